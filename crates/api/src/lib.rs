@@ -1,0 +1,1 @@
+//! The Kubernetes types that Ferrule serves and reads.

@@ -1,0 +1,1 @@
+//! Tests a cluster's objects against Ferrule's invariants.

@@ -1,0 +1,1 @@
+//! Offline preview of the cloud-init data that each machine would get.

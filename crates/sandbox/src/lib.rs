@@ -1,0 +1,1 @@
+//! A local control plane with Ferrule's four servers and simulated neighbours.

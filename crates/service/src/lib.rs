@@ -1,0 +1,1 @@
+//! What every Ferrule server shares: TLS, health, logs, shutdown and call limits.

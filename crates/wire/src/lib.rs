@@ -1,0 +1,1 @@
+//! Turns Kubernetes objects into requests to Ferrule's services.

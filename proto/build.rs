@@ -1,0 +1,2 @@
+//! Compiles the contracts.
+fn main() {}

@@ -1,0 +1,1 @@
+//! The gRPC contracts between Ferrule's reconciler and its services.

@@ -1,0 +1,1 @@
+//! Renders cloud-init metaData and networkData.

@@ -1,0 +1,1 @@
+//! Decides which host a machine gets, or why none.

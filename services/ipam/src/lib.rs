@@ -1,0 +1,1 @@
+//! Decides which address a claim gets.

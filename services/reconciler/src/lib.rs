@@ -1,0 +1,1 @@
+//! Observes Kubernetes, asks the services, and makes every write.
