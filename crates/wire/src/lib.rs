@@ -1,1 +1,5 @@
 //! Turns Kubernetes objects into requests to Ferrule's services.
+
+pub mod ipam;
+pub mod renderer;
+pub mod selector;
