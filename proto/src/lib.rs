@@ -17,6 +17,7 @@ macro_rules! contract {
 }
 
 contract!(ipam, "ferrule.ipam.v1");
+contract!(renderer, "ferrule.renderer.v1");
 contract!(selector, "ferrule.selector.v1");
 
 /// Every contract as an encoded `FileDescriptorSet`, for gRPC reflection.
