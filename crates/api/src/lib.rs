@@ -1,1 +1,26 @@
 //! The Kubernetes types that Ferrule serves and reads.
+//!
+//! ```text
+//! capi::Cluster -> Metal3Cluster
+//! capi::Machine -> Metal3Machine <-> bmo::BareMetalHost
+//!                   `-> Metal3DataClaim -> Metal3Data -> IPClaim -> IPAddress
+//!                       (on a Metal3DataTemplate)       (on an IPPool)
+//! ```
+//!
+//! [`v1beta2`] and [`ipam`] hold Ferrule's own kinds in full. [`bmo`] and [`capi`] hold partial
+//! views of other projects' kinds: patch those objects and never replace them, or the fields
+//! that a view leaves out are lost.
+//!
+//! Reading is lenient, so that one odd object cannot stop a watch: a missing or null field takes
+//! its default, and an enum keeps text that it does not know. Writing omits what is empty.
+
+pub mod bmo;
+pub mod capi;
+mod common;
+pub mod ipam;
+mod macros;
+pub mod names;
+mod schema;
+pub mod v1beta2;
+
+pub use common::{Condition, DeprecatedCondition, Endpoint, ObjectRef, ObjectReference, Time};

@@ -1,0 +1,160 @@
+//! Partial views of the baremetal operator's kinds, `metal3.io/v1alpha1`.
+
+use crate::{
+    ObjectRef, ObjectReference,
+    macros::{kind, objects, text_enums},
+    v1beta2::{ChecksumType, CleaningMode, CustomDeploy, DiskFormat},
+};
+
+/// The API group.
+pub const GROUP: &str = "metal3.io";
+/// The API version.
+pub const VERSION: &str = "v1alpha1";
+
+kind! {
+    /// A physical server.
+    BareMetalHost(GROUP, VERSION, "baremetalhosts") {
+        spec: BareMetalHostSpec,
+        status: BareMetalHostStatus,
+    }
+}
+
+kind! {
+    /// What inspection found on the host of the same name. Unlike a status, it survives a move.
+    HardwareData(GROUP, VERSION, "hardwaredata") { spec: HardwareDataSpec }
+}
+
+objects! {
+    /// The desired state of a host.
+    pub struct BareMetalHostSpec {
+        /// Whether the host should be powered on.
+        required online: bool,
+        /// The MAC address of the NIC that the host boots from.
+        #[serde(rename = "bootMACAddress")]
+        nonempty boot_mac_address: Option<String>,
+        /// The host's management controller.
+        nonempty bmc: Option<Bmc>,
+        /// Who uses the host.
+        nonempty consumer_ref: Option<ObjectReference>,
+        /// The image to provision. Removing it deprovisions the host.
+        optional image: Option<HostImage>,
+        /// The deploy step to run. Removing it deprovisions the host.
+        optional custom_deploy: Option<CustomDeploy>,
+        /// The Secret with user data.
+        optional user_data: Option<ObjectRef>,
+        /// The Secret with metaData.
+        optional meta_data: Option<ObjectRef>,
+        /// The Secret with networkData.
+        optional network_data: Option<ObjectRef>,
+        /// How the disks are cleaned.
+        nonempty automated_cleaning_mode: Option<CleaningMode>,
+        /// Whether the host must never be powered off.
+        optional disable_power_off: bool,
+        /// Whether something other than the baremetal operator installed the host.
+        optional externally_provisioned: bool,
+    }
+
+    /// A management controller.
+    pub struct Bmc {
+        /// The Secret with its user name and password.
+        optional credentials_name: String,
+    }
+
+    /// An image as a host names it.
+    pub struct HostImage {
+        /// Where it is fetched from.
+        required url: String,
+        /// Its checksum, or a URL that serves it.
+        nonempty checksum: Option<String>,
+        /// The checksum's algorithm.
+        nonempty checksum_type: Option<ChecksumType>,
+        /// Its format.
+        nonempty format: Option<DiskFormat>,
+    }
+
+    /// The observed state of a host.
+    pub struct BareMetalHostStatus {
+        /// Where the host is in its life cycle.
+        optional provisioning: Provisioning,
+        /// The last error.
+        nonempty error_message: Option<String>,
+        /// The class of the last error.
+        nonempty error_type: Option<String>,
+        /// `OK`, `error`, `detached` and the like.
+        nonempty operational_status: Option<String>,
+        /// Whether the host was last seen powered on.
+        required powered_on: bool,
+        /// What inspection found.
+        optional hardware: Option<Hardware>,
+    }
+
+    /// Where a host is in its life cycle.
+    pub struct Provisioning {
+        /// The state.
+        optional state: HostState,
+        /// The image that was last written.
+        nonempty image: Option<ProvisionedImage>,
+    }
+
+    /// The image that a host runs.
+    pub struct ProvisionedImage {
+        /// Where it was fetched from.
+        optional url: String,
+    }
+
+    /// What inspection found on a host.
+    pub struct Hardware {
+        /// The host name that the inspection ramdisk had.
+        nonempty hostname: Option<String>,
+        /// The NICs. One with several addresses is listed once for each.
+        optional nics: Vec<Nic>,
+    }
+
+    /// A network interface.
+    pub struct Nic {
+        /// Its name, such as `eno1`.
+        optional name: String,
+        /// Its MAC address.
+        optional mac: String,
+        /// The IP address that it had during inspection.
+        nonempty ip: Option<String>,
+    }
+
+    /// The content of a HardwareData.
+    pub struct HardwareDataSpec {
+        /// What inspection found.
+        optional hardware: Option<Hardware>,
+    }
+}
+
+text_enums! {
+    /// A host's provisioning state. A host that has none yet is `Other("")`.
+    pub enum HostState {
+        Unmanaged = "unmanaged",
+        Registering = "registering",
+        MatchProfile = "match profile",
+        Inspecting = "inspecting",
+        Preparing = "preparing",
+        Ready = "ready",
+        Available = "available",
+        Provisioning = "provisioning",
+        Provisioned = "provisioned",
+        ExternallyProvisioned = "externally provisioned",
+        Deprovisioning = "deprovisioning",
+        PoweringOffBeforeDelete = "powering off before delete",
+        Deleting = "deleting",
+    }
+}
+
+impl BareMetalHost {
+    /// `status.provisioning.state`, which is `Other("")` without a status.
+    pub fn state(&self) -> &HostState {
+        static NONE: HostState = HostState::Other(String::new());
+        self.status.as_ref().map_or(&NONE, |status| &status.provisioning.state)
+    }
+
+    /// Whether the spec has an image or a custom deploy.
+    pub fn has_deployment(&self) -> bool {
+        self.spec.image.is_some() || self.spec.custom_deploy.is_some()
+    }
+}

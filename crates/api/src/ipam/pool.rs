@@ -1,0 +1,93 @@
+use std::collections::BTreeMap;
+
+use super::{GROUP, VERSION};
+use crate::{
+    Condition, Time,
+    macros::{kind, objects, text_enums},
+    schema,
+};
+
+kind! {
+    /// Ranges of addresses that IPClaims and IPAddressClaims in its namespace draw on.
+    IPPool(GROUP, VERSION, "ippools") { spec: IPPoolSpec, status: IPPoolStatus }
+}
+
+objects! {
+    /// The desired state of an IPPool.
+    pub struct IPPoolSpec {
+        /// How the names of the pool's IPAddress objects begin.
+        #[schemars(length(min = 1))]
+        required name_prefix: String,
+        /// The Cluster that owns the pool. The pool is paused, moved and deleted with it.
+        nonempty cluster_name: Option<String>,
+        /// The ranges, used up in this order.
+        optional pools: Vec<PoolRange>,
+        /// What is never handed out: addresses, `first-last` ranges and CIDRs.
+        optional excluded: Vec<String>,
+        /// Addresses that are reserved for claims, by the claim's name.
+        #[schemars(transform = schema::ip)]
+        optional pre_allocations: BTreeMap<String, String>,
+        /// Whether a claim gets the lowest free address of a range, or a random one.
+        #[schemars(extend("default" = "sequential"))]
+        nonempty allocation_strategy: Option<AllocationStrategy>,
+        /// How long a released address rests before it is handed out again.
+        #[schemars(range(min = 0))]
+        optional reuse_delay_seconds: i32,
+        /// The prefix length, for ranges that set none.
+        #[schemars(range(max = 128))]
+        nonempty prefix: Option<i64>,
+        /// The gateway, for ranges that set none.
+        #[schemars(transform = schema::ip)]
+        nonempty gateway: Option<String>,
+        /// The DNS servers, for ranges that set none.
+        #[schemars(transform = schema::ip)]
+        optional dns_servers: Vec<String>,
+    }
+
+    /// A range of addresses. It needs a `start` or a `subnet`.
+    pub struct PoolRange {
+        /// The first address.
+        #[schemars(transform = schema::ip)]
+        nonempty start: Option<String>,
+        /// The last address.
+        #[schemars(transform = schema::ip)]
+        nonempty end: Option<String>,
+        /// A CIDR that the range stays inside.
+        #[schemars(extend("format" = "cidr"))]
+        nonempty subnet: Option<String>,
+        /// The prefix length of these addresses.
+        #[schemars(range(max = 128))]
+        nonempty prefix: Option<i64>,
+        /// The gateway of these addresses.
+        #[schemars(transform = schema::ip)]
+        nonempty gateway: Option<String>,
+        /// The DNS servers of these addresses.
+        #[schemars(transform = schema::ip)]
+        optional dns_servers: Vec<String>,
+    }
+
+    /// The observed state of an IPPool. Counts are decimal text: IPv6 ranges overflow 64 bits.
+    pub struct IPPoolStatus {
+        /// The current conditions.
+        #[schemars(schema_with = "schema::conditions")]
+        optional conditions: Vec<Condition>,
+        /// How many addresses the pool has.
+        nonempty total: Option<String>,
+        /// How many addresses are taken.
+        nonempty used: Option<String>,
+        /// How many addresses are left.
+        nonempty free: Option<String>,
+        /// Each claim's address. A view of the IPAddress objects; it may be cut short.
+        optional indexes: BTreeMap<String, String>,
+        /// When the allocations last changed.
+        optional last_updated: Option<Time>,
+    }
+}
+
+text_enums! {
+    /// How a free address is chosen.
+    pub enum AllocationStrategy {
+        Sequential = "sequential",
+        Random = "random",
+    }
+}

@@ -1,0 +1,44 @@
+//! Label keys.
+
+/// The Cluster that an object belongs to.
+pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
+/// Marks a control-plane Machine.
+pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
+/// The control plane that a Machine belongs to.
+pub const CONTROL_PLANE_NAME: &str = "cluster.x-k8s.io/control-plane-name";
+/// The MachineDeployment that a Machine belongs to.
+pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
+/// The provider that an object belongs to.
+pub const PROVIDER: &str = "cluster.x-k8s.io/provider";
+/// What `--watch-filter` is matched against.
+pub const WATCH_FILTER: &str = "cluster.x-k8s.io/watch-filter";
+/// Adds a ClusterRole to the rights of Cluster API's own controller.
+pub const AGGREGATE_TO_MANAGER: &str = "cluster.x-k8s.io/aggregate-to-manager";
+/// On a CRD: its versions that meet Cluster API's v1beta1 contract.
+pub const CONTRACT_V1BETA1: &str = "cluster.x-k8s.io/v1beta1";
+/// On a CRD: its versions that meet Cluster API's v1beta2 contract.
+pub const CONTRACT_V1BETA2: &str = "cluster.x-k8s.io/v1beta2";
+/// Makes a CRD known to clusterctl.
+pub const CLUSTERCTL: &str = "clusterctl.cluster.x-k8s.io";
+/// Makes a move take an object, or all of a CRD's objects.
+pub const MOVE: &str = "clusterctl.cluster.x-k8s.io/move";
+/// Like [`MOVE`], with everything that the objects own.
+pub const MOVE_HIERARCHY: &str = "clusterctl.cluster.x-k8s.io/move-hierarchy";
+/// Reserves a host for `cp-<control plane>` or `md-<MachineDeployment>`.
+pub const NODE_REUSE: &str = "infrastructure.cluster.x-k8s.io/node-reuse";
+/// A host's failure domain.
+pub const FAILURE_DOMAIN: &str = "infrastructure.cluster.x-k8s.io/failure-domain";
+/// On an IPClaim named after a host: its Metal3Data.
+pub const DATA_NAME: &str = "infrastructure.cluster.x-k8s.io/data-name";
+/// On an IPClaim named after a host: its pool.
+pub const POOL_NAME: &str = "infrastructure.cluster.x-k8s.io/pool-name";
+/// On a Node: its host's UID.
+pub const HOST_UID: &str = "metal3.io/uuid";
+/// On a Node: its host name.
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+/// Set by the baremetal operator on the Secrets that it reads.
+pub const BMO_ENVIRONMENT: &str = "environment.metal3.io";
+/// The Metal3Machine that an object serves, as a [`label_value`](super::label_value).
+pub const MACHINE: &str = "ferrule.io/machine";
+/// The host that an object serves, as a [`label_value`](super::label_value).
+pub const HOST: &str = "ferrule.io/host";

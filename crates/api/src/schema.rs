@@ -1,0 +1,106 @@
+//! Constraints that fields attach to their schemas with `#[schemars(transform = ...)]`.
+
+use schemars::{Schema, SchemaGenerator, json_schema, transform::transform_subschemas};
+use serde_json::json;
+
+pub(crate) const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
+pub(crate) const DNS_SUBDOMAIN: &str =
+    r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+pub(crate) const KIND: &str = "^[a-zA-Z]([-a-zA-Z0-9]*[a-zA-Z0-9])?$";
+pub(crate) const INTERFACE_NAME: &str = "^[a-zA-Z][a-zA-Z0-9._-]*$";
+
+/// A list whose entries are unique in `key`, and are merged by it under server-side apply.
+pub(crate) fn keyed(key: &'static str) -> impl FnMut(&mut Schema) {
+    move |schema| {
+        schema.insert("x-kubernetes-list-type".into(), json!("map"));
+        schema.insert("x-kubernetes-list-map-keys".into(), json!([key]));
+    }
+}
+
+/// A list without repeats.
+pub(crate) fn set(schema: &mut Schema) {
+    schema.insert("x-kubernetes-list-type".into(), json!("set"));
+}
+
+/// An object that server-side apply replaces as a whole.
+pub(crate) fn atomic(schema: &mut Schema) {
+    schema.insert("x-kubernetes-map-type".into(), json!("atomic"));
+}
+
+/// An address of either family, or a list or map of them.
+pub(crate) fn ip(schema: &mut Schema) {
+    if schema.get("items").or(schema.get("additionalProperties")).is_some() {
+        transform_subschemas(&mut ip, schema);
+    } else {
+        schema.insert("anyOf".into(), json!([{"format": "ipv4"}, {"format": "ipv6"}]));
+    }
+}
+
+/// Limits every address and prefix length below this schema to IPv4.
+pub(crate) fn ipv4_only(schema: &mut Schema) {
+    if schema.remove("anyOf").is_some() {
+        schema.insert("format".into(), json!("ipv4"));
+    }
+    if let Some(maximum) = schema.pointer_mut("/properties/prefix/maximum") {
+        *maximum = json!(32);
+    }
+    transform_subschemas(&mut ipv4_only, schema);
+}
+
+/// Limits every address below this schema to IPv6.
+pub(crate) fn ipv6_only(schema: &mut Schema) {
+    if schema.remove("anyOf").is_some() {
+        schema.insert("format".into(), json!("ipv6"));
+    }
+    transform_subschemas(&mut ipv6_only, schema);
+}
+
+/// A value of any JSON type.
+pub(crate) fn any(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"x-kubernetes-preserve-unknown-fields": true})
+}
+
+/// A list of standard conditions.
+pub(crate) fn conditions(_: &mut SchemaGenerator) -> Schema {
+    let mut schema = json_schema!({
+        "type": "array",
+        "maxItems": 32,
+        "items": {
+            "type": "object",
+            "required": ["type", "status", "reason", "message", "lastTransitionTime"],
+            "properties": {
+                "type": {"description": "What is reported on.", "type": "string", "maxLength": 316},
+                "status": {
+                    "description": "Whether it holds.",
+                    "type": "string",
+                    "enum": ["True", "False", "Unknown"],
+                },
+                "reason": {
+                    "description": "The cause, as one CamelCase word.",
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 1024,
+                    "pattern": "^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$",
+                },
+                "message": {
+                    "description": "The cause, for people. May be empty.",
+                    "type": "string",
+                    "maxLength": 32768,
+                },
+                "lastTransitionTime": {
+                    "description": "When the status last changed.",
+                    "type": "string",
+                    "format": "date-time",
+                },
+                "observedGeneration": {
+                    "description": "The generation of the object that was judged.",
+                    "type": "integer",
+                    "format": "int64",
+                    "minimum": 0,
+                },
+            },
+        },
+    });
+    keyed("type")(&mut schema);
+    schema
+}
