@@ -1,0 +1,121 @@
+//! The layer around every call: who may make it, how many at a time, and for how long.
+
+use std::{
+    convert::Infallible,
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use futures::future::BoxFuture;
+use http::{Request, Response};
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout},
+};
+use tonic::{
+    Status,
+    body::Body,
+    transport::server::{TcpConnectInfo, TlsConnectInfo},
+};
+use tower::{Service, ServiceExt};
+use tracing::Instrument;
+
+use crate::{DEADLINE, RECONCILER_NAME, tls::names_reconciler};
+
+/// Wraps all of a server's routes.
+#[derive(Clone)]
+pub(super) struct Guard<S> {
+    routes: S,
+    plaintext: bool,
+    slots: Arc<Semaphore>,
+}
+
+impl<S> Guard<S>
+where
+    S: Service<Request<Body>, Response = Response<Body>, Error = Infallible>,
+{
+    pub fn new(routes: S, plaintext: bool, calls_at_a_time: usize) -> Self {
+        Self { routes, plaintext, slots: Arc::new(Semaphore::new(calls_at_a_time)) }
+    }
+
+    async fn answer(self, request: Request<Body>) -> Result<Response<Body>, Status> {
+        if !self.plaintext && !is_from_reconciler(&request) {
+            return Err(Status::permission_denied(format!(
+                "the client certificate lacks the DNS name {RECONCILER_NAME}"
+            )));
+        }
+        let Ok(_slot) = self.slots.try_acquire() else {
+            return Err(Status::resource_exhausted("too many calls at a time"));
+        };
+        match timeout(DEADLINE, self.routes.oneshot(request)).await {
+            Ok(Ok(response)) => Ok(response),
+            Err(_) => Err(Status::deadline_exceeded("the call took too long")),
+        }
+    }
+}
+
+impl<S> Service<Request<Body>> for Guard<S>
+where
+    S: Service<Request<Body>, Response = Response<Body>, Error = Infallible>,
+    S: Clone + Send + 'static,
+    S::Future: Send,
+{
+    type Response = Response<Body>;
+    type Error = Infallible;
+    type Future = BoxFuture<'static, Result<Response<Body>, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<Body>) -> Self::Future {
+        let method = request.uri().path().trim_start_matches('/');
+        let span = tracing::info_span!("call", rpc.method = method);
+        let guard = self.clone();
+        let call = async move {
+            let started = Instant::now();
+            let response = guard.answer(request).await.unwrap_or_else(Status::into_http);
+            let elapsed = started.elapsed();
+            if let Some(status) = response.extensions().get::<Status>() {
+                tracing::warn!(code = ?status.code(), cause = status.message(), ?elapsed, "failed");
+            } else {
+                tracing::debug!(?elapsed, "answered");
+            }
+            Ok(response)
+        };
+        Box::pin(call.instrument(span))
+    }
+}
+
+fn is_from_reconciler(request: &Request<Body>) -> bool {
+    let connection = request.extensions().get::<TlsConnectInfo<TcpConnectInfo>>();
+    let chain = connection.and_then(TlsConnectInfo::peer_certs);
+    // Only the first certificate is the client's own: it chooses the others freely.
+    chain.is_some_and(|chain| chain.first().is_some_and(names_reconciler))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+
+    use tonic::Code;
+
+    use super::*;
+
+    fn code(response: Result<Response<Body>, Infallible>) -> Code {
+        Status::from_header_map(response.unwrap().headers()).unwrap().code()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_call_past_the_limit_is_refused_and_a_hung_one_frees_its_slot_at_the_deadline() {
+        let guard = Guard::new(tower::service_fn(|_| pending()), true, 1);
+        let call = || guard.clone().oneshot(Request::new(Body::empty()));
+        let started = Instant::now();
+
+        let (first, second) = tokio::join!(biased; call(), call());
+        assert_eq!(code(first), Code::DeadlineExceeded);
+        assert_eq!(code(second), Code::ResourceExhausted);
+        assert_eq!(started.elapsed(), DEADLINE);
+        assert_eq!(code(call().await), Code::DeadlineExceeded);
+    }
+}
