@@ -1,0 +1,24 @@
+//! The gRPC adapter.
+
+use ferrule_proto::selector::v1::{
+    SelectRequest, SelectResponse,
+    host_selector_server::{HostSelector, HostSelectorServer},
+};
+use ferrule_service::{MAX_MESSAGE_BYTES, decide};
+use tonic::{Request, Response, Status};
+
+pub struct Service;
+
+pub fn server() -> HostSelectorServer<Service> {
+    HostSelectorServer::new(Service).max_decoding_message_size(MAX_MESSAGE_BYTES)
+}
+
+#[tonic::async_trait]
+impl HostSelector for Service {
+    async fn select(
+        &self,
+        request: Request<SelectRequest>,
+    ) -> Result<Response<SelectResponse>, Status> {
+        decide(request, crate::select).await
+    }
+}

@@ -1,0 +1,55 @@
+//! What a host's facts mean, whichever machine asks.
+
+use ferrule_proto::selector::v1::{ConsumerKind, Host, HostRequest, RejectionReason};
+
+/// Whether someone holds the host. Only a cluster's hold on a host with a reuse group is a mere
+/// reservation: any other holder may be running on it, whatever its labels say.
+pub fn is_claimed(host: &Host) -> bool {
+    host.consumer.as_ref().is_some_and(|consumer| {
+        consumer.kind() != ConsumerKind::Cluster || host.reuse_group.is_empty()
+    })
+}
+
+/// The first thing about the host that someone has to mend before any machine can have it.
+pub fn fault(host: &Host) -> Option<RejectionReason> {
+    let faults = [
+        (host.deleting, RejectionReason::Deleting),
+        (host.in_error, RejectionReason::InError),
+        (host.unhealthy, RejectionReason::Unhealthy),
+        (host.paused, RejectionReason::Paused),
+        (host.detached, RejectionReason::Detached),
+        (host.has_image, RejectionReason::HasImage),
+    ];
+    faults.into_iter().find_map(|(present, reason)| present.then_some(reason))
+}
+
+/// Whether the host's state lets it be provisioned now.
+pub fn is_ready(host: &Host) -> bool {
+    matches!(host.state.as_str(), "available" | "ready")
+}
+
+/// Whether the baremetal operator will make the host ready unaided, given that it has no fault
+/// and so no image. A machine must not wait for one that is, say, `unmanaged`.
+pub fn is_becoming_ready(host: &Host) -> bool {
+    matches!(
+        host.state.as_str(),
+        "" | "registering"
+            | "match profile"
+            | "inspecting"
+            | "preparing"
+            | "provisioning"
+            | "provisioned"
+            | "deprovisioning"
+    )
+}
+
+/// A reuse group in today's spelling: before v1.6, CAPM3 wrote `kcp-` for `cp-`.
+pub fn reuse_group(written: &str) -> &str {
+    written.strip_prefix('k').filter(|rest| rest.starts_with("cp-")).unwrap_or(written)
+}
+
+/// Whether a reservation was made by a cluster other than the machine's.
+pub fn is_reserved_by_another_cluster(host: &Host, machine: &HostRequest) -> bool {
+    !machine.cluster_name.is_empty()
+        && host.consumer.as_ref().is_some_and(|cluster| cluster.name != machine.cluster_name)
+}

@@ -1,0 +1,11 @@
+//! The `ferrule-ipam` server.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use ferrule_ipam::{Args, run};
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    ferrule_service::main(args.log, run(args))
+}
