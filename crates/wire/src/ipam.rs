@@ -1,1 +1,69 @@
-//! Requests to the ipam service.
+//! Requests to the ipam service, and its answers in words.
+
+use std::{collections::BTreeMap, net::IpAddr};
+
+use ferrule_api::ipam::{AllocationStrategy, IPPool};
+use ferrule_proto::ipam::v1::{AddressRange, InvalidPool, Pool, PoolRange, Strategy};
+use kube::ResourceExt;
+
+/// A pool as the user wrote it. Judging the text is left to the service.
+pub fn pool(pool: &IPPool) -> Pool {
+    let text = |field: &Option<String>| field.clone().unwrap_or_default();
+    // A number that does not fit must stay invalid, not wrap round to a valid one.
+    let prefix = |field: Option<i64>| i32::try_from(field.unwrap_or(0)).unwrap_or(i32::MAX);
+    let spec = &pool.spec;
+    let ranges = spec.pools.iter().map(|range| PoolRange {
+        start: text(&range.start),
+        end: text(&range.end),
+        subnet: text(&range.subnet),
+        prefix: prefix(range.prefix),
+        gateway: text(&range.gateway),
+        dns_servers: range.dns_servers.clone(),
+    });
+    Pool {
+        namespace: pool.namespace().unwrap_or_default(),
+        name: pool.name_any(),
+        ranges: ranges.collect(),
+        prefix: prefix(spec.prefix),
+        gateway: text(&spec.gateway),
+        dns_servers: spec.dns_servers.clone(),
+        strategy: match spec.allocation_strategy {
+            None | Some(AllocationStrategy::Sequential) => Strategy::Sequential.into(),
+            Some(AllocationStrategy::Random) => Strategy::Random.into(),
+            // No strategy has this number, so the service reports the field.
+            Some(AllocationStrategy::Other(_)) => -1,
+        },
+        excluded: spec.excluded.clone(),
+        preallocations: spec.pre_allocations.clone(),
+        provider_parameters: BTreeMap::new(),
+    }
+}
+
+/// Addresses in any order, as the fewest ranges, lowest first.
+pub fn merged(addresses: impl IntoIterator<Item = IpAddr>) -> Vec<AddressRange> {
+    let mut addresses: Vec<_> = addresses.into_iter().map(|ip| ip.to_canonical()).collect();
+    addresses.sort_unstable();
+    let runs = addresses.chunk_by(|low, high| match (low, high) {
+        (IpAddr::V4(low), IpAddr::V4(high)) => high.to_bits() - low.to_bits() <= 1,
+        (IpAddr::V6(low), IpAddr::V6(high)) => high.to_bits() - low.to_bits() <= 1,
+        _ => false,
+    });
+    runs.filter_map(|run| {
+        Some(AddressRange { first: run.first()?.to_string(), last: run.last()?.to_string() })
+    })
+    .collect()
+}
+
+/// What is wrong with a pool, with the field's path in the IPPool.
+pub fn explain_invalid(invalid: &InvalidPool) -> String {
+    let path = &invalid.field;
+    let (head, rest) = path.split_at(path.find(['[', '.']).unwrap_or(path.len()));
+    let (head, rest) = match head {
+        "ranges" => ("pools", rest.replace("dns_servers", "dnsServers")),
+        "dns_servers" => ("dnsServers", rest.into()),
+        "strategy" => ("allocationStrategy", rest.into()),
+        "preallocations" => ("preAllocations", rest.into()),
+        same => (same, rest.into()),
+    };
+    format!("spec.{head}{rest}: {}", invalid.message)
+}
