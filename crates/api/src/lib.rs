@@ -9,7 +9,8 @@
 //!
 //! [`v1beta2`] and [`ipam`] hold Ferrule's own kinds in full. [`bmo`] and [`capi`] hold partial
 //! views of other projects' kinds: patch those objects and never replace them, or the fields
-//! that a view leaves out are lost.
+//! that a view leaves out are lost. [`v1beta1`] is the older shape of the Metal3 kinds; [`convert`]
+//! goes between the two.
 //!
 //! Reading is lenient, so that one odd object cannot stop a watch: a missing or null field takes
 //! its default, and an enum keeps text that it does not know. Writing omits what is empty.
@@ -17,10 +18,15 @@
 pub mod bmo;
 pub mod capi;
 mod common;
+mod convert;
+mod crd;
 pub mod ipam;
 mod macros;
 pub mod names;
 mod schema;
+pub mod v1beta1;
 pub mod v1beta2;
 
 pub use common::{Condition, DeprecatedCondition, Endpoint, ObjectRef, ObjectReference, Time};
+pub use convert::{ConversionError, convert};
+pub use crd::{crds, json_schema};

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer};
 /// | `required` | always | required |
 /// | `optional` | unless it is the default, so `Some(0)` and `Some(false)` are | optional |
 /// | `nonempty` | an `Option` whose empty value (`""`, `{}`) reads and writes as `None` | optional |
+/// | `named` | likewise, but [`Named`] says which one field makes the value empty | optional |
 macro_rules! objects {
     ($($(#[$meta:meta])* $vis:vis struct $name:ident { $($fields:tt)* })*) => {
         $($crate::macros::objects!(@ [$(#[$meta])* $vis struct $name] [] $($fields)*);)*
@@ -46,6 +47,14 @@ macro_rules! objects {
             pub $name: $type,
         ] $($rest)*);
     };
+    (@ $head:tt [$($done:tt)*] $(#[$meta:meta])* named $name:ident: $type:ty, $($rest:tt)*) => {
+        $crate::macros::objects!(@ $head [
+            $($done)* $(#[$meta])*
+            #[serde(default, deserialize_with = "crate::macros::named")]
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub $name: $type,
+        ] $($rest)*);
+    };
 }
 
 /// Declares a namespaced kind. `$group` and `$version` are constants.
@@ -56,8 +65,8 @@ macro_rules! kind {
             spec: $spec:ty $(, status: $status:ty)? $(,)?
         }
     ) => {
-        $(#[$meta])*
         #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
+        $(#[$meta])*
         pub struct $name {
             /// Standard object metadata.
             #[serde(default, deserialize_with = "crate::macros::or_default")]
@@ -214,6 +223,20 @@ where
     T: Deserialize<'de> + Default + PartialEq,
 {
     Ok(Option::deserialize(deserializer)?.filter(|value| !is_default(value)))
+}
+
+/// A value that means nothing without one of its fields. CAPM3's conversion and defaults store
+/// such husks: an image with only a checksum, a pool reference with only a kind.
+pub(crate) trait Named {
+    fn name(&self) -> &str;
+}
+
+pub(crate) fn named<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Named,
+{
+    Ok(Option::<T>::deserialize(deserializer)?.filter(|value| !value.name().is_empty()))
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {

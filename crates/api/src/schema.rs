@@ -1,13 +1,15 @@
 //! Constraints that fields attach to their schemas with `#[schemars(transform = ...)]`.
 
 use schemars::{Schema, SchemaGenerator, json_schema, transform::transform_subschemas};
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub(crate) const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 pub(crate) const DNS_SUBDOMAIN: &str =
     r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 pub(crate) const KIND: &str = "^[a-zA-Z]([-a-zA-Z0-9]*[a-zA-Z0-9])?$";
 pub(crate) const INTERFACE_NAME: &str = "^[a-zA-Z][a-zA-Z0-9._-]*$";
+/// The shape of an address, a CIDR or `first-last`. The IPAM service parses the addresses.
+pub(crate) const ADDRESS_SPAN: &str = "^[0-9a-fA-F:.]+(/[0-9]{1,3}| *- *[0-9a-fA-F:.]+)?$";
 
 /// A list whose entries are unique in `key`, and are merged by it under server-side apply.
 pub(crate) fn keyed(key: &'static str) -> impl FnMut(&mut Schema) {
@@ -53,6 +55,45 @@ pub(crate) fn ipv6_only(schema: &mut Schema) {
         schema.insert("format".into(), json!("ipv6"));
     }
     transform_subschemas(&mut ipv6_only, schema);
+}
+
+/// Fits a type that both versions share to v1beta1, which has fewer limits, and whose clients
+/// send `""` for what they leave unset.
+pub(crate) fn v1beta1(schema: &mut Schema) {
+    for limit in ["minLength", "minimum", "x-kubernetes-list-type", "x-kubernetes-list-map-keys"] {
+        schema.remove(limit);
+    }
+    // Interface names and slots are as strict in both versions.
+    if !matches!(schema.get("pattern").and_then(Value::as_str), Some(INTERFACE_NAME | DNS_LABEL)) {
+        schema.remove("pattern");
+        schema.remove("maxLength");
+    }
+    for source in ["fromAnnotation", "fromPoolAnnotation"] {
+        let path = format!("/properties/{source}/properties/object/enum");
+        if let Some(Value::Array(values)) = schema.pointer_mut(&path) {
+            values.push(json!(""));
+        }
+    }
+    transform_subschemas(&mut v1beta1, schema);
+}
+
+/// An endpoint whose port has no upper bound, as in v1beta1.
+pub(crate) fn any_port(schema: &mut Schema) {
+    if let Some(Value::Object(port)) = schema.pointer_mut("/properties/port") {
+        port.remove("maximum");
+    }
+}
+
+/// An enum that also admits `""`.
+pub(crate) fn or_blank(schema: &mut Schema) {
+    if let Some(Value::Array(values)) = schema.get_mut("enum") {
+        values.push(json!(""));
+    }
+}
+
+/// A map whose values are of any JSON type.
+pub(crate) fn any_map(generator: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "additionalProperties": any(generator)})
 }
 
 /// A value of any JSON type.

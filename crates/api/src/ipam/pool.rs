@@ -23,6 +23,7 @@ objects! {
         /// The ranges, used up in this order.
         optional pools: Vec<PoolRange>,
         /// What is never handed out: addresses, `first-last` ranges and CIDRs.
+        #[schemars(inner(pattern(schema::ADDRESS_SPAN)))]
         optional excluded: Vec<String>,
         /// Addresses that are reserved for claims, by the claim's name.
         #[schemars(transform = schema::ip)]

@@ -3,6 +3,7 @@ use crate::macros::{kind, objects};
 
 kind! {
     /// A pattern for Metal3Clusters, used by a ClusterClass.
+    #[schemars(extend("required" = ["spec"]))]
     Metal3ClusterTemplate(GROUP, VERSION, "metal3clustertemplates") {
         spec: Metal3ClusterTemplateSpec,
     }

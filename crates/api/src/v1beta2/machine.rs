@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use super::{Deprecated, GROUP, Initialization, VERSION};
 use crate::{
     Condition, ObjectRef, Time,
-    macros::{kind, objects, text_enums},
+    macros::{Named, kind, objects, text_enums},
     schema,
 };
 
@@ -23,7 +23,7 @@ objects! {
         #[schemars(length(max = 512))]
         nonempty provider_id: Option<String>,
         /// The image to write to the host.
-        nonempty image: Option<Image>,
+        named image: Option<Image>,
         /// A deploy step of the host's ramdisk to run in place of writing an image.
         nonempty custom_deploy: Option<CustomDeploy>,
         /// Limits the hosts that the machine may claim. Unset means any.
@@ -149,6 +149,12 @@ text_enums! {
         InternalIp = "InternalIP",
         ExternalDns = "ExternalDNS",
         InternalDns = "InternalDNS",
+    }
+}
+
+impl Named for Image {
+    fn name(&self) -> &str {
+        &self.url
     }
 }
 

@@ -3,6 +3,7 @@ use crate::macros::{kind, objects};
 
 kind! {
     /// A pattern for the Metal3Machines of a control plane or a MachineDeployment.
+    #[schemars(extend("required" = ["spec"]))]
     Metal3MachineTemplate(GROUP, VERSION, "metal3machinetemplates") {
         spec: Metal3MachineTemplateSpec,
     }

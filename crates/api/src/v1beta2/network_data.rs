@@ -2,7 +2,7 @@
 
 use super::{SourceObject, shared::pool_defaults};
 use crate::{
-    macros::{objects, text_enums},
+    macros::{Named, objects, text_enums},
     schema,
 };
 
@@ -161,7 +161,7 @@ objects! {
         #[serde(rename = "ipAddressFromIPPool")]
         nonempty ip_address_from_ip_pool: Option<String>,
         /// A pool of any IPAM provider.
-        nonempty from_pool_ref: Option<PoolRef>,
+        named from_pool_ref: Option<PoolRef>,
         /// An annotation that holds the name of an IPPool.
         nonempty from_pool_annotation: Option<PoolAnnotation>,
         /// The routes. No default route is implied.
@@ -232,7 +232,7 @@ objects! {
         #[serde(rename = "fromIPPool")]
         nonempty from_ip_pool: Option<String>,
         /// A pool of any IPAM provider whose gateway is taken.
-        nonempty from_pool_ref: Option<PoolRef>,
+        named from_pool_ref: Option<PoolRef>,
         /// An annotation that names an IPPool whose gateway is taken.
         nonempty from_pool_annotation: Option<PoolAnnotation>,
     }
@@ -282,3 +282,9 @@ text_enums! {
 }
 
 pool_defaults!(PoolRef);
+
+impl Named for PoolRef {
+    fn name(&self) -> &str {
+        &self.name
+    }
+}
