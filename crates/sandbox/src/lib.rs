@@ -1,1 +1,110 @@
-//! A local control plane with Ferrule's four servers and simulated neighbours.
+//! A local Kubernetes control plane with Ferrule's four servers and simulated neighbours.
+//!
+//! ```text
+//! etcd <- kube-apiserver <-+- kube-controller-manager          real processes
+//!                          +- ferrule-reconciler -> 3 services real processes, mutual TLS
+//!                          +- BMO, Cluster API, kubelets       simulated, in this process
+//! ```
+//!
+//! Everything listens on loopback, and every start is an empty cluster. `docs/sandbox.md` is the manual.
+
+mod control_plane;
+mod error;
+mod folder;
+mod install;
+pub mod kind;
+mod pki;
+mod probe;
+mod process;
+mod servers;
+mod sim;
+mod tools;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use tokio::task::JoinSet;
+
+pub use error::Error;
+pub use install::{apply, neighbour_crds, parse_manifest};
+pub use process::tether;
+
+use control_plane::ControlPlane;
+use folder::Folder;
+use process::{Stop, Supervisor};
+use tools::Tools;
+
+/// What to start.
+#[derive(Debug, Default)]
+pub struct Options {
+    /// A folder of Cluster API's and BMO's CRDs, to install in place of the built-in minimal ones.
+    pub crds: Option<PathBuf>,
+    /// Leaves out the simulated neighbours.
+    pub bare: bool,
+    /// Further arguments for the reconciler.
+    pub reconciler_args: Vec<OsString>,
+}
+
+/// A sandbox and the processes that it has started so far.
+///
+/// It runs every process through the current executable, which must offer the subcommands
+/// `tether PID -- COMMAND...` (see [`tether`]) and `serve SERVER ARGS...`.
+pub struct Sandbox {
+    folder: Folder,
+    control_plane: Supervisor,
+    servers: Supervisor,
+    neighbours: JoinSet<()>,
+}
+
+impl Sandbox {
+    /// Takes `dir` for this sandbox, creating it if need be. Starts nothing.
+    pub fn new(dir: &Path) -> Result<Self, Error> {
+        let program = std::env::current_exe().map_err(Error::OwnProgram)?;
+        let folder = Folder::claim(dir)?;
+        Ok(Self {
+            // The API server would wait a minute for its watchers, to save state that is thrown away.
+            control_plane: Supervisor::new(&program, folder.layout(), Stop::AtOnce),
+            servers: Supervisor::new(&program, folder.layout(), Stop::Gracefully),
+            neighbours: JoinSet::new(),
+            folder,
+        })
+    }
+
+    /// Starts everything, and returns an administrator's client once it all answers.
+    ///
+    /// May be cancelled at any point. Call [`Sandbox::stop`] however it ends.
+    pub async fn start(&mut self, options: &Options) -> Result<kube::Client, Error> {
+        let layout = self.folder.layout();
+        let foreign = neighbour_crds(options.crds.as_deref())?;
+        let tools = Tools::find().await?;
+
+        let plane = ControlPlane::start(&self.control_plane, layout, &tools).await?;
+        let admin = plane.admin();
+        install::crds(&admin, foreign).await?;
+        install::rbac(&admin).await?;
+
+        let workload = plane.kubeconfig("workload-admin", pki::ADMINS)?;
+        layout.write_state("workload.kubeconfig", &workload)?;
+        if !options.bare {
+            sim::start(&mut self.neighbours, &plane, workload).await?;
+        }
+        tokio::try_join!(
+            plane.start_collector(&self.control_plane, layout, &tools),
+            servers::start(&self.servers, layout, &plane, &options.reconciler_args),
+        )?;
+        folder::write_private(&layout.kubeconfig(), &plane.kubeconfig("admin", pki::ADMINS)?)?;
+        Ok(admin)
+    }
+
+    /// The path of the administrator's kubeconfig, which exists while the sandbox is ready.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder.layout().kubeconfig()
+    }
+
+    /// Ends every process, waits for them, and removes all of the sandbox's files but the logs.
+    pub async fn stop(mut self) {
+        self.neighbours.shutdown().await;
+        self.servers.stop().await;
+        self.control_plane.stop().await;
+    }
+}

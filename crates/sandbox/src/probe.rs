@@ -1,0 +1,69 @@
+//! Ways to learn that something has come up.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsConnector;
+
+use crate::Error;
+use crate::pki::{self, Identity};
+
+/// How long anything may take to come up. Generous, for a small machine that is busy with other work.
+pub const PATIENCE: Duration = Duration::from_mins(2);
+
+/// Repeats `probe` until it holds. False if it still does not after [`PATIENCE`].
+pub async fn until<F: Future<Output = bool>>(probe: impl Fn() -> F) -> bool {
+    let repeat = async {
+        // A stranger that won the race for a port may accept and never answer.
+        while timeout(Duration::from_secs(10), probe()).await != Ok(true) {
+            sleep(Duration::from_millis(50)).await;
+        }
+    };
+    timeout(PATIENCE, repeat).await.is_ok()
+}
+
+/// A TLS handshake, which only a server of this very sandbox can complete.
+pub struct Handshake(TlsConnector);
+
+impl Handshake {
+    pub fn new(client: &Identity) -> Result<Self, Error> {
+        let certificate =
+            |pem: &str| CertificateDer::from_pem_slice(pem.as_bytes()).map_err(Error::client);
+        let key = PrivateKeyDer::from_pem_slice(client.key.as_bytes()).map_err(Error::client)?;
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add(certificate(&client.ca)?).map_err(Error::client)?;
+        let config = rustls::ClientConfig::builder_with_provider(Arc::new(pki::crypto()))
+            .with_safe_default_protocol_versions()
+            .map_err(Error::client)?
+            .with_root_certificates(roots)
+            .with_client_auth_cert(vec![certificate(&client.cert)?], key)
+            .map_err(Error::client)?;
+        Ok(Self(Arc::new(config).into()))
+    }
+
+    pub async fn succeeds(&self, port: u16) -> bool {
+        let Ok(stream) = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await else {
+            return false;
+        };
+        self.0.connect(Ipv4Addr::LOCALHOST.into(), stream).await.is_ok()
+    }
+}
+
+/// Whether `/readyz` answers 200 over plain HTTP.
+pub async fn readyz(port: u16) -> bool {
+    let ask = async {
+        let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+        stream
+            .write_all(b"GET /readyz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
+            .await?;
+        let mut reply = Vec::new();
+        stream.read_to_end(&mut reply).await.map(|_| reply)
+    };
+    ask.await.is_ok_and(|reply| reply.starts_with(b"HTTP/1.1 200"))
+}

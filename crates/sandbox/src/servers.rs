@@ -1,0 +1,64 @@
+//! Ferrule's four servers, each a process of its own.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use futures::future::try_join_all;
+
+use crate::Error;
+use crate::control_plane::ControlPlane;
+use crate::folder::Layout;
+use crate::pki::{Authority, Identity, LOOPBACK};
+use crate::probe::{self, Handshake};
+use crate::process::{Command, Supervisor};
+
+const RECONCILER: &str = "ferrule-reconciler";
+const SERVICES: [&str; 3] = ["ferrule-host-selector", "ferrule-ipam", "ferrule-data-renderer"];
+pub const NAMES: [&str; 4] = [RECONCILER, SERVICES[0], SERVICES[1], SERVICES[2]];
+
+/// The user name of the service account in `deploy/rbac`.
+const SERVICE_ACCOUNT: &str = "system:serviceaccount:ferrule-system:ferrule-reconciler";
+
+pub async fn start(
+    supervisor: &Supervisor,
+    layout: &Layout,
+    plane: &ControlPlane,
+    reconciler_args: &[OsString],
+) -> Result<(), Error> {
+    let serve = |name: &str, tls: &Identity<PathBuf>| {
+        Command::new(supervisor.ferrule())
+            .args(["serve", short(name)])
+            .flag("tls-cert", &tls.cert)
+            .flag("tls-key", &tls.key)
+            .flag("tls-ca", &tls.ca)
+    };
+    let authority = Authority::new("services")?;
+    let caller = authority.program(RECONCILER, &[RECONCILER])?;
+    let handshake = Handshake::new(&caller)?;
+    let ports = try_join_all(SERVICES.map(async |name| {
+        let tls = authority.program(name, LOOPBACK)?.write(layout, name)?;
+        let command = |port| serve(name, &tls).flag("listen", format!("127.0.0.1:{port}"));
+        supervisor.listen(name, command, |port| handshake.succeeds(port)).await
+    }))
+    .await?;
+
+    let tls = caller.write(layout, RECONCILER)?;
+    let kubeconfig = plane.kubeconfig(SERVICE_ACCOUNT, "system:serviceaccounts")?;
+    let kubeconfig = layout.write_state("ferrule-reconciler.kubeconfig", &kubeconfig)?;
+    let command = |port| {
+        let services = SERVICES.iter().zip(&ports);
+        serve(RECONCILER, &tls)
+            .args(
+                services.map(|(name, port)| format!("--{}=https://127.0.0.1:{port}", short(name))),
+            )
+            .flag("kubeconfig", &kubeconfig)
+            .flag("health-addr", format!("127.0.0.1:{port}"))
+            .args(reconciler_args)
+    };
+    supervisor.listen(RECONCILER, command, probe::readyz).await.map(drop)
+}
+
+/// A server's name as a subcommand, and as the reconciler's flag for it.
+fn short(name: &str) -> &str {
+    name.trim_start_matches("ferrule-")
+}

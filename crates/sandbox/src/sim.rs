@@ -1,0 +1,50 @@
+//! Simulated neighbours: the baremetal operator, Cluster API and the kubelets.
+//!
+//! Each is a client and a user of its own, reads objects as JSON, and shares nothing with the reconciler.
+//! Each is a set of pure functions from an object and a [`world::View`] to the next write, if any;
+//! [`engine`] watches, calls them and writes.
+
+mod bmo;
+mod capi;
+mod engine;
+mod kubelet;
+mod object;
+mod world;
+
+use tokio::task::JoinSet;
+
+use crate::Error;
+use crate::control_plane::ControlPlane;
+use crate::kind::Kind;
+use object::Write;
+use world::View;
+
+/// Keeps a host in the states that it lists, or withholds a Cluster's `kubeconfig` or a Machine's `bootstrap`.
+const HOLD: &str = "ferrule.io/sim-hold";
+
+trait Simulator: Send + 'static {
+    /// Its user name in the audit log.
+    const USER: &'static str;
+    /// The kinds that it takes decisions about.
+    const SUBJECTS: &'static [Kind];
+    /// The other kinds that it reads.
+    const READS: &'static [Kind];
+
+    /// The next write for `subject`, or none if it is settled. It is asked again when anything that it read changes.
+    fn decide(&self, subject: &serde_json::Value, view: &View) -> Option<Write>;
+}
+
+/// Starts the simulators. Workload clusters get `workload_kubeconfig`.
+pub async fn start(
+    tasks: &mut JoinSet<()>,
+    plane: &ControlPlane,
+    workload_kubeconfig: String,
+) -> Result<(), Error> {
+    tasks.spawn(engine::run(bmo::Bmo, plane.client(bmo::Bmo::USER).await?));
+    tasks.spawn(engine::run(
+        capi::Capi { workload_kubeconfig },
+        plane.client(capi::Capi::USER).await?,
+    ));
+    tasks.spawn(engine::run(kubelet::Kubelets, plane.client(kubelet::Kubelets::USER).await?));
+    Ok(())
+}
