@@ -1,0 +1,52 @@
+//! The rules, grouped by what they look at.
+
+mod addresses;
+mod data;
+mod finalizers;
+mod hosts;
+mod namespaces;
+mod running;
+
+use std::{collections::HashMap, hash::Hash};
+
+use crate::{ObjectId, Rule, Violation, index::Index};
+
+pub(crate) fn run(index: &Index) -> Vec<Violation> {
+    let mut report = Report(Vec::new());
+    for item in &index.all.unreadable {
+        report.add(Rule::Unreadable, [item.object.clone()], &item.problem);
+    }
+    hosts::check(index, &mut report);
+    addresses::check(index, &mut report);
+    running::check(index, &mut report);
+    data::check(index, &mut report);
+    finalizers::check(index, &mut report);
+    namespaces::check(index, &mut report);
+    report.0
+}
+
+struct Report(Vec<Violation>);
+
+impl Report {
+    fn add(&mut self, rule: Rule, objects: impl Into<Vec<ObjectId>>, message: impl Into<String>) {
+        self.0.push(Violation { rule, objects: objects.into(), message: message.into() });
+    }
+}
+
+fn group<K: Eq + Hash, V>(pairs: impl IntoIterator<Item = (K, V)>) -> HashMap<K, Vec<V>> {
+    let mut groups = HashMap::<K, Vec<V>>::new();
+    for (key, value) in pairs {
+        groups.entry(key).or_default().push(value);
+    }
+    groups
+}
+
+/// The keys that more than one object has, each with those objects in order.
+fn shared<K: Eq + Hash>(
+    pairs: impl IntoIterator<Item = (K, ObjectId)>,
+) -> impl Iterator<Item = (K, Vec<ObjectId>)> {
+    group(pairs).into_iter().filter(|(_, objects)| objects.len() > 1).map(|(key, mut objects)| {
+        objects.sort();
+        (key, objects)
+    })
+}

@@ -1,0 +1,181 @@
+//! Reads the objects that the rules judge.
+
+use ferrule_api::{
+    bmo::BareMetalHost,
+    capi,
+    ipam::{IPAddress, IPClaim, IPPool},
+    v1beta2::{
+        Metal3Cluster, Metal3Data, Metal3DataClaim, Metal3DataTemplate, Metal3Machine,
+        Metal3Remediation,
+    },
+};
+use kube::{
+    Api, Client, Resource,
+    api::{ApiResource, DynamicObject, ListParams, VersionMatch},
+};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use crate::{ObjectId, index::key};
+
+const PAGE: u32 = 500;
+
+/// A cluster's objects at one instant.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    /// BareMetalHosts.
+    pub hosts: Vec<BareMetalHost>,
+    /// Metal3Clusters.
+    pub clusters: Vec<Metal3Cluster>,
+    /// Metal3Machines.
+    pub machines: Vec<Metal3Machine>,
+    /// Metal3Remediations.
+    pub remediations: Vec<Metal3Remediation>,
+    /// Metal3DataTemplates.
+    pub data_templates: Vec<Metal3DataTemplate>,
+    /// Metal3DataClaims.
+    pub data_claims: Vec<Metal3DataClaim>,
+    /// Metal3Data objects.
+    pub data: Vec<Metal3Data>,
+    /// IPPools.
+    pub pools: Vec<IPPool>,
+    /// IPClaims.
+    pub ip_claims: Vec<IPClaim>,
+    /// Metal3's IPAddresses.
+    pub ip_addresses: Vec<IPAddress>,
+    /// Cluster API's IPAddressClaims.
+    pub capi_claims: Vec<capi::IPAddressClaim>,
+    /// Cluster API's IPAddresses.
+    pub capi_addresses: Vec<capi::IPAddress>,
+    /// Objects that could not be parsed, and so are in none of the lists.
+    pub unreadable: Vec<Unreadable>,
+    /// Optional kinds that the cluster does not serve, as `<plural>.<group>/<version>`.
+    pub not_served: Vec<String>,
+}
+
+/// An object that could not be parsed.
+#[derive(Clone, Debug)]
+pub struct Unreadable {
+    /// The object.
+    pub object: ObjectId,
+    /// What the parser said.
+    pub problem: String,
+}
+
+/// Why a snapshot could not be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// A kind without which a clean result would mean nothing is not served.
+    #[error("the cluster does not serve {0}")]
+    NotServed(String),
+    /// A list request failed.
+    #[error("cannot list {resource}")]
+    List {
+        /// The kind, as `<plural>.<group>/<version>`.
+        resource: String,
+        /// The client's error.
+        source: Box<kube::Error>,
+    },
+}
+
+impl Snapshot {
+    /// Lists one namespace, or all of them. It only reads, and reads no Secret.
+    ///
+    /// Every kind is listed at the same revision of the API server's store, so the snapshot shows
+    /// a state that really existed, even while controllers write. The remediation and IPAM kinds
+    /// may be absent from the cluster.
+    pub async fn read(client: Client, namespace: Option<&str>) -> Result<Self, ReadError> {
+        let mut reader =
+            Reader { client, namespace, revision: None, unreadable: vec![], not_served: vec![] };
+        Ok(Self {
+            machines: reader.required().await?,
+            hosts: reader.required().await?,
+            clusters: reader.required().await?,
+            data_templates: reader.required().await?,
+            data_claims: reader.required().await?,
+            data: reader.required().await?,
+            remediations: reader.optional().await?,
+            pools: reader.optional().await?,
+            ip_claims: reader.optional().await?,
+            ip_addresses: reader.optional().await?,
+            capi_claims: reader.optional().await?,
+            capi_addresses: reader.optional().await?,
+            unreadable: reader.unreadable,
+            not_served: reader.not_served,
+        })
+    }
+}
+
+struct Reader<'a> {
+    client: Client,
+    namespace: Option<&'a str>,
+    /// That of the first list. All custom resources share one etcd, and so one revision counter.
+    revision: Option<String>,
+    unreadable: Vec<Unreadable>,
+    not_served: Vec<String>,
+}
+
+impl Reader<'_> {
+    async fn optional<K>(&mut self) -> Result<Vec<K>, ReadError>
+    where
+        K: Resource<DynamicType = ()> + DeserializeOwned,
+    {
+        match self.required().await {
+            Err(ReadError::NotServed(resource)) => {
+                self.not_served.push(resource);
+                Ok(Vec::new())
+            }
+            other => other,
+        }
+    }
+
+    async fn required<K>(&mut self) -> Result<Vec<K>, ReadError>
+    where
+        K: Resource<DynamicType = ()> + DeserializeOwned,
+    {
+        let resource = ApiResource::erase::<K>(&());
+        // Untyped, so that one object that does not parse cannot fail its whole page.
+        let api: Api<DynamicObject> = match self.namespace {
+            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, &resource),
+            None => Api::all_with(self.client.clone(), &resource),
+        };
+        let mut params = ListParams::default().limit(PAGE);
+        if let Some(revision) = &self.revision {
+            params = params.at(revision).matching(VersionMatch::Exact);
+        }
+        let mut objects = Vec::new();
+        loop {
+            let page = api.list(&params).await.map_err(|error| list_error(&resource, error))?;
+            self.revision = self.revision.take().or(page.metadata.resource_version);
+            objects.extend(page.items.into_iter().filter_map(|item| self.parse(item)));
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(objects);
+            }
+        }
+    }
+
+    fn parse<K>(&mut self, mut item: DynamicObject) -> Option<K>
+    where
+        K: Resource<DynamicType = ()> + DeserializeOwned,
+    {
+        item.metadata.managed_fields = None;
+        serde_json::from_value(json!(item))
+            .map_err(|error| {
+                let (namespace, name) = key(&item.metadata);
+                let object = ObjectId::new::<K>(namespace, name);
+                self.unreadable.push(Unreadable { object, problem: error.to_string() });
+            })
+            .ok()
+    }
+}
+
+fn list_error(resource: &ApiResource, error: kube::Error) -> ReadError {
+    let resource = format!("{}.{}", resource.plural, resource.api_version);
+    match error {
+        // By code: an unknown group is answered in plain text, with no reason.
+        kube::Error::Api(status) if status.code == 404 => ReadError::NotServed(resource),
+        error => ReadError::List { resource, source: Box::new(error) },
+    }
+}

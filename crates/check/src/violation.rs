@@ -1,0 +1,136 @@
+//! What the checker reports.
+
+use std::fmt;
+
+use kube::Resource;
+use serde::{Serialize, ser::SerializeStruct};
+
+/// One way in which the objects can be wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[non_exhaustive]
+pub enum Rule {
+    /// A host has an image for a machine that does not name it.
+    ImageWithoutPair,
+    /// Two claims are bound to one address of a pool.
+    AddressHeldTwice,
+    /// A host still runs, but an address or the data that it was given is no longer held.
+    ReleasedWhileRunning,
+    /// An object has had side effects, and lacks the finalizer that would undo them.
+    MissingFinalizer,
+    /// A reference leaves its namespace.
+    CrossNamespaceReference,
+    /// An object cannot be parsed, so the other rules have not seen it.
+    Unreadable,
+    /// A host and a machine disagree on whether they are a pair.
+    BrokenPair,
+    /// A host names a machine that does not exist.
+    OrphanHost,
+    /// A machine owns a host, which garbage collection would delete with it.
+    HostOwnedByMachine,
+    /// A host keeps an annotation of a machine or remediation that is over.
+    LeftoverOnHost,
+    /// Two IPAddress objects stand for one address of a pool.
+    DuplicateAddress,
+    /// An IPAddress has no claim and is not a hold-down.
+    OrphanAddress,
+    /// A Metal3DataClaim, Metal3Data or IP claim has outlived what it was made for.
+    DanglingData,
+}
+
+/// When a rule must hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Holds {
+    /// At every instant, even in the middle of work or after a crash.
+    Always,
+    /// Once no work is under way. Until then, a breach may be a step between two writes.
+    OnceSettled,
+}
+
+impl Rule {
+    /// When the rule must hold.
+    pub fn holds(self) -> Holds {
+        match self {
+            Self::ImageWithoutPair
+            | Self::AddressHeldTwice
+            | Self::ReleasedWhileRunning
+            | Self::MissingFinalizer
+            | Self::CrossNamespaceReference
+            | Self::Unreadable => Holds::Always,
+            Self::BrokenPair
+            | Self::OrphanHost
+            | Self::HostOwnedByMachine
+            | Self::LeftoverOnHost
+            | Self::DuplicateAddress
+            | Self::OrphanAddress
+            | Self::DanglingData => Holds::OnceSettled,
+        }
+    }
+}
+
+/// Names an object in a report.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct ObjectId {
+    /// Its API group, which tells the two IPAddress kinds apart.
+    pub group: String,
+    /// Its kind.
+    pub kind: String,
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+}
+
+impl ObjectId {
+    pub(crate) fn new<K: Resource<DynamicType = ()>>(namespace: &str, name: &str) -> Self {
+        Self {
+            group: K::group(&()).into_owned(),
+            kind: K::kind(&()).into_owned(),
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+        }
+    }
+
+    pub(crate) fn of<K: Resource<DynamicType = ()>>(object: &K) -> Self {
+        let (namespace, name) = crate::index::key(object.meta());
+        Self::new::<K>(namespace, name)
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.kind)?;
+        if self.kind == "IPAddress" {
+            write!(f, ".{}", self.group)?;
+        }
+        write!(f, " {}/{}", self.namespace, self.name)
+    }
+}
+
+/// One breach of a rule. As JSON it has the keys `rule`, `holds`, `objects` and `message`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Violation {
+    /// The rule.
+    pub rule: Rule,
+    /// The objects that are involved.
+    pub objects: Vec<ObjectId>,
+    /// What is wrong with them.
+    pub message: String,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let objects: Vec<_> = self.objects.iter().map(ToString::to_string).collect();
+        write!(f, "{:?}: {}: {}", self.rule, objects.join(", "), self.message)
+    }
+}
+
+impl Serialize for Violation {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Violation", 4)?;
+        fields.serialize_field("rule", &self.rule)?;
+        fields.serialize_field("holds", &self.rule.holds())?;
+        fields.serialize_field("objects", &self.objects)?;
+        fields.serialize_field("message", &self.message)?;
+        fields.end()
+    }
+}
