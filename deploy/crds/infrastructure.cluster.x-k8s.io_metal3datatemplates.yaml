@@ -786,11 +786,13 @@ spec:
                                       string:
                                         description: The address itself.
                                         format: ipv4
+                                        pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                         type: string
                                     type: object
                                   network:
                                     description: The destination's network address.
                                     format: ipv4
+                                    pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                     type: string
                                   prefix:
                                     description: The destination's prefix length. Unset means 0, a default route.
@@ -805,6 +807,7 @@ spec:
                                         description: The addresses of DNS servers.
                                         items:
                                           format: ipv4
+                                          pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                           type: string
                                         type: array
                                         x-kubernetes-list-type: set
@@ -905,11 +908,13 @@ spec:
                                       string:
                                         description: The address itself.
                                         format: ipv4
+                                        pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                         type: string
                                     type: object
                                   network:
                                     description: The destination's network address.
                                     format: ipv4
+                                    pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                     type: string
                                   prefix:
                                     description: The destination's prefix length. Unset means 0, a default route.
@@ -924,6 +929,7 @@ spec:
                                         description: The addresses of DNS servers.
                                         items:
                                           format: ipv4
+                                          pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                           type: string
                                         type: array
                                         x-kubernetes-list-type: set
@@ -1080,11 +1086,13 @@ spec:
                                       string:
                                         description: The address itself.
                                         format: ipv6
+                                        pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                         type: string
                                     type: object
                                   network:
                                     description: The destination's network address.
                                     format: ipv6
+                                    pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                     type: string
                                   prefix:
                                     description: The destination's prefix length. Unset means 0, a default route.
@@ -1099,6 +1107,7 @@ spec:
                                         description: The addresses of DNS servers.
                                         items:
                                           format: ipv6
+                                          pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                           type: string
                                         type: array
                                         x-kubernetes-list-type: set
@@ -1199,11 +1208,13 @@ spec:
                                       string:
                                         description: The address itself.
                                         format: ipv6
+                                        pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                         type: string
                                     type: object
                                   network:
                                     description: The destination's network address.
                                     format: ipv6
+                                    pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                     type: string
                                   prefix:
                                     description: The destination's prefix length. Unset means 0, a default route.
@@ -1218,6 +1229,7 @@ spec:
                                         description: The addresses of DNS servers.
                                         items:
                                           format: ipv6
+                                          pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                           type: string
                                         type: array
                                         x-kubernetes-list-type: set
@@ -1318,11 +1330,13 @@ spec:
                                       string:
                                         description: The address itself.
                                         format: ipv6
+                                        pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                         type: string
                                     type: object
                                   network:
                                     description: The destination's network address.
                                     format: ipv6
+                                    pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                     type: string
                                   prefix:
                                     description: The destination's prefix length. Unset means 0, a default route.
@@ -1337,6 +1351,7 @@ spec:
                                         description: The addresses of DNS servers.
                                         items:
                                           format: ipv6
+                                          pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                                           type: string
                                         type: array
                                         x-kubernetes-list-type: set
@@ -1367,6 +1382,7 @@ spec:
                           anyOf:
                           - format: ipv4
                           - format: ipv6
+                          pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                           type: string
                         type: array
                         x-kubernetes-list-type: set

@@ -66,6 +66,7 @@ spec:
                 - format: ipv4
                 - format: ipv6
                 description: The address.
+                pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                 type: string
               claim:
                 description: The IPClaim that holds it.
@@ -99,6 +100,7 @@ spec:
                   anyOf:
                   - format: ipv4
                   - format: ipv6
+                  pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                   type: string
                 type: array
               gateway:
@@ -106,6 +108,7 @@ spec:
                 - format: ipv4
                 - format: ipv6
                 description: The gateway of its network.
+                pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                 type: string
               pool:
                 description: The IPPool that it belongs to.

@@ -80,6 +80,7 @@ spec:
                   anyOf:
                   - format: ipv4
                   - format: ipv6
+                  pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                   type: string
                 type: array
               excluded:
@@ -93,6 +94,7 @@ spec:
                 - format: ipv4
                 - format: ipv6
                 description: The gateway, for ranges that set none.
+                pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                 type: string
               namePrefix:
                 description: How the names of the pool's IPAddress objects begin.
@@ -109,6 +111,7 @@ spec:
                         anyOf:
                         - format: ipv4
                         - format: ipv6
+                        pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                         type: string
                       type: array
                     end:
@@ -116,12 +119,14 @@ spec:
                       - format: ipv4
                       - format: ipv6
                       description: The last address.
+                      pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                       type: string
                     gateway:
                       anyOf:
                       - format: ipv4
                       - format: ipv6
                       description: The gateway of these addresses.
+                      pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                       type: string
                     prefix:
                       description: The prefix length of these addresses.
@@ -133,10 +138,12 @@ spec:
                       - format: ipv4
                       - format: ipv6
                       description: The first address.
+                      pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                       type: string
                     subnet:
                       description: A CIDR that the range stays inside.
                       format: cidr
+                      pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})/[0-9]+$
                       type: string
                   type: object
                 type: array
@@ -145,6 +152,7 @@ spec:
                   anyOf:
                   - format: ipv4
                   - format: ipv6
+                  pattern: ^([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})$
                   type: string
                 description: Addresses that are reserved for claims, by the claim's name.
                 type: object

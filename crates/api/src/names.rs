@@ -112,3 +112,81 @@ fn hashed(parts: &[&str], limit: usize) -> String {
         stem => format!("{stem}-{hash}"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use regex::Regex;
+
+    use super::*;
+
+    #[test]
+    fn names_that_work_are_capm3s() {
+        assert_eq!(data("workers", 0), "workers-0");
+        assert_eq!(ip_claim("workers-0", "net.a", None), "workers-0-net.a");
+        assert_eq!(ip_claim("workers-0", "iscsi", Some("b")), "workers-0-iscsi-b");
+        assert_eq!(meta_data_secret("m"), "m-metadata");
+        assert_eq!(network_data_secret("m"), "m-networkdata");
+        assert_eq!(provider_id("ns", "h", "m"), "metal3://ns/h/m");
+        assert_eq!(label_value("Node_1.a"), "Node_1.a");
+        assert_eq!(label_value(""), "");
+    }
+
+    #[test]
+    fn an_address_is_named_by_its_canonical_form() {
+        for (address, name) in [
+            ("192.0.2.7", "p-192-0-2-7"),
+            ("::ffff:192.0.2.7", "p-192-0-2-7"),
+            ("2001:DB8:0::0A", "p-2001-db8--a"),
+            ("2001:db8::", "p-2001-db8"),
+            ("::1", "p---1"),
+        ] {
+            assert_eq!(ip_address("p", address.parse().unwrap()), name);
+        }
+    }
+
+    #[test]
+    fn only_a_name_past_the_limit_is_shortened() {
+        let template = "t".repeat(251);
+        assert_eq!(data(&template, 9), format!("{template}-9"));
+        assert_eq!(data(&template, 10).len(), 253);
+        assert_ne!(data(&template, 10), data(&template, 11));
+        assert_eq!(label_value(&template[..63]), template[..63]);
+        assert_eq!(label_value(&template[..64]).len(), 63);
+    }
+
+    #[test]
+    fn parts_that_join_alike_get_distinct_unambiguous_names() {
+        let parts = [("a-0", "1-b", None), ("a-0-1", "b", None), ("a-0", "1", Some("b"))];
+        assert_eq!(parts.map(|(owner, pool, slot)| ip_claim(owner, pool, slot)), ["a-0-1-b"; 3]);
+        // Stored objects carry these names, so the hash must never change.
+        assert_eq!(
+            parts.map(|(owner, pool, slot)| ip_claim_unambiguous(owner, pool, slot)),
+            ["a-0-1-b-1052ecacd498408f", "a-0-1-b-9c75ddbb8ca47818", "a-0-1-b-94d01f958a4eecb4"]
+        );
+    }
+
+    #[test]
+    fn any_text_gives_valid_and_distinct_names() {
+        let name = Regex::new(crate::schema::DNS_SUBDOMAIN).unwrap();
+        let label = Regex::new("^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$").unwrap();
+        let text = "[-a-cA_./\u{e9}]{0,6}|[a.-]{55,70}|a{235,260}[.-]{0,2}";
+        proptest!(|(a in text, b in text, x: u128, y: u32)| {
+            let ips: [IpAddr; 2] = [x.to_be_bytes().into(), y.to_be_bytes().into()];
+            for made in [
+                data(&a, 1),
+                ip_claim(&a, &b, None),
+                ip_claim_unambiguous(&a, &b, Some("s")),
+                ip_address(&a, ips[0]),
+                ip_address(&a, ips[1]),
+            ] {
+                prop_assert!(made.len() <= 253 && name.is_match(&made), "{made}");
+            }
+            let value = label_value(&a);
+            prop_assert!(value.len() <= 63 && label.is_match(&value), "{value}");
+            prop_assert_eq!(a == b, value == label_value(&b));
+            prop_assert_eq!(a == b, meta_data_secret(&a) == meta_data_secret(&b));
+            prop_assert_ne!(ip_address(&a, ips[0]), ip_address(&a, (x ^ 1).to_be_bytes().into()));
+        });
+    }
+}

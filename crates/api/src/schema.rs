@@ -10,6 +10,9 @@ pub(crate) const KIND: &str = "^[a-zA-Z]([-a-zA-Z0-9]*[a-zA-Z0-9])?$";
 pub(crate) const INTERFACE_NAME: &str = "^[a-zA-Z][a-zA-Z0-9._-]*$";
 /// The shape of an address, a CIDR or `first-last`. The IPAM service parses the addresses.
 pub(crate) const ADDRESS_SPAN: &str = "^[0-9a-fA-F:.]+(/[0-9]{1,3}| *- *[0-9a-fA-F:.]+)?$";
+/// Refuses two spellings that the API server's address formats admit: `010.0.0.1`, which some
+/// programs read as octal, and `::ffff:192.0.2.1`, which passes for either family.
+const ADDRESS: &str = r"([0-9a-fA-F:]+|(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){3})";
 
 /// A list whose entries are unique in `key`, and are merged by it under server-side apply.
 pub(crate) fn keyed(key: &'static str) -> impl FnMut(&mut Schema) {
@@ -35,7 +38,14 @@ pub(crate) fn ip(schema: &mut Schema) {
         transform_subschemas(&mut ip, schema);
     } else {
         schema.insert("anyOf".into(), json!([{"format": "ipv4"}, {"format": "ipv6"}]));
+        schema.insert("pattern".into(), json!(format!("^{ADDRESS}$")));
     }
+}
+
+/// An address with a prefix length.
+pub(crate) fn cidr(schema: &mut Schema) {
+    schema.insert("format".into(), json!("cidr"));
+    schema.insert("pattern".into(), json!(format!("^{ADDRESS}/[0-9]+$")));
 }
 
 /// Limits every address and prefix length below this schema to IPv4.
@@ -63,8 +73,10 @@ pub(crate) fn v1beta1(schema: &mut Schema) {
     for limit in ["minLength", "minimum", "x-kubernetes-list-type", "x-kubernetes-list-map-keys"] {
         schema.remove(limit);
     }
-    // Interface names and slots are as strict in both versions.
-    if !matches!(schema.get("pattern").and_then(Value::as_str), Some(INTERFACE_NAME | DNS_LABEL)) {
+    // Addresses, interface names and slots are as strict in both versions.
+    let pattern = schema.get("pattern").and_then(Value::as_str);
+    let is_pool_name = matches!(pattern, Some(DNS_SUBDOMAIN | KIND));
+    if pattern.is_none() || is_pool_name {
         schema.remove("pattern");
         schema.remove("maxLength");
     }

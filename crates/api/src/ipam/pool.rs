@@ -54,7 +54,7 @@ objects! {
         #[schemars(transform = schema::ip)]
         nonempty end: Option<String>,
         /// A CIDR that the range stays inside.
-        #[schemars(extend("format" = "cidr"))]
+        #[schemars(transform = schema::cidr)]
         nonempty subnet: Option<String>,
         /// The prefix length of these addresses.
         #[schemars(range(max = 128))]
