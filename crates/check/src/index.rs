@@ -59,8 +59,8 @@ pub(crate) struct Address<'a> {
     pub id: ObjectId,
     pub meta: &'a ObjectMeta,
     pub pool: Pool<'a>,
-    /// In one spelling, however it was written.
-    pub address: String,
+    /// The address in one spelling, however it was written.
+    pub text: String,
     claim: &'a str,
 }
 
@@ -145,7 +145,7 @@ fn addresses(all: &Snapshot) -> impl Iterator<Item = Address<'_>> {
         id: ObjectId::of(ip),
         meta: &ip.metadata,
         pool: Pool::ip_pool(&ip.spec.pool.name),
-        address: canonical(&ip.spec.address),
+        text: canonical(&ip.spec.address),
         claim: &ip.spec.claim.name,
     });
     metal3.chain(all.capi_addresses.iter().map(move |ip| Address {
@@ -153,7 +153,7 @@ fn addresses(all: &Snapshot) -> impl Iterator<Item = Address<'_>> {
         id: ObjectId::of(ip),
         meta: &ip.metadata,
         pool: (&ip.spec.pool_ref).into(),
-        address: canonical(&ip.spec.address),
+        text: canonical(&ip.spec.address),
         claim: &ip.spec.claim_ref.name,
     }))
 }

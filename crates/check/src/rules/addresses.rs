@@ -12,7 +12,7 @@ pub(super) fn check(index: &Index, report: &mut Report) {
         // A deleted claim's status outlasts its release, when the address may be another's.
         let released = claim.meta.deletion_timestamp.is_some()
             && index.holder_of(ip).is_none_or(|holder| holder.id != claim.id);
-        (!released).then(|| ((key(ip.meta).0, ip.pool, &ip.address), claim.id.clone()))
+        (!released).then(|| ((key(ip.meta).0, ip.pool, &ip.text), claim.id.clone()))
     });
     for ((_, pool, address), claims) in shared(bound) {
         let message = format!("each is bound to {address} of pool {}", pool.name);
@@ -21,7 +21,7 @@ pub(super) fn check(index: &Index, report: &mut Report) {
 
     // Two can exist for a moment: one is withdrawn before it is bound.
     let stored = index.addresses.values();
-    let stored = stored.map(|ip| ((key(ip.meta).0, ip.pool, &ip.address), ip.id.clone()));
+    let stored = stored.map(|ip| ((key(ip.meta).0, ip.pool, &ip.text), ip.id.clone()));
     for ((_, pool, address), objects) in shared(stored) {
         let message = format!("each stands for {address} of pool {}", pool.name);
         report.add(Rule::DuplicateAddress, objects, message);
@@ -36,7 +36,7 @@ pub(super) fn check(index: &Index, report: &mut Report) {
             }
             Some(_) => continue,
         };
-        let message = format!("{} stays reserved, but {problem}", ip.address);
+        let message = format!("{} stays reserved, but {problem}", ip.text);
         report.add(Rule::OrphanAddress, [ip.id.clone()], message);
     }
 }

@@ -89,14 +89,14 @@ impl<'a> Ledger<'a> {
         let template = template.and_then(|it| self.index.templates.get(&(namespace, &*it.name)));
         for (pool, slots) in group(template.map(|it| addresses_in(&it.spec)).unwrap_or_default()) {
             // A restore drops owners, and leaves only the names to go by.
-            let held_by_name = |slot: &Option<&str>| {
-                let claim = names::ip_claim(name, pool, *slot);
+            let held_by_name = |slot| {
+                let claim = names::ip_claim(name, pool, slot);
                 [Api::Metal3, Api::ClusterApi]
                     .iter()
                     .any(|&api| self.holders.contains(&(api, (namespace, &claim))))
             };
             let claims = owned.iter().filter(|claim| claim.pool.name == pool).count();
-            if claims < slots.len() && !slots.iter().all(held_by_name) {
+            if claims < slots.len() && !slots.into_iter().all(held_by_name) {
                 lost.push(pool);
             }
         }

@@ -73,7 +73,7 @@ fn a_host_keeps_nothing_of_what_has_ended() {
         s.hosts[0].metadata.owner_references = parse(owners("Rack"));
     });
     case("claimed host blocks a move", &[], |s| {
-        annotate(&mut s.hosts[0], annotation::BLOCK_MOVE, "")
+        annotate(&mut s.hosts[0], annotation::BLOCK_MOVE, "");
     });
     case("free host blocks a move", &[LeftoverOnHost], |s| {
         s.hosts.push(parse(json!({"metadata": {"annotations": {annotation::BLOCK_MOVE: ""}}})));
