@@ -98,8 +98,12 @@ impl ControlPlane {
                 .flag("audit-log-maxsize", "1000000")
         };
         let user = authority.user("sandbox", ADMINS)?;
-        let port = supervisor.listen(API_SERVER, api_server, |port| is_ready(port, &user)).await?;
-        Ok(Self { admin: client(port, &user).await?, authority, port })
+        let (user, handshake) = (&user, &Handshake::new(&user)?);
+        let ready = |port| async move {
+            handshake.readyz(port).await && has_default_namespace(port, user).await
+        };
+        let port = supervisor.listen(API_SERVER, api_server, ready).await?;
+        Ok(Self { admin: client(port, user).await?, authority, port })
     }
 
     /// Starts garbage collection and namespace deletion, and sees the former work.
@@ -153,15 +157,10 @@ impl ControlPlane {
     }
 }
 
-async fn is_ready(port: u16, user: &Identity) -> bool {
-    let (Ok(client), Ok(request)) =
-        (client(port, user).await, http::Request::get("/readyz").body(Vec::new()))
-    else {
-        return false;
-    };
-    // `/readyz` does not wait for the system's namespaces.
-    client.request_text(request).await.is_ok()
-        && kind::NAMESPACE.api(&client, "").get("default").await.is_ok()
+/// `/readyz` does not wait for it.
+async fn has_default_namespace(port: u16, user: &Identity) -> bool {
+    let Ok(client) = client(port, user).await else { return false };
+    kind::NAMESPACE.api(&client, "").get("default").await.is_ok()
 }
 
 async fn client(port: u16, user: &Identity) -> Result<Client, Error> {

@@ -1,15 +1,17 @@
 //! Ways to learn that something has come up.
 
+use std::io;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
 
 use crate::Error;
 use crate::pki::{self, Identity};
@@ -48,22 +50,36 @@ impl Handshake {
     }
 
     pub async fn succeeds(&self, port: u16) -> bool {
-        let Ok(stream) = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await else {
-            return false;
-        };
-        self.0.connect(Ipv4Addr::LOCALHOST.into(), stream).await.is_ok()
+        self.connect(port).await.is_ok()
+    }
+
+    /// Whether `/readyz` answers 200 over TLS.
+    pub async fn readyz(&self, port: u16) -> bool {
+        ask_readyz(self.connect(port)).await.unwrap_or(false)
+    }
+
+    async fn connect(&self, port: u16) -> io::Result<TlsStream<TcpStream>> {
+        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+        self.0.connect(Ipv4Addr::LOCALHOST.into(), stream).await
     }
 }
 
 /// Whether `/readyz` answers 200 over plain HTTP.
 pub async fn readyz(port: u16) -> bool {
-    let ask = async {
-        let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
-        stream
-            .write_all(b"GET /readyz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
-            .await?;
-        let mut reply = Vec::new();
-        stream.read_to_end(&mut reply).await.map(|_| reply)
-    };
-    ask.await.is_ok_and(|reply| reply.starts_with(b"HTTP/1.1 200"))
+    ask_readyz(TcpStream::connect((Ipv4Addr::LOCALHOST, port))).await.unwrap_or(false)
+}
+
+/// By hand, because kube's client logs each "not yet" as an error.
+async fn ask_readyz<S: AsyncRead + AsyncWrite + Unpin>(
+    connect: impl Future<Output = io::Result<S>>,
+) -> io::Result<bool> {
+    const OK: &[u8] = b"HTTP/1.1 200";
+    let mut stream = connect.await?;
+    stream
+        .write_all(b"GET /readyz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
+        .await?;
+    stream.flush().await?;
+    let mut reply = [0; OK.len()];
+    stream.read_exact(&mut reply).await?;
+    Ok(reply == OK)
 }

@@ -199,7 +199,7 @@ impl Process {
                 match self.spawn() {
                     Ok(next) => child = next,
                     Err(error) => {
-                        tracing::error!(error = &error as &dyn std::error::Error, "restart failed")
+                        tracing::error!(error = &error as &dyn std::error::Error, "restart failed");
                     }
                 }
                 status = child.wait().await.unwrap_or_default();

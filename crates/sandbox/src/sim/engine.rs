@@ -87,7 +87,7 @@ impl State {
         };
         match event {
             Event::Init => {
-                drop(self.unlisted.insert(kind, self.world.keys(kind).cloned().collect()))
+                self.unlisted.insert(kind, self.world.keys(kind).cloned().collect());
             }
             Event::InitDone => {
                 for key in self.unlisted.remove(&kind).unwrap_or_default() {
@@ -96,7 +96,7 @@ impl State {
             }
             Event::Delete(object) => self.store(key(&object), None, subjects),
             Event::Apply(object) | Event::InitApply(object) => {
-                self.store(key(&object), Some(object), subjects)
+                self.store(key(&object), Some(object), subjects);
             }
         }
     }

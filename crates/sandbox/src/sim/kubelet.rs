@@ -56,8 +56,8 @@ fn register(host: &Value, view: &View) -> Option<Write> {
     let hostnames =
         [meta_data.text("/local-hostname"), host.text("/status/hardware/hostname"), host.name()];
     let hostname = hostnames.into_iter().find(|name| !name.is_empty())?.to_lowercase();
-    let names = [hostname.clone(), format!("{hostname}.{}", host.namespace())];
-    let name = names.into_iter().find(|name| view.get(kind::NODE, "", name).is_none())?;
+    let choices = [hostname.clone(), format!("{hostname}.{}", host.namespace())];
+    let name = choices.into_iter().find(|name| view.get(kind::NODE, "", name).is_none())?;
 
     let mut labels = json!({"kubernetes.io/hostname": hostname, NAMESPACE_LABEL: host.namespace()});
     if mode != Some("no-uuid-label") {
@@ -69,12 +69,12 @@ fn register(host: &Value, view: &View) -> Option<Write> {
     let addresses = ips.map(|ip| ("InternalIP", ip)).chain([("Hostname", hostname.as_str())]);
     let addresses: Vec<_> =
         addresses.map(|(kind, address)| json!({"type": kind, "address": address})).collect();
-    let namespace = view.get(kind::NAMESPACE, "", host.namespace())?;
+    let owner = view.get(kind::NAMESPACE, "", host.namespace())?;
     let metadata = json!({
         "name": name,
         "labels": labels,
         "annotations": {HOST_ANNOTATION: host.name()},
-        "ownerReferences": [namespace.as_owner(false)],
+        "ownerReferences": [owner.as_owner(false)],
     });
     let ready = json!({"type": "Ready", "status": "True", "reason": "Simulated"});
     Some(create(

@@ -99,7 +99,7 @@ async fn lock(path: &Path) -> Result<File, Error> {
             Ok(()) => return Ok(file),
             Err(fs::TryLockError::Error(error)) => return Err(Error::file("lock", path)(error)),
             Err(fs::TryLockError::WouldBlock) if told => {
-                tokio::time::sleep(Duration::from_millis(100)).await
+                tokio::time::sleep(Duration::from_millis(100)).await;
             }
             Err(fs::TryLockError::WouldBlock) => {
                 eprintln!("Waiting for another sandbox's download ({})", path.display());
