@@ -1,2 +1,54 @@
 //! The ferrule command.
-fn main() {}
+
+mod check;
+mod demo;
+mod sandbox;
+mod serve;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use ferrule_service::LogArgs;
+
+/// Why a subcommand failed, on its way to standard error.
+type Failure = Box<dyn std::error::Error>;
+
+/// Ferrule, a Cluster API provider for bare metal
+#[derive(Parser)]
+#[command(name = "ferrule", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Provision a small cluster on simulated hardware, show it, and delete it
+    Demo,
+    /// Run Ferrule on a local Kubernetes API server, with simulated hardware
+    Sandbox(sandbox::Args),
+    /// Test a cluster's objects against Ferrule's invariants, without writing
+    Check(check::Args),
+    /// Run one of the four servers, as the sandbox does
+    #[command(hide = true, subcommand)]
+    Serve(Box<serve::Server>),
+    /// Become a program that dies with its parent, as the sandbox's processes do
+    #[command(hide = true)]
+    Tether { parent: i32, program: OsString, args: Vec<OsString> },
+}
+
+fn main() -> ExitCode {
+    let log = LogArgs::default();
+    match Cli::parse().command {
+        Command::Demo => ferrule_service::main(log, demo::run()),
+        Command::Sandbox(args) => ferrule_service::main(log, sandbox::run(args)),
+        Command::Check(args) => ferrule_service::main(log, check::run(args)),
+        Command::Serve(server) => server.run(),
+        Command::Tether { parent, program, args } => {
+            let error = ferrule_sandbox::tether(parent, &program, &args);
+            eprintln!("error: cannot run {}: {error}", program.display());
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! `ferrule sandbox`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use ferrule_sandbox::{Options, Sandbox};
+
+use crate::Failure;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where the kubeconfig, logs and pid files go
+    #[arg(long)]
+    dir: PathBuf,
+    /// Install the CRDs of Cluster API and BMO from this folder, in place of the built-in minimal ones
+    #[arg(long, value_name = "DIR")]
+    crds: Option<PathBuf>,
+    /// Simulate nothing: you play BMO, Cluster API and the kubelets
+    #[arg(long)]
+    bare: bool,
+    /// Pass an argument on to the reconciler; may be repeated
+    #[arg(long = "reconciler-arg", value_name = "ARG", allow_hyphen_values = true)]
+    reconciler: Vec<OsString>,
+}
+
+pub async fn run(args: Args) -> Result<(), Failure> {
+    let signal = ferrule_service::shutdown_signal()?;
+    let options = Options { crds: args.crds, bare: args.bare, reconciler_args: args.reconciler };
+    let mut sandbox = Sandbox::new(&args.dir)?;
+    let started = signal.run_until_cancelled(sandbox.start(&options)).await.transpose();
+    if let Ok(Some(_)) = started {
+        println!("ready: export KUBECONFIG={}", sandbox.kubeconfig().display());
+        signal.cancelled().await;
+    }
+    sandbox.stop().await;
+    Ok(started.map(drop)?)
+}

@@ -1,0 +1,73 @@
+//! What every end-to-end test builds on. `use crate::harness::*;` brings in all of it.
+//!
+//! ```text
+//! tests! {
+//!     a_machine_runs,                                   // a namespace in the shared sandbox
+//!     it_survives_a_crash => own(),                     // a sandbox to itself
+//!     fast_track_works => own().env("CAPM3_FAST_TRACK", "true");
+//!     standalone: the_demo_runs                         // no sandbox, and no argument
+//! }
+//!
+//! async fn a_machine_runs(t: &T) {
+//!     t.site(1).await;                                  // cluster "c", pool "p", template "t", host "h0"
+//!     t.add_machine("m", json!({})).await;              // Machine and Metal3Machine "m"
+//!     t.running("m").await;
+//!     t.wait_eq(HOST, "h0", "/spec/consumerRef/name", "m").await;
+//! }
+//! ```
+//!
+//! | File | Has |
+//! |---|---|
+//! | `fixtures` | objects to start from, and the usual set-ups |
+//! | `objects` | reading and writing |
+//! | `waits` | waiting for a field, a condition or a deletion |
+//! | `records` | the audit log, the reconciler's log, and staying quiet |
+//! | `process` | sandboxes and their servers' processes |
+//! | `gate` | a workload cluster that hangs or refuses |
+//!
+//! Every test ends with the invariants of `ferrule check`. A failure shows the namespace's objects and
+//! the reconciler's log, and keeps the sandbox's folder.
+//!
+//! `FERRULE_E2E_CRDS=DIR` passes `--crds DIR` to every sandbox. `FERRULE_E2E_TIMEOUT` is how many
+//! seconds a wait may take.
+
+#![allow(dead_code, reason = "a toolbox: which helpers are in use changes with the tests")]
+
+mod context;
+mod fixtures;
+mod gate;
+mod objects;
+mod process;
+mod records;
+mod runner;
+mod waits;
+
+#[allow(unused_imports, reason = "see above")]
+pub use {
+    context::T,
+    ferrule_check::Rule,
+    ferrule_sandbox::kind::*,
+    fixtures::*,
+    gate::Gate,
+    kube::api::PropagationPolicy::{Background, Foreground, Orphan},
+    objects::Json,
+    process::{Process, Sandbox, Setup, ferrule, is_alive, own},
+    records::Write,
+    runner::{Body, Test, run},
+    serde_json::{Value, json},
+    waits::eventually,
+};
+
+/// Lists a file's tests, as shown at the top of this module.
+macro_rules! tests {
+    ($($name:ident $(=> $setup:expr)?),* $(,)? $(; standalone: $($alone:ident),* $(,)?)?) => {
+        pub fn tests() -> Vec<Test> {
+            let test = |name, body| Test::new(module_path!(), name, body);
+            vec![
+                $(test(stringify!($name), Body::InSandbox(None $(.or(Some($setup)))?, |t| Box::pin($name(t)))),)*
+                $($(test(stringify!($alone), Body::Standalone(|| Box::pin($alone()))),)*)?
+            ]
+        }
+    };
+}
+pub(crate) use tests;

@@ -1,0 +1,28 @@
+//! End-to-end tests: the real `ferrule sandbox`, driven from outside through its API server.
+//!
+//! A test is an `async fn(t: &T)` and its name in its file's `tests!` list. [`harness`] has the rest.
+
+#![allow(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a panic is how a test fails"
+)]
+#![allow(clippy::wildcard_imports, reason = "the harness is a prelude")]
+
+mod harness;
+
+mod bad_input;
+mod commands;
+mod provisioning;
+mod sandbox;
+
+fn main() -> std::process::ExitCode {
+    harness::run([
+        bad_input::tests(),
+        commands::tests(),
+        provisioning::tests(),
+        sandbox::tests(),
+        // One line for each file.
+    ])
+}
