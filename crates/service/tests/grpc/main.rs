@@ -1,0 +1,6 @@
+//! A server and a channel, over real TLS on loopback.
+#![cfg(test)]
+
+mod calls;
+mod fixture;
+mod tls;
