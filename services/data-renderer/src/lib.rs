@@ -1,1 +1,24 @@
 //! Renders cloud-init metaData and networkData.
+//!
+//! ```text
+//! template + facts --> drafts with gaps --+--> the leases that the gaps need   requirements()
+//!                                         +--> gaps filled --> YAML            render()
+//! ```
+//!
+//! [`requirements`] and [`render`] are pure functions on the messages of the `DataRenderer`
+//! contract. [`run`] serves them over gRPC.
+
+mod address;
+mod batch;
+mod draft;
+mod finding;
+mod machine;
+mod meta_data;
+mod network_data;
+mod plan;
+mod pool;
+mod server;
+mod yaml;
+
+pub use batch::{render, requirements};
+pub use server::{Args, run};

@@ -1,0 +1,9 @@
+//! The data-renderer server.
+
+use clap::Parser;
+use ferrule_data_renderer::{Args, run};
+
+fn main() -> std::process::ExitCode {
+    let args = Args::parse();
+    ferrule_service::main(args.log, run(args))
+}

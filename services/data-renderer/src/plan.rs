@@ -1,0 +1,54 @@
+//! Everything that can be decided for one machine before it has addresses.
+
+use ferrule_proto::renderer::v1::{Documents, Needs, Refusal, Template};
+
+use crate::{
+    draft::{Draft, Leases},
+    finding::{Findings, Path},
+    machine::Subject,
+    meta_data, network_data,
+    pool::Pools,
+    yaml::{self, MAX_DOCUMENT_BYTES, TooLarge},
+};
+
+/// The drafts of a template that has shown no fault so far.
+pub(crate) struct Plan<'a> {
+    meta_data: Option<Draft<'a>>,
+    network_data: Option<Draft<'a>>,
+    pools: Pools<'a>,
+    found: Findings,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(template: &'a Template, subject: Subject<'a>) -> Result<Self, Refusal> {
+        let (spec, mut found) = (Path::spec(), Findings::default());
+        let meta_data = (template.meta_data.as_ref())
+            .map(|part| meta_data::draft(&spec.field("metaData"), part, subject, &mut found));
+        let network_data = (template.network_data.as_ref())
+            .map(|part| network_data::draft(&spec.field("networkData"), part, subject, &mut found));
+        let mut pools = Pools::default();
+        for draft in meta_data.iter().chain(&network_data) {
+            draft.note_pools(&mut pools, &mut found);
+        }
+        Ok(Self { meta_data, network_data, pools, found: found.or_refuse()? })
+    }
+
+    pub(crate) fn needs(&self) -> Needs {
+        Needs { pools: self.pools.leases() }
+    }
+
+    pub(crate) fn render(self, leases: &Leases<'a>) -> Result<Documents, Refusal> {
+        let Self { meta_data, network_data, pools, mut found } = self;
+        let mut finish = |name: &str, draft: Option<Draft<'a>>| {
+            let document = draft?.fill(&pools, leases, &mut found);
+            found.check(yaml::emit(&document).map_err(|TooLarge| {
+                Path::spec().field(name).says(format_args!(
+                    "renders to more than the {MAX_DOCUMENT_BYTES} bytes that a Secret holds"
+                ))
+            }))
+        };
+        let meta_data = finish("metaData", meta_data);
+        let network_data = finish("networkData", network_data);
+        Ok(Documents { meta_data, network_data, warnings: found.or_refuse()?.into_warnings() })
+    }
+}

@@ -1,0 +1,9 @@
+//! The renderer's behaviour, seen through the messages of its contract.
+
+mod fixture;
+mod leases;
+mod meta_data;
+mod network_data;
+mod refusals;
+mod requests;
+mod yaml;
