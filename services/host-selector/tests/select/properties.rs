@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use ferrule_proto::selector::v1::{ConsumerKind, Host, HostRequest, select_result::Outcome};
+use ferrule_proto::selector::v1::{
+    ConsumerKind, Host, HostRequest, NoHost, select_result::Outcome,
+};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 
 use crate::fixture::{With, held, host, machine, outcomes};
@@ -66,13 +68,13 @@ proptest! {
         for outcome in &results {
             match outcome {
                 Outcome::Placement(placed) => prop_assert!(spoken_for.insert(&placed.host_name)),
-                Outcome::NoHost(none) => match &none.awaited_host {
-                    Some(awaited) => prop_assert!(spoken_for.insert(&awaited.name)),
-                    None => prop_assert_eq!(
-                        none.rejections.iter().map(|r| r.count as usize).sum::<usize>(),
-                        hosts.len()
-                    ),
-                },
+                Outcome::NoHost(NoHost { awaited_host: Some(awaited), .. }) => {
+                    prop_assert!(spoken_for.insert(&awaited.name));
+                }
+                Outcome::NoHost(none) => {
+                    let counted: usize = none.rejections.iter().map(|r| r.count as usize).sum();
+                    prop_assert_eq!(counted, hosts.len());
+                }
                 Outcome::InvalidSelector(invalid) => panic!("{invalid:?}"),
             }
         }

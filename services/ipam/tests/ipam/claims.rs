@@ -112,6 +112,14 @@ fn usage_counts_what_is_held_or_preallocated_within_the_ranges() {
 }
 
 #[test]
+fn the_manuals_first_pool_is_as_it_says() {
+    let text = "gateway=192.0.2.1 excluded=192.0.2.2-192.0.2.9 excluded=192.0.2.53 \
+                excluded=192.0.2.240/28 | subnet=192.0.2.0/24";
+    assert_eq!(usage(&pool(text), &[]), [229, 0, 229]);
+    assert_eq!(serve(text, "", "first"), ["192.0.2.10"]);
+}
+
+#[test]
 fn a_malformed_request_fails_the_call() {
     let good = || AllocateRequest { pool: Some(pool(LAN)), in_use: vec![], requests: claims(1) };
     let used = |text| AllocateRequest { in_use: in_use(text), ..good() };

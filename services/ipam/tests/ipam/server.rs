@@ -69,8 +69,8 @@ async fn it_answers_every_call_and_keeps_nothing() {
 
     let releases = vec![LeaseRelease { lease_key: "unknown".into(), ..LeaseRelease::default() }];
     let broken = Some(crate::fixture::pool("| subnet=broken"));
-    let released = client.release(ReleaseRequest { pool: broken, releases }).await.unwrap();
-    assert_eq!(released.get_ref().results, [ReleaseResult { failure: None }]);
+    let answer = client.release(ReleaseRequest { pool: broken, releases }).await.unwrap();
+    assert_eq!(answer.get_ref().results, [ReleaseResult { failure: None }]);
     server.kill().await.unwrap();
 }
 
