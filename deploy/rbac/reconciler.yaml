@@ -1,7 +1,5 @@
 # The reconciler is the only part of Ferrule with Kubernetes credentials.
 # It can neither create nor delete a host, a Machine or a Cluster.
-# So the OwnerReferencesPermissionEnforcement admission plugin, which is off by default, would refuse
-# its changes to the ownerRefs of hosts and pools: there, add `delete` on those two.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -64,7 +62,11 @@ rules:
     resources: [ipaddressclaims/status]
     verbs: [patch]
 
-  # Where OwnerReferencesPermissionEnforcement is on, blockOwnerDeletion needs these.
+  # For clusters with the OwnerReferencesPermissionEnforcement admission plugin, where changing an
+  # ownerRef needs `delete` and blockOwnerDeletion needs `update`. The reconciler uses neither verb.
+  - apiGroups: [ipam.metal3.io]
+    resources: [ippools]
+    verbs: [delete]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources:
       - metal3clusters/finalizers

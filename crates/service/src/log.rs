@@ -5,7 +5,7 @@ use std::{
     io::{self, IsTerminal},
 };
 
-use tracing_subscriber::{EnvFilter, filter::LevelFilter};
+use tracing_subscriber::EnvFilter;
 
 /// The logging flags. `RUST_LOG` sets the level, which is `info` by default.
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
@@ -29,8 +29,9 @@ pub enum LogFormat {
 impl LogArgs {
     /// Starts logging, unless this process already has.
     pub fn init(self) {
-        let filter =
-            EnvFilter::builder().with_default_directive(LevelFilter::INFO.into()).from_env_lossy();
+        let wanted = env::var("RUST_LOG").ok().filter(|wanted| !wanted.is_empty());
+        // kube logs every failed retry, and quotes what it cannot parse, which may be a Secret.
+        let filter = EnvFilter::new(format!("kube=off,{}", wanted.as_deref().unwrap_or("info")));
         let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
         let colour =
             io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none_or(|v| v.is_empty());

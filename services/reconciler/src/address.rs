@@ -1,0 +1,284 @@
+//! Metal3's and Cluster API's kinds of IP claim and address, behind one type each.
+
+use std::{fmt, net::IpAddr, sync::Arc};
+
+use ferrule_api::{
+    Condition, ObjectReference,
+    capi::{self, IPAddressClaim, IPAddressClaimSpec, IPPoolRef, NameRef},
+    ipam::{self, IPClaim, IPClaimSpec},
+    names::{annotation, finalizer, label},
+};
+use jiff::Timestamp;
+use kube::core::ObjectMeta;
+
+use crate::{
+    cache::View,
+    condition::{self, READY, Verdict},
+    engine::{Index, Write},
+    meta::{Edit, Meta},
+};
+
+/// Whose kinds: `ipam.metal3.io`'s or `ipam.cluster.x-k8s.io`'s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Flavor {
+    Metal3,
+    Capi,
+}
+
+/// Declares an enum over the two flavors of a kind, with what they have in common.
+macro_rules! either {
+    ($name:ident, $metal3:ty, $capi:ty, $metal3_finalizer:expr, $capi_finalizer:expr) => {
+        #[derive(Clone, Debug)]
+        pub enum $name {
+            Metal3(Arc<$metal3>),
+            Capi(Arc<$capi>),
+        }
+
+        impl Meta for $name {
+            fn object_meta(&self) -> &ObjectMeta {
+                match self {
+                    Self::Metal3(object) => &object.metadata,
+                    Self::Capi(object) => &object.metadata,
+                }
+            }
+        }
+
+        impl $name {
+            pub fn get(view: View<'_>, flavor: Flavor, name: &str) -> Option<Self> {
+                match flavor {
+                    Flavor::Metal3 => view.get(name).map(Self::Metal3),
+                    Flavor::Capi => view.get(name).map(Self::Capi),
+                }
+            }
+
+            /// Those of both flavors, Metal3's first.
+            pub fn find(view: View<'_>, index: Index, value: &str) -> Vec<Self> {
+                let metal3 = view.find(index, value).into_iter().map(Self::Metal3);
+                metal3.chain(view.find(index, value).into_iter().map(Self::Capi)).collect()
+            }
+
+            pub fn flavor(&self) -> Flavor {
+                match self {
+                    Self::Metal3(_) => Flavor::Metal3,
+                    Self::Capi(_) => Flavor::Capi,
+                }
+            }
+
+            /// The finalizer by which the pool guards the object.
+            pub fn pool_finalizer(&self) -> &'static str {
+                match self {
+                    Self::Metal3(_) => $metal3_finalizer,
+                    Self::Capi(_) => $capi_finalizer,
+                }
+            }
+
+            /// The key under which the IPAM service knows the lease. CAPM3's objects have none.
+            pub fn lease_key(&self) -> Option<&str> {
+                self.annotation(annotation::LEASE).filter(|key| !key.is_empty())
+            }
+
+            pub fn patch(
+                &self,
+                purpose: &'static str,
+                edit: impl FnOnce(&mut ObjectMeta),
+            ) -> Option<Write> {
+                match self {
+                    Self::Metal3(it) => Write::patch(purpose, &**it, |it| edit(&mut it.metadata)),
+                    Self::Capi(it) => Write::patch(purpose, &**it, |it| edit(&mut it.metadata)),
+                }
+            }
+
+            pub fn delete(&self, purpose: &'static str) -> Option<Write> {
+                match self {
+                    Self::Metal3(it) => Write::delete(purpose, &**it),
+                    Self::Capi(it) => Write::delete(purpose, &**it),
+                }
+            }
+        }
+    };
+}
+
+either!(Claim, IPClaim, IPAddressClaim, finalizer::IP_CLAIM, finalizer::CAPI_IP_ADDRESS_CLAIM);
+either!(
+    Address,
+    ipam::IPAddress,
+    capi::IPAddress,
+    finalizer::IP_ADDRESS,
+    finalizer::CAPI_IP_ADDRESS
+);
+
+/// A lease key. Unlike a claim's name, it is never used twice.
+pub fn new_lease_key() -> String {
+    uuid::Uuid::new_v4().to_string()
+}
+
+/// The flavor of claim with which to draw on `pool`.
+pub fn flavor_for(pool: &IPPoolRef) -> Flavor {
+    if pool.is_ip_pool() { Flavor::Metal3 } else { Flavor::Capi }
+}
+
+impl Claim {
+    /// Creates a claim on `pool`. One on an IPPool is born with what the pool needs of it, which
+    /// saves a write.
+    pub fn create(mut metadata: ObjectMeta, pool: &IPPoolRef, lease_key: Option<&str>) -> Write {
+        const PURPOSE: &str = "claim an address";
+
+        if flavor_for(pool) == Flavor::Capi {
+            let cluster_name =
+                metadata.labels.as_ref().and_then(|all| all.get(label::CLUSTER_NAME));
+            let spec =
+                IPAddressClaimSpec { cluster_name: cluster_name.cloned(), pool_ref: pool.clone() };
+            return Write::create(PURPOSE, &IPAddressClaim { metadata, spec, status: None });
+        }
+        metadata.add_finalizer(finalizer::IP_CLAIM);
+        if let Some(key) = lease_key {
+            metadata.set_annotation(annotation::LEASE, key);
+        }
+        let namespace = metadata.namespace.as_deref().unwrap_or_default();
+        let spec = IPClaimSpec { pool: ObjectReference::new(namespace, &pool.name) };
+        Write::create(PURPOSE, &IPClaim { metadata, spec, status: None })
+    }
+
+    pub fn pool(&self) -> IPPoolRef {
+        match self {
+            Self::Metal3(claim) => IPPoolRef::ip_pool(&claim.spec.pool.name),
+            Self::Capi(claim) => claim.spec.pool_ref.clone(),
+        }
+    }
+
+    pub fn cluster_name(&self) -> Option<&str> {
+        match self {
+            Self::Metal3(_) => None,
+            Self::Capi(claim) => claim.spec.cluster_name.as_deref(),
+        }
+        .or_else(|| self.label(label::CLUSTER_NAME))
+    }
+
+    /// The name of the address object in the claim's status.
+    pub fn bound_to(&self) -> Option<&str> {
+        match self {
+            Self::Metal3(claim) => Some(&claim.status.as_ref()?.address.as_ref()?.name),
+            Self::Capi(claim) => Some(&claim.status.as_ref()?.address_ref.as_ref()?.name),
+        }
+    }
+
+    /// The claim's address, if each names the other.
+    pub fn address(&self, view: View<'_>) -> Option<Address> {
+        let address = Address::get(view, self.flavor(), self.bound_to()?)?;
+        (address.claim_name() == self.name() && !address.is_released()).then_some(address)
+    }
+
+    /// What the claim's pool says is wrong.
+    pub fn error(&self) -> Option<&str> {
+        let conditions: &[Condition] = match self {
+            Self::Metal3(claim) => return claim.status.as_ref()?.error_message.as_deref(),
+            Self::Capi(claim) => &claim.status.as_ref()?.conditions,
+        };
+        let ready = condition::find(conditions, READY).filter(|ready| ready.status == "False")?;
+        Some(if ready.message.is_empty() { &ready.reason } else { &ready.message })
+    }
+
+    /// Deletes the claim, and drops the finalizer by which its maker held on to the address.
+    pub fn release(&self, finalizer: &str) -> Option<Write> {
+        const PURPOSE: &str = "release the IP claim";
+        // Deleted first: without its finalizer, a live claim might not be found again.
+        self.delete(PURPOSE)
+            .or_else(|| self.patch(PURPOSE, |meta| meta.remove_finalizer(finalizer)))
+    }
+
+    /// Why a released claim is still there.
+    pub fn departure(&self) -> String {
+        let others = self.foreign_finalizers(self.pool_finalizer());
+        match self.error() {
+            _ if !others.is_empty() => {
+                format!("waiting for {self} to lose the finalizers {}", others.join(", "))
+            }
+            Some(error) => format!("waiting for {self} to go: {error}"),
+            None => format!("waiting for {self} to be released by pool {}", self.pool().name),
+        }
+    }
+
+    /// Records the verdict, and the address if one is given. A failure never unbinds a claim.
+    pub fn report(
+        &self,
+        address: Option<&Address>,
+        verdict: &Verdict,
+        now: Timestamp,
+    ) -> Option<Write> {
+        const PURPOSE: &str = "update the claim's status";
+        match self {
+            Self::Metal3(claim) => Write::status(PURPOSE, &**claim, |claim| {
+                let status = claim.status.get_or_insert_default();
+                if let Some(address) = address.filter(|it| self.bound_to() != Some(it.name())) {
+                    status.address =
+                        Some(ObjectReference::new(address.namespace(), address.name()));
+                }
+                status.error_message = (!verdict.holds).then(|| verdict.message.clone());
+                verdict.set(READY, &mut status.conditions, &claim.metadata, now);
+            }),
+            Self::Capi(claim) => Write::status(PURPOSE, &**claim, |claim| {
+                let status = claim.status.get_or_insert_default();
+                if let Some(address) = address {
+                    status.address_ref = Some(NameRef { name: address.name().to_owned() });
+                }
+                verdict.set(READY, &mut status.conditions, &claim.metadata, now);
+            }),
+        }
+    }
+}
+
+impl fmt::Display for Claim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.flavor().claim_kind(), self.name())
+    }
+}
+
+impl Flavor {
+    pub fn claim_kind(self) -> &'static str {
+        match self {
+            Self::Metal3 => "IPClaim",
+            Self::Capi => "IPAddressClaim",
+        }
+    }
+}
+
+impl Address {
+    /// The address as it was written.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Metal3(address) => &address.spec.address,
+            Self::Capi(address) => &address.spec.address,
+        }
+    }
+
+    pub fn ip(&self) -> Option<IpAddr> {
+        self.text().parse().ok().map(|ip: IpAddr| ip.to_canonical())
+    }
+
+    pub fn claim_name(&self) -> &str {
+        match self {
+            Self::Metal3(address) => &address.spec.claim.name,
+            Self::Capi(address) => &address.spec.claim_ref.name,
+        }
+    }
+
+    pub fn pool_name(&self) -> &str {
+        match self {
+            Self::Metal3(address) => &address.spec.pool.name,
+            Self::Capi(address) => &address.spec.pool_ref.name,
+        }
+    }
+
+    /// Whether its claim has let go, and the object is kept only to delay the address's reuse.
+    pub fn is_released(&self) -> bool {
+        self.has_annotation(annotation::REUSABLE_AFTER)
+    }
+
+    /// Who has the address, for a message.
+    pub fn holder(&self) -> String {
+        match self.annotation(annotation::REUSABLE_AFTER) {
+            Some(time) => format!("held back from reuse until {time}"),
+            None => format!("held by {} {}", self.flavor().claim_kind(), self.claim_name()),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The controllers, and the objects that start a pass of each.
+//!
+//! Beyond these, a pass runs again whenever something that it read has changed.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use tracing::info;
+
+use crate::{
+    cluster,
+    context::Context,
+    data, data_template,
+    engine::{Cached, Index, Pace, Queue, Store},
+    index, janitor, label_sync, machine, machine_template,
+    meta::Meta,
+    placement, pool, remediation,
+};
+
+/// A queue whose passes call the module's `reconcile`.
+macro_rules! queue {
+    ($context:ident, $module:ident, $pace:ident) => {{
+        let context = $context.clone();
+        Queue::new(stringify!($module), Pace::$pace, move |pass| {
+            let context = context.clone();
+            async move { $module::reconcile(&context, &pass).await }.boxed()
+        })
+    }};
+}
+
+/// Starts each controller once its caches are filled.
+pub async fn start(context: Arc<Context>) {
+    let cache = &context.cache;
+
+    cache.ready_for_pools().await;
+    let pools = queue!(context, pool, Batch);
+    for_each(&pools, &cache.pools);
+    for_each_group(&pools, &cache.ip_claims, index::POOL);
+    for_each_group(&pools, &cache.ip_addresses, index::POOL);
+    for_each_group(&pools, &cache.capi_claims, index::POOL);
+    for_each_group(&pools, &cache.capi_addresses, index::POOL);
+    info!("serving pools");
+
+    cache.ready_for_machines().await;
+    context.placement.connect(queue!(context, placement, Batch));
+    let templates = queue!(context, data_template, Batch);
+    for_each(&templates, &cache.data_templates);
+    for_each_group(&templates, &cache.data_claims, index::TEMPLATE);
+    for_each_group(&templates, &cache.data, index::TEMPLATE);
+    let data = queue!(context, data, Single);
+    for_each(&data, &cache.data);
+    for_each_group(&data, &cache.ip_claims, index::DATA);
+    for_each_group(&data, &cache.capi_claims, index::DATA);
+    for_each(&queue!(context, cluster, Single), &cache.metal3_clusters);
+    for_each(&queue!(context, machine, Single), &cache.metal3_machines);
+    for_each(&queue!(context, label_sync, Single), &cache.metal3_machines);
+    for_each(&queue!(context, machine_template, Batch), &cache.machine_templates);
+    for_each(&queue!(context, remediation, Single), &cache.remediations);
+    for_each(&queue!(context, janitor, Single), &cache.hosts);
+    info!("serving machines");
+}
+
+/// Runs a pass for each object, keyed by its name.
+fn for_each<K: Cached>(queue: &Arc<Queue>, store: &Store<K>) {
+    let queue = queue.clone();
+    store.listen(move |object| queue.wake(object.key()));
+}
+
+/// Runs a pass for each value of an index, even if there is no object of that name.
+fn for_each_group<K: Cached>(queue: &Arc<Queue>, store: &Store<K>, by: Index) {
+    let queue = queue.clone();
+    store.listen(move |object| {
+        for (_, name) in object.indexes().iter().filter(|(index, _)| *index == by) {
+            queue.wake(object.key().sibling(name));
+        }
+    });
+}

@@ -1,0 +1,205 @@
+//! Metal3Data: a machine's addresses, and the Secrets that are rendered from them.
+
+mod leases;
+mod observe;
+mod secrets;
+#[cfg(test)]
+mod tests;
+
+use ferrule_api::{
+    names::{finalizer, label},
+    v1beta2::Metal3Data,
+};
+use ferrule_proto::renderer::v1::{LeasedItem, render_result, requirements_result};
+use ferrule_wire::renderer as wire;
+use jiff::Timestamp;
+
+use self::observe::Observed;
+use crate::{
+    address::{self, Claim},
+    cache::View,
+    condition::{self, READY, Verdict},
+    context::Context,
+    data_template::running_host,
+    engine::{Next, Pass, Plan, Write},
+    index,
+    life::Life,
+    meta::{Edit, Meta},
+    services::ServiceError,
+};
+
+/// Why the Secrets are not there.
+#[derive(Debug, PartialEq)]
+enum Stop {
+    /// Something is on its way.
+    Waiting(&'static str, String),
+    /// Someone has to mend something.
+    Failed(&'static str, String),
+    Service(ServiceError),
+    /// Another pass follows, or there is nothing to say.
+    Silent,
+}
+
+pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
+    let (view, effects) = (context.view(pass), context.effects(pass));
+    let claims = Claim::find(view, index::DATA, &pass.key.name);
+    let Some(data) = view.subject::<Metal3Data>() else {
+        if claims.is_empty() {
+            pass.forget();
+        }
+        let ours: Vec<_> =
+            claims.into_iter().filter(|claim| context.settings.acts_on(claim)).collect();
+        return effects.apply(release_abandoned(view, &ours)).await;
+    };
+    if !context.settings.acts_on(&*data)
+        || data.is_paused()
+        || view.is_cluster_paused(data.label(label::CLUSTER_NAME))
+    {
+        return Next::Idle;
+    }
+    let mut observed = Observed::from_cache(view, data, claims);
+    if let Err(error) = observed.complete(context, pass).await {
+        return Next::Failed(error.to_string());
+    }
+
+    let (mut plan, now) = (Plan::default(), Timestamp::now());
+    let outcome = match decide(&observed, &mut plan) {
+        Ok(Need::Nothing) => Ok(()),
+        Ok(Need::Rendering) => render(context, view, &observed, &mut plan, now).await,
+        Err(stop) => Err(stop),
+    };
+    let retry = match &outcome {
+        Err(Stop::Service(error)) => Next::Failed(error.to_string()),
+        // A Secret without a cluster label is not watched.
+        Err(Stop::Failed(secrets::IN_USE, _)) => Next::Retry,
+        _ => Next::Idle,
+    };
+    effects.conclude(plan, |failure| report(&observed, outcome, failure, now)).await.and(retry)
+}
+
+#[derive(Debug, PartialEq)]
+enum Need {
+    Nothing,
+    Rendering,
+}
+
+/// All that needs no service. Data that is complete stays so while the services are down.
+fn decide(observed: &Observed, plan: &mut Plan) -> Result<Need, Stop> {
+    let data = &*observed.data;
+    let unguard = |plan: &mut Plan| {
+        plan.patch("remove the finalizer", data, |data| {
+            data.metadata.remove_finalizer(finalizer::DATA)
+        });
+        Err(Stop::Silent)
+    };
+    match observed.life {
+        Life::Leaving => return unguard(plan),
+        Life::Deleting if observed.holder().is_none() => {
+            secrets::delete(observed, plan);
+            leases::release(observed, plan)?;
+            return if plan.is_empty() { unguard(plan) } else { Err(Stop::Silent) };
+        }
+        Life::Deleting | Life::Live => {}
+    }
+    if plan.patch("prepare the data", data, |data| {
+        data.metadata.add_finalizer(finalizer::DATA);
+        secrets::record(observed, data);
+    }) {
+        return Err(Stop::Silent);
+    }
+    // Under foreground deletion, the garbage collector is removing what would be made here.
+    if observed.metal3_machine.iter().any(|machine| machine.is_deleting()) {
+        return Err(Stop::Silent);
+    }
+    leases::adopt(observed, plan);
+    let has_secrets = secrets::keep(observed, plan)?;
+    // A Secret that was there already does not excuse a new machine from holding its addresses.
+    let is_proven = observed.running.is_some() || data.status.iter().any(|status| status.ready);
+    Ok(if has_secrets && is_proven { Need::Nothing } else { Need::Rendering })
+}
+
+async fn render(
+    context: &Context,
+    view: View<'_>,
+    observed: &Observed,
+    plan: &mut Plan,
+    now: Timestamp,
+) -> Result<(), Stop> {
+    let refused = |faults: &[_]| {
+        Stop::Failed(
+            "RenderFailed",
+            format!("Metal3DataTemplate {}: {}", observed.template_name(), wire::explain(faults)),
+        )
+    };
+    let inputs = observed.inputs(view)?;
+    let needs =
+        match context.services.requirements(inputs.item.clone()).await.map_err(Stop::Service)? {
+            requirements_result::Outcome::Needs(needs) => needs,
+            requirements_result::Outcome::Refusal(refusal) => return Err(refused(&refusal.faults)),
+        };
+    let wants = leases::Wants {
+        observed,
+        host: &inputs.host,
+        host_named: context.settings.host_named_claims,
+    };
+    let leases = wants.gather(view, &needs.pools, address::new_lease_key, plan)?;
+    let item = LeasedItem { item: Some(inputs.item), leases };
+    let documents = match context.services.render(item).await.map_err(Stop::Service)? {
+        render_result::Outcome::Documents(documents) => documents,
+        render_result::Outcome::Refusal(refusal) => return Err(refused(&refusal.faults)),
+    };
+    if secrets::create(observed, &documents, plan)? && !documents.warnings.is_empty() {
+        plan.add([condition::warning(
+            &*observed.data,
+            "RenderWarning",
+            &wire::explain(&documents.warnings),
+            now,
+        )]);
+    }
+    Ok(())
+}
+
+/// Lets go of deleted IP claims whose Metal3Data was removed by force, once nothing runs on them.
+/// One that does not say whose it was is left for a person to judge.
+fn release_abandoned(view: View<'_>, claims: &[Claim]) -> Plan {
+    let mut plan = Plan::default();
+    for claim in
+        claims.iter().filter(|it| it.is_deleting() && !view.is_cluster_paused(it.cluster_name()))
+    {
+        if claim
+            .label(label::MACHINE)
+            .is_some_and(|machine| running_host(view, machine, &[]).is_none())
+        {
+            plan.add(claim.release(finalizer::DATA));
+        }
+    }
+    plan
+}
+
+fn report(
+    observed: &Observed,
+    outcome: Result<(), Stop>,
+    failure: Option<&str>,
+    now: Timestamp,
+) -> Plan {
+    let data = &*observed.data;
+    let is_ready = outcome.is_ok();
+    let holder = observed.holder().filter(|_| data.is_deleting());
+    let (verdict, is_error) = match (outcome, failure, holder) {
+        (_, Some(cause), _) => (Verdict::no("WriteFailed", cause), true),
+        (Ok(()), _, None) => (Verdict::yes("Ready"), false),
+        (Ok(()), _, Some(holder)) => (Verdict::no("Deleting", holder), false),
+        (Err(Stop::Silent), ..) => return Plan::default(),
+        (Err(Stop::Waiting(reason, message)), ..) => (Verdict::no(reason, message), false),
+        (Err(Stop::Failed(reason, message)), ..) => (Verdict::no(reason, message), true),
+        (Err(Stop::Service(error)), ..) => (Verdict::no("ServiceUnavailable", error), true),
+    };
+    let mut plan = Plan::of(Write::status("update the status", data, |data| {
+        let status = data.status.get_or_insert_default();
+        status.ready = is_ready && failure.is_none();
+        status.error_message = is_error.then(|| verdict.message.clone());
+        verdict.set(READY, &mut status.conditions, &data.metadata, now);
+    }));
+    plan.can_linger = !is_ready && !is_error;
+    plan
+}

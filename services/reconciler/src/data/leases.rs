@@ -1,0 +1,245 @@
+//! A Metal3Data's IP claims: one for each pool and slot that its template uses.
+
+use ferrule_api::{
+    bmo::BareMetalHost,
+    capi::IPPoolRef,
+    ipam::IPPool,
+    names::{self, finalizer, label},
+    v1beta2::Metal3Data,
+};
+use ferrule_proto::renderer::v1::{Lease, PoolRef};
+
+use super::{Stop, observe::Observed};
+use crate::{
+    address::{self, Address, Claim},
+    cache::View,
+    engine::{Plan, Write},
+    meta::{self, Edit, Meta},
+    note,
+};
+
+const WAITING: &str = "WaitingForAddress";
+
+/// Whether a claim says that it was made for another machine.
+fn is_anothers(observed: &Observed, claim: &Claim) -> bool {
+    claim
+        .label(label::MACHINE)
+        .is_some_and(|name| name != names::label_value(&observed.machine_name))
+}
+
+/// Whether the data may use a claim that has the right name. While a host runs on the data, a claim
+/// that a restore has left with an old ownerRef is still its own.
+pub fn is_ours(observed: &Observed, claim: &Claim) -> bool {
+    let is_running = observed.running.is_some();
+    !is_anothers(observed, claim)
+        && match claim.owner::<Metal3Data>() {
+            Some(owner) => {
+                owner.uid == observed.data.uid() || is_running && owner.name == observed.data.name()
+            }
+            None => {
+                claim.owners().iter().all(|it| it.controller != Some(true))
+                    && (is_running || !claim.is_deleting())
+            }
+        }
+}
+
+pub fn adopt(observed: &Observed, plan: &mut Plan) {
+    for claim in observed.claims.iter().filter(|claim| is_ours(observed, claim)) {
+        plan.add(adoption(observed, claim));
+    }
+}
+
+fn adoption(observed: &Observed, claim: &Claim) -> Option<Write> {
+    claim.patch("adopt the IP claim", |meta| {
+        meta.add_finalizer(finalizer::DATA);
+        if !observed.data.is_deleting() {
+            meta.set_owner(meta::controlled_by(&*observed.data));
+        }
+    })
+}
+
+/// Releases every claim that was made for the data, whatever its template says by now.
+pub fn release(observed: &Observed, plan: &mut Plan) -> Result<(), Stop> {
+    let mut waits = Vec::new();
+    for claim in observed.claims.iter().filter(|claim| !is_anothers(observed, claim)) {
+        plan.add(claim.release(finalizer::DATA));
+        waits.push(claim.departure());
+    }
+    if waits.is_empty() { Ok(()) } else { Err(Stop::Waiting("Deleting", waits.join("; "))) }
+}
+
+/// Gets a Metal3Data its leases.
+pub struct Wants<'a> {
+    pub observed: &'a Observed,
+    pub host: &'a BareMetalHost,
+    /// New IPClaims are named after the host, so that a pool can preallocate to it.
+    pub host_named: bool,
+}
+
+impl Wants<'_> {
+    /// Claims every pool at once. A failure is reported ahead of a plain wait.
+    pub fn gather(
+        &self,
+        view: View<'_>,
+        pools: &[PoolRef],
+        new_key: impl Fn() -> String,
+        plan: &mut Plan,
+    ) -> Result<Vec<Lease>, Stop> {
+        let (mut leases, mut stops) = (Vec::new(), Vec::new());
+        for pool in pools {
+            match self.lease(view, pool, &new_key, plan) {
+                Ok(lease) => leases.push(lease),
+                Err(stop) => stops.push(stop),
+            }
+        }
+        stops
+            .into_iter()
+            .min_by_key(|stop| !matches!(stop, Stop::Failed(..)))
+            .map_or(Ok(leases), Err)
+    }
+
+    fn lease(
+        &self,
+        view: View<'_>,
+        wanted: &PoolRef,
+        new_key: &impl Fn() -> String,
+        plan: &mut Plan,
+    ) -> Result<Lease, Stop> {
+        let observed = self.observed;
+        let pool = IPPoolRef {
+            api_group: wanted.api_group.clone(),
+            kind: wanted.kind.clone(),
+            name: wanted.name.clone(),
+        };
+        let slot = Some(&*wanted.slot).filter(|slot| !slot.is_empty());
+        let get = |name: &str| Claim::get(view, address::flavor_for(&pool), name);
+        let fits = |claim: &Claim| claim.pool() == pool && claim.annotation(note::SLOT) == slot;
+        let names = |maker: &str| {
+            [
+                names::ip_claim(maker, &pool.name, slot),
+                names::ip_claim_unambiguous(maker, &pool.name, slot),
+            ]
+        };
+        let (by_data, by_host) = (names(observed.data.name()), names(self.host.name()));
+        let host_named = self.host_named && pool.is_ip_pool();
+
+        // Under either naming, as the flag may have changed. But a host-named claim that was made
+        // by hand is taken only if the flag asks for such names.
+        let was_made_for_data =
+            |claim: &Claim| observed.claims.iter().any(|it| it.uid() == claim.uid());
+        let candidates = (by_data.iter().filter_map(|name| get(name))).chain(
+            by_host
+                .iter()
+                .filter_map(|name| get(name))
+                .filter(|it| host_named || was_made_for_data(it)),
+        );
+        if let Some(claim) = candidates.filter(fits).find(|claim| is_ours(observed, claim)) {
+            return self.use_claim(view, &claim, wanted, plan);
+        }
+
+        // The plain name can be another pool's: `a-0` + `1-b` reads the same as `a-0-1` + `b`.
+        let [plain, unambiguous] = if host_named { by_host } else { by_data };
+        let name = if get(&plain).is_some_and(|claim| !fits(&claim)) { unambiguous } else { plain };
+        if let Some(earlier) = get(&name) {
+            let owner = earlier.owner::<Metal3Data>();
+            let is_ownerless = !owner.is_some_and(|it| {
+                view.get::<Metal3Data>(&it.name).is_some_and(|data| data.uid() == it.uid)
+            });
+            // As CAPM3 leaves them. One that names its machine is released under that name.
+            if earlier.is_deleting()
+                && is_ownerless
+                && observed.running.is_none()
+                && !is_anothers(observed, &earlier)
+            {
+                plan.add(earlier.release(finalizer::DATA));
+            }
+            return Err(Stop::Waiting(
+                WAITING,
+                format!("waiting for {earlier}, of an earlier machine, to go"),
+            ));
+        }
+        // Without a key, a claim takes back an address that still names it: the running host's.
+        let key = observed.running.is_none().then(new_key);
+        plan.add([self.create(&name, &pool, slot, host_named, key.as_deref())]);
+        Err(Stop::Waiting(
+            WAITING,
+            format!("waiting for an address from {} {}", pool.kind, pool.name),
+        ))
+    }
+
+    fn create(
+        &self,
+        name: &str,
+        pool: &IPPoolRef,
+        slot: Option<&str>,
+        host_named: bool,
+        key: Option<&str>,
+    ) -> Write {
+        let data = &*self.observed.data;
+        let mut metadata =
+            meta::child_of(data, name, [meta::controlled_by(data)], &[finalizer::DATA]);
+        metadata.set_label(label::MACHINE, &names::label_value(&self.observed.machine_name));
+        metadata.set_label(label::HOST, &names::label_value(self.host.name()));
+        metadata.set_annotation(note::DATA, data.name());
+        if let Some(slot) = slot {
+            metadata.set_annotation(note::SLOT, slot);
+        }
+        if host_named {
+            metadata.set_label(label::DATA_NAME, &names::label_value(data.name()));
+            metadata.set_label(label::POOL_NAME, &names::label_value(&pool.name));
+        }
+        Claim::create(metadata, pool, key)
+    }
+
+    fn use_claim(
+        &self,
+        view: View<'_>,
+        claim: &Claim,
+        wanted: &PoolRef,
+        plan: &mut Plan,
+    ) -> Result<Lease, Stop> {
+        let pool = &wanted.name;
+        // Its address must be guarded before it is rendered.
+        if plan.add(adoption(self.observed, claim)) {
+            return Err(Stop::Silent);
+        }
+        if let Some(address) = claim.address(view) {
+            return Ok(lease(wanted, &address));
+        }
+        // A deleted claim is given no address, so it makes way for a new one.
+        if claim.is_deleting() && self.observed.running.is_none() {
+            plan.add(claim.release(finalizer::DATA));
+            return Err(Stop::Waiting(WAITING, claim.departure()));
+        }
+        if let Some(error) = claim.error() {
+            return Err(Stop::Failed(
+                "AllocationFailed",
+                format!("IP Allocation for {pool} failed : {error} ({claim})"),
+            ));
+        }
+        let own_pool = view.get::<IPPool>(pool).filter(|_| claim.pool().is_ip_pool());
+        let is_paused = own_pool.is_some_and(|it| {
+            it.is_paused() || view.is_cluster_paused(it.spec.cluster_name.as_deref())
+        });
+        let remark = if is_paused { ", which is paused" } else { "" };
+        Err(Stop::Waiting(
+            WAITING,
+            format!("{claim} is waiting for an address from {} {pool}{remark}", wanted.kind),
+        ))
+    }
+}
+
+fn lease(pool: &PoolRef, address: &Address) -> Lease {
+    let (prefix, gateway, dns_servers) = match address {
+        Address::Metal3(it) => (it.spec.prefix, &it.spec.gateway, it.spec.dns_servers.clone()),
+        Address::Capi(it) => (it.spec.prefix.into(), &it.spec.gateway, Vec::new()),
+    };
+    Lease {
+        pool: Some(pool.clone()),
+        address: address.text().to_owned(),
+        // One that does not fit must stay invalid, for the renderer to refuse.
+        prefix: prefix.try_into().unwrap_or(u32::MAX),
+        gateway: gateway.clone().unwrap_or_default(),
+        dns_servers,
+    }
+}

@@ -1,0 +1,196 @@
+//! A Metal3Data's two Secrets. One that exists is never rewritten: a host may have booted from it.
+
+use std::sync::Arc;
+
+use ferrule_api::{
+    ObjectRef,
+    names::{self, finalizer, label},
+    v1beta2::{Metal3Data, Metal3DataTemplate, Metal3Machine},
+};
+use ferrule_proto::renderer::v1::Documents;
+use k8s_openapi::{ByteString, api::core::v1::Secret};
+use kube::core::ObjectMeta;
+
+use super::{Stop, observe::Observed};
+use crate::{
+    cache::View,
+    engine::{Plan, Write},
+    meta::{self, Edit, Meta},
+    secret::SecretMeta,
+};
+
+/// The reason while a Secret's name is another's.
+pub const IN_USE: &str = "SecretInUse";
+
+#[derive(Clone, Copy)]
+enum Document {
+    MetaData,
+    NetworkData,
+}
+
+/// A Secret that the data is to have.
+pub struct Slot {
+    document: Document,
+    pub reference: ObjectRef,
+    pub existing: Option<Arc<SecretMeta>>,
+}
+
+/// One slot for each section of the template. Without the template, those that are on record.
+pub fn slots(
+    view: View<'_>,
+    data: &Metal3Data,
+    template: Option<&Metal3DataTemplate>,
+    machine: &str,
+) -> Vec<Slot> {
+    let sections = template.map(|it| (it.spec.meta_data.is_some(), it.spec.network_data.is_some()));
+    let all = [
+        (
+            Document::MetaData,
+            sections.map(|it| it.0),
+            &data.spec.meta_data,
+            names::meta_data_secret(machine),
+        ),
+        (
+            Document::NetworkData,
+            sections.map(|it| it.1),
+            &data.spec.network_data,
+            names::network_data_secret(machine),
+        ),
+    ];
+    let wanted =
+        all.into_iter().filter(|(_, section, recorded, _)| section.unwrap_or(recorded.is_some()));
+    wanted
+        .map(|(document, _, recorded, default)| {
+            let reference =
+                recorded.clone().unwrap_or_else(|| ObjectRef::new(data.namespace(), &default));
+            Slot { document, existing: view.get(&reference.name), reference }
+        })
+        .collect()
+}
+
+/// Puts the Secrets' names in the spec, before they are made.
+pub fn record(observed: &Observed, data: &mut Metal3Data) {
+    for slot in &observed.secrets {
+        let field = match slot.document {
+            Document::MetaData => &mut data.spec.meta_data,
+            Document::NetworkData => &mut data.spec.network_data,
+        };
+        *field = Some(slot.reference.clone());
+    }
+}
+
+enum Whose {
+    Ours,
+    /// Nobody's, or ours before a restore.
+    Adoptable,
+    /// The user's own, which the machine names in place of the rendered one.
+    Users,
+    Anothers,
+}
+
+fn whose(observed: &Observed, secret: &SecretMeta) -> Whose {
+    let machine = observed.metal3_machine.as_deref();
+    let uids = [Some(observed.data.uid()), machine.map(Meta::uid)];
+    let mut supplied =
+        machine.iter().flat_map(|it| [&it.spec.meta_data, &it.spec.network_data]).flatten();
+    let was_ours =
+        secret.owner::<Metal3Data>().is_some_and(|owner| owner.name == observed.data.name());
+    if secret.owners().iter().any(|owner| uids.contains(&Some(&*owner.uid))) {
+        Whose::Ours
+    } else if supplied.any(|reference| reference.name == secret.name()) {
+        Whose::Users
+    } else if secret.owners().is_empty() || was_ours && observed.running.is_some() {
+        Whose::Adoptable
+    } else {
+        Whose::Anothers
+    }
+}
+
+/// Adopts what can be, and says whether every Secret is there.
+pub fn keep(observed: &Observed, plan: &mut Plan) -> Result<bool, Stop> {
+    let data = &*observed.data;
+    for Slot { reference, existing, .. } in &observed.secrets {
+        let name = &reference.name;
+        if !reference.is_within(data.namespace()) {
+            return Err(Stop::Failed(
+                "InvalidConfiguration",
+                format!("Secret {name} is in another namespace"),
+            ));
+        }
+        let Some(secret) = existing.as_deref() else { continue };
+        match whose(observed, secret) {
+            _ if secret.is_deleting() => {
+                return Err(Stop::Failed(
+                    IN_USE,
+                    format!("waiting for Secret {name} to be deleted"),
+                ));
+            }
+            Whose::Anothers => {
+                return Err(Stop::Failed(
+                    IN_USE,
+                    format!("Secret {name} belongs to another object; waiting for it to go"),
+                ));
+            }
+            Whose::Adoptable if !data.is_deleting() => {
+                drop(plan.patch("adopt the Secret", secret, |secret| {
+                    secret.metadata.set_owner(meta::controlled_by(data));
+                    data.label(label::CLUSTER_NAME)
+                        .inspect(|name| secret.metadata.set_label(label::CLUSTER_NAME, name));
+                }))
+            }
+            Whose::Ours | Whose::Users | Whose::Adoptable => {}
+        }
+    }
+    Ok(observed.secrets.iter().all(|slot| slot.existing.is_some()))
+}
+
+/// Creates the Secrets that are missing, and says whether there were any.
+pub fn create(observed: &Observed, documents: &Documents, plan: &mut Plan) -> Result<bool, Stop> {
+    let data = &*observed.data;
+    // The garbage collector would at once remove a new dependant of such an owner.
+    let owner = match observed.metal3_machine.as_deref() {
+        Some(machine) if data.has_finalizer(finalizer::FOREGROUND_DELETION) => {
+            meta::controlled_by::<Metal3Machine>(machine)
+        }
+        _ => meta::controlled_by(data),
+    };
+    let mut any = false;
+    for slot in observed.secrets.iter().filter(|slot| slot.existing.is_none()) {
+        let (key, text) = match slot.document {
+            Document::MetaData => (names::META_DATA_KEY, &documents.meta_data),
+            Document::NetworkData => (names::NETWORK_DATA_KEY, &documents.network_data),
+        };
+        let text = text.clone().ok_or_else(|| {
+            Stop::Failed("RenderFailed", format!("the data-renderer service gave no {key}"))
+        })?;
+        let mut metadata = ObjectMeta {
+            labels: None,
+            ..meta::child_of(data, &slot.reference.name, [owner.clone()], &[])
+        };
+        data.label(label::CLUSTER_NAME)
+            .inspect(|name| metadata.set_label(label::CLUSTER_NAME, name));
+        metadata.set_label(label::MACHINE, &names::label_value(&observed.machine_name));
+        let content = [(key.to_owned(), ByteString(text.into_bytes()))];
+        let secret = Secret {
+            metadata,
+            type_: Some(names::SECRET_TYPE.into()),
+            data: Some(content.into()),
+            ..Secret::default()
+        };
+        any = plan.add([Write::create("store the rendered data", &secret)]);
+    }
+    Ok(any)
+}
+
+/// Deletes the Secrets here and now. Left to the garbage collector, they would outlast their
+/// addresses, or after an orphaning deletion stay for the next machine of the name to adopt.
+pub fn delete(observed: &Observed, plan: &mut Plan) {
+    for secret in observed.secrets.iter().filter_map(|slot| slot.existing.as_deref()) {
+        let is_ours = match whose(observed, secret) {
+            Whose::Ours => true,
+            Whose::Adoptable => secret.label(label::MACHINE).is_some(),
+            Whose::Users | Whose::Anothers => false,
+        };
+        plan.add(Write::delete("delete the rendered data", secret).filter(|_| is_ours));
+    }
+}

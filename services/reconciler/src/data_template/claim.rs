@@ -1,0 +1,294 @@
+//! One Metal3DataClaim and the Metal3Data made for its name.
+//!
+//! Release runs down a chain of finalizers: the machine lets go of the claim, the claim of the
+//! data, the data of its IP claims. Each link needs only its own object's word, so no lagging cache
+//! can free an address early.
+
+use std::sync::Arc;
+
+use ferrule_api::{
+    ObjectRef,
+    bmo::BareMetalHost,
+    names::{self, finalizer, label},
+    v1beta2::{Metal3Data, Metal3DataClaim, Metal3DataSpec, Metal3DataTemplate, Metal3Machine},
+};
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+
+use super::{Observed, Uninstalling, running_host};
+use crate::{
+    args::Settings,
+    cache::View,
+    condition::{self, READY, Verdict},
+    engine::{Plan, Write},
+    life::Life,
+    meta::{self, Edit, Meta},
+};
+
+pub struct Account {
+    /// The claim's name, which is also its machine's.
+    pub name: String,
+    pub claim: Option<Arc<Metal3DataClaim>>,
+    pub data: Vec<Arc<Metal3Data>>,
+    /// It is neither paused nor another shard's.
+    pub is_served: bool,
+    /// These two are looked up only where something is new, going or amiss.
+    has_machine: bool,
+    running: Option<Arc<BareMetalHost>>,
+}
+
+/// What to tell the claim.
+#[derive(Debug, PartialEq)]
+pub enum Standing {
+    /// Nothing: there is no claim, or it is about to change.
+    Silent,
+    Bound(String),
+    /// It is being deleted, and this holds it up. It stays bound to its data meanwhile.
+    Held(Option<String>, String),
+    Failed(&'static str, String),
+}
+
+impl Account {
+    pub fn observe(
+        view: View<'_>,
+        settings: &Settings,
+        name: String,
+        claim: Option<Arc<Metal3DataClaim>>,
+        data: Vec<Arc<Metal3Data>>,
+    ) -> Self {
+        fn is_served(view: View<'_>, settings: &Settings, object: &impl Meta) -> bool {
+            settings.acts_on(object)
+                && !object.is_paused()
+                && !view.is_cluster_paused(object.label(label::CLUSTER_NAME))
+        }
+        let is_served = match &claim {
+            Some(claim) => is_served(view, settings, &**claim),
+            None => data.iter().all(|data| is_served(view, settings, &**data)),
+        };
+        let is_plain = matches!((&claim, &data[..]), (Some(claim), [data])
+            if !claim.is_deleting() && !data.is_deleting() && is_owned(data, claim));
+        let has_machine = is_plain || view.get::<Metal3Machine>(&name).is_some();
+        let running = if is_plain { None } else { running_host(view, &name, &data) };
+        Self { name, claim, data, is_served, has_machine, running }
+    }
+
+    fn bound_to(&self) -> Option<&str> {
+        Some(&self.claim.as_ref()?.status.as_ref()?.rendered_data.as_ref()?.name)
+    }
+
+    /// The index of the Metal3Data to which the claim is bound, if that is gone.
+    pub fn lost_index(&self) -> Option<i32> {
+        let name = self.bound_to().filter(|_| self.data.is_empty())?;
+        name.rsplit('-').next()?.parse().ok()
+    }
+
+    /// Whether `data` is this claim's, and not an earlier one's of the same name. While a host runs
+    /// on it, it is, whatever a restore has done to its ownerRefs.
+    fn holds(&self, data: &Metal3Data) -> bool {
+        self.claim.as_ref().is_some_and(|claim| {
+            let ownerless = data.owner::<Metal3DataClaim>().is_none() && !data.is_deleting();
+            is_owned(data, claim) || ownerless || self.running.is_some()
+        })
+    }
+}
+
+fn is_owned(data: &Metal3Data, claim: &Metal3DataClaim) -> bool {
+    data.owner::<Metal3DataClaim>().is_some_and(|owner| owner.uid == claim.uid())
+}
+
+pub(super) fn decide(
+    account: &Account,
+    observed: &Observed,
+    uninstalling: Uninstalling,
+    free: &mut impl Iterator<Item = i32>,
+    plan: &mut Plan,
+) -> Standing {
+    for data in &account.data {
+        let abandoned = !account.holds(data) && account.running.is_none();
+        match Life::of(&**data, uninstalling.data) {
+            Life::Leaving => drop(plan.add(let_go(data))),
+            Life::Deleting if abandoned => drop(plan.add(let_go(data))),
+            Life::Deleting | Life::Live => {}
+        }
+    }
+    let Some(claim) = account.claim.as_deref() else { return Standing::Silent };
+    let held = account.data.iter().filter(|data| account.holds(data));
+    let data = held.min_by_key(|data| (account.bound_to() != Some(data.name()), data.spec.index));
+    match Life::of(claim, uninstalling.claim) {
+        Life::Live => bind(account, claim, data.map(|data| &**data), observed, free, plan),
+        Life::Deleting => match release(account, claim, plan) {
+            Some(blocker) => Standing::Held(data.map(|data| data.name().to_owned()), blocker),
+            None => Standing::Silent,
+        },
+        Life::Leaving => {
+            plan.add(unguard(claim));
+            Standing::Silent
+        }
+    }
+}
+
+fn bind(
+    account: &Account,
+    claim: &Metal3DataClaim,
+    data: Option<&Metal3Data>,
+    observed: &Observed,
+    free: &mut impl Iterator<Item = i32>,
+    plan: &mut Plan,
+) -> Standing {
+    if plan.patch("add the finalizer", claim, |claim| {
+        claim.metadata.add_finalizer(finalizer::DATA_CLAIM)
+    }) {
+        return Standing::Silent;
+    }
+    if let Some(data) = data {
+        plan.patch("adopt the data", data, |data| {
+            owners(claim).for_each(|owner| data.metadata.set_owner(owner));
+            data.metadata.add_finalizer(finalizer::DATA_CLAIM);
+        });
+        return Standing::Bound(data.name().to_owned());
+    }
+    let template = match (&claim.spec.template, &observed.template) {
+        (Some(wanted), _) if !wanted.is_within(claim.namespace()) => {
+            let message = "spec.template.namespace must be the claim's own namespace";
+            return Standing::Failed("InvalidConfiguration", message.into());
+        }
+        (_, Some(template)) => template,
+        (Some(wanted), None) => {
+            return Standing::Failed(
+                "TemplateNotFound",
+                format!("Metal3DataTemplate {} does not exist", wanted.name),
+            );
+        }
+        (None, None) => {
+            return Standing::Failed(
+                "InvalidConfiguration",
+                "spec.template.name is required".into(),
+            );
+        }
+    };
+    if let Some(earlier) = account.data.iter().find(|data| !data.is_deleting()) {
+        let message = format!(
+            "waiting for Metal3Data {}, of an earlier claim of this name, to go",
+            earlier.name()
+        );
+        return Standing::Failed("NameInUse", message);
+    }
+    let index = match (
+        account.lost_index().filter(|index| !observed.used.contains(index)),
+        &account.running,
+    ) {
+        (Some(index), _) => Some(index),
+        // Any other index could be that of a Metal3Data that has yet to be restored.
+        (None, Some(host)) => {
+            return Standing::Failed(
+                "DataNotFound",
+                format!("the Metal3Data on which host {} runs is missing", host.name()),
+            );
+        }
+        (None, None) => free.next(),
+    };
+    plan.add(index.map(|index| Write::create("make the data", &new_data(claim, template, index))));
+    Standing::Silent
+}
+
+/// The claim, then its machine.
+fn owners(claim: &Metal3DataClaim) -> impl Iterator<Item = OwnerReference> {
+    let machine = claim.owner::<Metal3Machine>().map(|owner| OwnerReference {
+        controller: None,
+        block_owner_deletion: None,
+        ..owner.clone()
+    });
+    [meta::controlled_by(claim)].into_iter().chain(machine)
+}
+
+fn new_data(claim: &Metal3DataClaim, template: &Metal3DataTemplate, index: i32) -> Metal3Data {
+    let local = |name: &str| ObjectRef::new(claim.namespace(), name);
+    let finalizers = [finalizer::DATA_CLAIM, finalizer::DATA];
+    Metal3Data {
+        metadata: meta::child_of(
+            claim,
+            &names::data(template.name(), index),
+            owners(claim),
+            &finalizers,
+        ),
+        spec: Metal3DataSpec {
+            index: Some(index),
+            template: Some(local(template.name())),
+            claim: Some(local(claim.name())),
+            meta_data: template
+                .spec
+                .meta_data
+                .as_ref()
+                .map(|_| local(&names::meta_data_secret(claim.name()))),
+            network_data: template
+                .spec
+                .network_data
+                .as_ref()
+                .map(|_| local(&names::network_data_secret(claim.name()))),
+        },
+        status: None,
+    }
+}
+
+/// Takes a deleted claim's data away, and says what it has to wait for.
+fn release(account: &Account, claim: &Metal3DataClaim, plan: &mut Plan) -> Option<String> {
+    if let Some(host) = &account.running {
+        return Some(format!("in use until host {} is deprovisioned", host.name()));
+    }
+    if account.has_machine && claim.has_finalizer(finalizer::MACHINE) {
+        return Some(format!("in use until Metal3Machine {} lets go", account.name));
+    }
+    for data in &account.data {
+        plan.add(let_go(data).into_iter().chain(Write::delete("delete the data", &**data)));
+    }
+    let Some(data) = account.data.first() else {
+        plan.add(unguard(claim));
+        return None;
+    };
+    let blocker = data.status.as_ref().and_then(|status| condition::unready(&status.conditions));
+    Some(match blocker.filter(|_| data.is_deleting()) {
+        Some(ready) => format!("Metal3Data {}: {}", data.name(), ready.message),
+        None => format!("waiting for Metal3Data {} to go", data.name()),
+    })
+}
+
+fn let_go(data: &Metal3Data) -> Option<Write> {
+    Write::patch("let go of the data", data, |data| {
+        data.metadata.remove_finalizer(finalizer::DATA_CLAIM)
+    })
+}
+
+fn unguard(claim: &Metal3DataClaim) -> Option<Write> {
+    Write::patch("remove the finalizers", claim, |claim| {
+        claim.metadata.remove_finalizer(finalizer::MACHINE);
+        claim.metadata.remove_finalizer(finalizer::DATA_CLAIM);
+    })
+}
+
+pub fn report(
+    account: &Account,
+    standing: Standing,
+    failure: Option<&str>,
+    now: Timestamp,
+) -> Plan {
+    let Some(claim) = account.claim.as_deref() else { return Plan::default() };
+    let can_linger = matches!(standing, Standing::Held(..));
+    let (data, ready, is_error) = match (standing, failure) {
+        (Standing::Bound(data), _) => (Some(data), Verdict::yes("Ready"), false),
+        (_, Some(cause)) => (None, Verdict::no("WriteFailed", cause), true),
+        (Standing::Silent, None) => return Plan::default(),
+        (Standing::Held(data, blocker), None) => (data, Verdict::no("Deleting", blocker), false),
+        (Standing::Failed(reason, message), None) => (None, Verdict::no(reason, message), true),
+    };
+    let mut plan = Plan::of(Write::status("update the claim's status", claim, |claim| {
+        let namespace = claim.namespace().to_owned();
+        let status = claim.status.get_or_insert_default();
+        if let Some(data) = data {
+            status.rendered_data = Some(ObjectRef::new(&namespace, &data));
+        }
+        status.error_message = is_error.then(|| ready.message.clone());
+        ready.set(READY, &mut status.conditions, &claim.metadata, now);
+    }));
+    plan.can_linger = can_linger;
+    plan
+}

@@ -1,0 +1,28 @@
+//! The machinery under the controllers. It knows nothing of hosts or addresses.
+//!
+//! ```text
+//! watch --> Store --(change)--> Queue --> pass: observe, decide --> Plan --> Writer
+//!             ^                                                                |
+//!             +------------------------- the reply ----------------------------+
+//! ```
+//!
+//! It takes the place of `kube::runtime::Controller`, whose caches have no indexes and do not show
+//! a write until its watch event arrives. Listing and watching are still `kube`'s.
+
+mod bus;
+mod effects;
+mod key;
+mod plan;
+mod queue;
+mod store;
+mod watch;
+mod writer;
+
+pub use bus::{Bus, Pass};
+pub use effects::Effects;
+pub use key::{Key, Kind};
+pub use plan::{Op, Plan, Write};
+pub use queue::{Backoff, Next, Pace, Queue};
+pub use store::{Cached, Index, Store};
+pub use watch::{feed, keep_watching};
+pub use writer::{ApiError, DEADLINE, Writer};

@@ -1,0 +1,199 @@
+//! Writes as plain data, so that a decision can return them and a test can read them.
+
+use std::collections::HashSet;
+
+use kube::Resource;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::{Key, Kind};
+
+/// One request to an API server. It has no `Debug`, as it may hold a Secret.
+pub struct Write {
+    /// What the write is for, such as "claim the host". It goes in logs and conditions.
+    pub purpose: &'static str,
+    pub kind: Kind,
+    pub key: Key,
+    pub op: Op,
+}
+
+pub enum Op {
+    Create(Value),
+    /// A merge patch that carries the resourceVersion on which it was decided.
+    Patch(Value),
+    /// The same, for the status subresource.
+    PatchStatus(Value),
+    Delete {
+        uid: String,
+    },
+}
+
+/// An object that can be written.
+pub trait Object: Resource<DynamicType = ()> + Clone + PartialEq + Serialize {}
+
+impl<K: Resource<DynamicType = ()> + Clone + PartialEq + Serialize> Object for K {}
+
+impl Write {
+    pub fn create<K: Object>(purpose: &'static str, object: &K) -> Self {
+        Self::new(purpose, object, Op::Create(json!(object)))
+    }
+
+    /// The patch that makes the change that `edit` makes, if there is one. It names only the
+    /// fields that differ, so those that `K` does not know are left alone.
+    pub fn patch<K: Object>(
+        purpose: &'static str,
+        object: &K,
+        edit: impl FnOnce(&mut K),
+    ) -> Option<Self> {
+        Some(Self::new(purpose, object, Op::Patch(patch(object, edit)?)))
+    }
+
+    /// Like [`Self::patch`], for an `edit` of the status.
+    pub fn status<K: Object>(
+        purpose: &'static str,
+        object: &K,
+        edit: impl FnOnce(&mut K),
+    ) -> Option<Self> {
+        Some(Self::new(purpose, object, Op::PatchStatus(patch(object, edit)?)))
+    }
+
+    /// Deletes this very object, not a successor of the same name, unless that is under way.
+    pub fn delete<K: Object>(purpose: &'static str, object: &K) -> Option<Self> {
+        let uid = object.meta().uid.clone().unwrap_or_default();
+        let live = object.meta().deletion_timestamp.is_none();
+        live.then(|| Self::new(purpose, object, Op::Delete { uid }))
+    }
+
+    fn new<K: Object>(purpose: &'static str, object: &K, op: Op) -> Self {
+        Self { purpose, kind: Kind::of::<K>(), key: Key::of(object.meta()), op }
+    }
+}
+
+fn patch<K: Object>(object: &K, edit: impl FnOnce(&mut K)) -> Option<Value> {
+    let mut edited = object.clone();
+    edit(&mut edited);
+    if edited == *object {
+        return None;
+    }
+    let mut patch = difference(&json!(object), &json!(edited))?;
+    patch["metadata"]["resourceVersion"] = json!(object.meta().resource_version);
+    Some(patch)
+}
+
+/// A JSON merge patch (RFC 7386). An empty map or list is the same as none, as it is to the API
+/// server: a patch that only added one would be sent for ever.
+fn difference(before: &Value, after: &Value) -> Option<Value> {
+    let is_blank = |value: &Value| {
+        value.is_null()
+            || value.as_object().is_some_and(Map::is_empty)
+            || value.as_array().is_some_and(Vec::is_empty)
+    };
+    if before == after || is_blank(before) && is_blank(after) {
+        return None;
+    }
+    let (Some(old), Some(new)) = (before.as_object(), after.as_object()) else {
+        return Some(after.clone());
+    };
+    let fields = old.keys().chain(new.keys().filter(|field| !old.contains_key(*field)));
+    let patch: Map<_, _> = fields
+        .filter_map(|field| Some((field.clone(), difference(&before[field], &after[field])?)))
+        .collect();
+    (!patch.is_empty()).then_some(Value::Object(patch))
+}
+
+/// The writes of one pass: independent sequences, each of which stops at its first failure.
+#[derive(Default)]
+pub struct Plan {
+    pub(super) sequences: Vec<Vec<Write>>,
+    /// The plan only reports a wait that may end in a moment, so it need not be written at once.
+    pub can_linger: bool,
+    touched: HashSet<(Kind, Key)>,
+}
+
+impl Plan {
+    pub fn of(writes: impl IntoIterator<Item = Write>) -> Self {
+        let mut plan = Self::default();
+        plan.add(writes);
+        plan
+    }
+
+    /// Adds writes to be made in order, and says whether there were any.
+    ///
+    /// A sequence that touches an object that an earlier one does is left to the next pass: it
+    /// was decided on a version that will be gone.
+    pub fn add(&mut self, writes: impl IntoIterator<Item = Write>) -> bool {
+        let writes: Vec<_> = writes.into_iter().collect();
+        let objects: Vec<_> = writes.iter().map(|it| (it.kind.clone(), it.key.clone())).collect();
+        let any = !writes.is_empty();
+        if any && !objects.iter().any(|object| self.touched.contains(object)) {
+            self.touched.extend(objects);
+            self.sequences.push(writes);
+        }
+        any
+    }
+
+    /// Adds [`Write::patch`], and says whether `edit` changes anything.
+    pub fn patch<K: Object>(
+        &mut self,
+        purpose: &'static str,
+        object: &K,
+        edit: impl FnOnce(&mut K),
+    ) -> bool {
+        self.add(Write::patch(purpose, object, edit))
+    }
+
+    pub fn create<K: Object>(&mut self, purpose: &'static str, object: &K) {
+        self.add([Write::create(purpose, object)]);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sequences.is_empty()
+    }
+
+    #[cfg(test)]
+    pub fn writes(&self) -> impl Iterator<Item = &Write> {
+        self.sequences.iter().flatten()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ferrule_api::bmo::BareMetalHost;
+
+    use super::*;
+
+    fn host() -> BareMetalHost {
+        serde_json::from_value(json!({
+            "metadata": {"name": "h", "resourceVersion": "7", "labels": {"a": "1", "b": "2"}},
+            "spec": {"online": true, "image": {"url": "http://images.example/a"}, "raid": {}},
+        }))
+        .unwrap()
+    }
+
+    #[test]
+    fn a_patch_names_only_what_changed_and_the_version_it_saw() {
+        let patch = patch(&host(), |host| {
+            host.spec.image = None;
+            host.metadata.labels.as_mut().unwrap().remove("a");
+        });
+        let expected = json!({
+            "metadata": {"resourceVersion": "7", "labels": {"a": null}},
+            "spec": {"image": null},
+        });
+        assert_eq!(patch, Some(expected));
+    }
+
+    #[test]
+    fn an_edit_that_changes_nothing_is_no_write() {
+        assert_eq!(patch(&host(), |host| host.spec.online = true), None);
+        assert_eq!(patch(&host(), |host| host.metadata.finalizers = Some(vec![])), None);
+    }
+
+    #[test]
+    fn a_plan_writes_each_object_once() {
+        let mut plan = Plan::default();
+        assert!(plan.patch("first", &host(), |host| host.spec.online = false));
+        assert!(plan.patch("second", &host(), |host| host.spec.image = None));
+        assert_eq!(plan.writes().map(|write| write.purpose).collect::<Vec<_>>(), ["first"]);
+    }
+}

@@ -1,0 +1,232 @@
+//! Runs a controller's passes: one at a time per key, and any number of keys at once.
+//!
+//! There is no pool of workers for a slow key to fill. What is limited is the number of requests
+//! to each API server, in its [`Writer`](super::Writer).
+
+use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use futures::{FutureExt, future::BoxFuture};
+use parking_lot::Mutex;
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, timeout_at},
+};
+use tracing::{Instrument, info_span, warn};
+
+use super::{Key, Pass};
+
+/// When the next pass should run, if no change brings it on sooner.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// Only on a change.
+    Idle,
+    /// At a deadline.
+    After(Duration),
+    /// With [`Pass::due`] set, at most this long after the first pass that asked. It holds back
+    /// a report that may be outdated in a moment.
+    Linger(Duration),
+    /// After a backoff, silently: the cache was behind, or there is nothing to watch.
+    Retry,
+    /// After a backoff. The cause is logged once, until it changes.
+    Failed(String),
+    /// At once.
+    Again,
+}
+
+impl Next {
+    /// The more pressing of two.
+    pub fn and(self, other: Self) -> Self {
+        let rank = |next: &Self| match *next {
+            Self::Idle => (0, Duration::ZERO),
+            Self::After(delay) => (1, Duration::MAX.saturating_sub(delay)),
+            Self::Retry => (2, Duration::ZERO),
+            Self::Failed(_) => (3, Duration::ZERO),
+            Self::Linger(_) => (4, Duration::ZERO),
+            Self::Again => (5, Duration::ZERO),
+        };
+        if rank(&other) > rank(&self) { other } else { self }
+    }
+}
+
+/// Whether a key rests between passes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// A pass serves one object, and the next may follow at once.
+    Single,
+    /// A pass serves many. It rests for as long as it ran, within bounds, so that changes gather
+    /// into batches and one large key cannot take a whole core.
+    Batch,
+}
+
+const MIN_REST: Duration = Duration::from_millis(5);
+const MAX_REST: Duration = Duration::from_millis(500);
+
+/// Doubling pauses, capped low enough that work resumes soon after its cause is mended.
+#[derive(Default)]
+pub struct Backoff(Duration);
+
+impl Backoff {
+    pub fn next(&mut self) -> Duration {
+        self.0 = (self.0 * 2).clamp(Duration::from_millis(100), Duration::from_secs(8));
+        self.0
+    }
+}
+
+type Handler = dyn Fn(Arc<Pass>) -> BoxFuture<'static, Next> + Send + Sync;
+
+/// The passes of one controller.
+pub struct Queue {
+    name: &'static str,
+    pace: Pace,
+    handler: Box<Handler>,
+    wakers: Mutex<HashMap<Key, Arc<Notify>>>,
+}
+
+impl Queue {
+    pub fn new(
+        name: &'static str,
+        pace: Pace,
+        handler: impl Fn(Arc<Pass>) -> BoxFuture<'static, Next> + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self { name, pace, handler: Box::new(handler), wakers: Mutex::default() })
+    }
+
+    /// Sees to it that a pass for `key` starts after this call.
+    pub fn wake(self: &Arc<Self>, key: Key) {
+        let mut wakers = self.wakers.lock();
+        if let Some(waker) = wakers.get(&key) {
+            waker.notify_one();
+        } else {
+            let waker = Arc::new(Notify::new());
+            wakers.insert(key.clone(), waker.clone());
+            tokio::spawn(self.clone().serve(key, waker));
+        }
+    }
+
+    async fn serve(self: Arc<Self>, key: Key, waker: Arc<Notify>) {
+        let mut timers = Timers::default();
+        loop {
+            let started = Instant::now();
+            // This pass sees whatever an earlier wake was about.
+            waker.notified().now_or_never();
+            let pass = Arc::new(Pass::new(key.clone(), timers.take_due(started), waker.clone()));
+            let span = info_span!(parent: None, "reconcile", controller = self.name, object = %key);
+            let next = AssertUnwindSafe((self.handler)(pass.clone()).instrument(span.clone()))
+                .catch_unwind()
+                .await
+                .unwrap_or_else(|_| Next::Failed("the pass panicked; please report this".into()));
+            let timer = span.in_scope(|| timers.plan(next, Instant::now()));
+            drop(span);
+
+            if self.pace == Pace::Batch {
+                sleep(started.elapsed().clamp(MIN_REST, MAX_REST)).await;
+            }
+            match timer {
+                Some(at) => drop(timeout_at(at, waker.notified()).await),
+                None if pass.has_subscriptions() => waker.notified().await,
+                None => {
+                    let mut wakers = self.wakers.lock();
+                    if waker.notified().now_or_never().is_none() {
+                        wakers.remove(&key);
+                        return;
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// What one key remembers between passes.
+#[derive(Default)]
+struct Timers {
+    due: Option<Instant>,
+    backoff: Backoff,
+    logged: Option<String>,
+}
+
+impl Timers {
+    fn take_due(&mut self, now: Instant) -> bool {
+        self.due.take_if(|at| *at <= now).is_some()
+    }
+
+    fn plan(&mut self, next: Next, now: Instant) -> Option<Instant> {
+        let mut due_within = |delay| {
+            let at = self.due.map_or(now + delay, |due| due.min(now + delay));
+            *self.due.insert(at)
+        };
+        match next {
+            Next::Again => Some(now),
+            Next::Linger(delay) => Some(due_within(delay)),
+            Next::Retry => Some(due_within(self.backoff.next())),
+            Next::Failed(cause) => {
+                let at = due_within(self.backoff.next());
+                if self.logged.as_ref() != Some(&cause) {
+                    warn!(cause, "will retry");
+                    self.logged = Some(cause);
+                }
+                Some(at)
+            }
+            Next::After(delay) => {
+                *self = Self::default();
+                now.checked_add(delay)
+            }
+            Next::Idle => {
+                *self = Self::default();
+                None
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A queue that records when each pass began, in milliseconds, and whether it was due.
+    fn recording(
+        next: impl Fn(&Pass) -> Next + Send + Sync + 'static,
+    ) -> (Arc<Queue>, Arc<Mutex<Vec<(u128, bool)>>>) {
+        let (passes, start) = (Arc::new(Mutex::new(Vec::new())), Instant::now());
+        let (record, next) = (passes.clone(), Arc::new(next));
+        let queue = Queue::new("test", Pace::Single, move |pass| {
+            record.lock().push((start.elapsed().as_millis(), pass.due));
+            let next = next.clone();
+            async move { next(&pass) }.boxed()
+        });
+        (queue, passes)
+    }
+
+    fn key() -> Key {
+        Key::new("ns", "a")
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn wakes_before_a_pass_share_it_and_an_idle_key_costs_nothing() {
+        let (queue, passes) = recording(|_| Next::Idle);
+        (0..5).for_each(|_| queue.wake(key()));
+        sleep(Duration::from_hours(1)).await;
+        assert_eq!(*passes.lock(), [(0, false)]);
+        assert!(queue.wakers.lock().is_empty());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_busy_key_cannot_put_off_its_report_for_ever() {
+        let linger = Next::Linger(Duration::from_millis(250));
+        let (queue, passes) =
+            recording(move |pass| if pass.due { Next::Idle } else { linger.clone() });
+        for _ in 0..3 {
+            queue.wake(key());
+            sleep(Duration::from_millis(100)).await;
+        }
+        assert_eq!(*passes.lock(), [(0, false), (100, false), (200, false), (250, true)]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pass_that_panics_is_retried_with_a_capped_backoff() {
+        let (queue, passes) = recording(|_| std::panic::resume_unwind(Box::new(())));
+        queue.wake(key());
+        sleep(Duration::from_secs(30)).await;
+        let pauses: Vec<_> = passes.lock().windows(2).map(|two| two[1].0 - two[0].0).collect();
+        assert_eq!(pauses, [100, 200, 400, 800, 1600, 3200, 6400, 8000, 8000]);
+    }
+}

@@ -1,0 +1,273 @@
+//! The one place that sends writes, and uncached reads, to an API server.
+
+use std::{collections::HashMap, error::Error as StdError, sync::Arc, time::Duration};
+
+use kube::{
+    Client,
+    api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
+    core::{Request, Status},
+};
+use serde_json::Value;
+use tokio::{
+    sync::Semaphore,
+    time::{sleep, timeout},
+};
+use tracing::{debug, info};
+
+use super::{
+    Backoff, Cached, Key, Kind, Op, Store, Write,
+    store::{Sink, parse},
+};
+
+/// How long an API server has to answer.
+pub const DEADLINE: Duration = Duration::from_secs(10);
+/// How many requests one API server gets at a time.
+const IN_FLIGHT: u32 = 32;
+/// How often to try to learn what became of a write whose reply was lost.
+const LOST_REPLY_READS: usize = 3;
+const FIELD_MANAGER: &str = "ferrule";
+
+/// Why a request failed. The text stays the same while the cause does, so it can go in a condition.
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    /// The write was decided on an outdated object. The cache has been refreshed.
+    #[error("the object has changed")]
+    Stale,
+    #[error("{}", .0.message)]
+    Refused(Box<Status>),
+    #[error("cannot reach {server}: {cause}")]
+    Unreachable { server: String, cause: String },
+    #[error("the API server accepted the change but did not keep it")]
+    NoEffect,
+    #[error("cannot make sense of {0}")]
+    Unreadable(String),
+}
+
+impl ApiError {
+    pub fn is_forbidden(&self) -> bool {
+        self.code() == Some(403)
+    }
+
+    fn code(&self) -> Option<u16> {
+        match self {
+            Self::Refused(status) => Some(status.code),
+            _ => None,
+        }
+    }
+}
+
+/// A client of one API server. Every reply goes to the cache before the caller sees it, so the
+/// next pass counts the write as done, however far the watch lags.
+pub struct Writer {
+    client: Client,
+    /// The server's address, for messages.
+    server: String,
+    sinks: HashMap<Kind, Arc<dyn Sink>>,
+    permits: Semaphore,
+}
+
+impl Writer {
+    pub fn new(mut config: kube::Config) -> Result<Self, kube::Error> {
+        // kube would go on retrying for minutes, with no word in any condition.
+        config.default_retry = false;
+        let url = &config.cluster_url;
+        // Leaves out any user name and password.
+        let server = url.authority().and_then(|it| it.as_str().rsplit('@').next()).unwrap_or("");
+        Ok(Self {
+            server: server.to_owned(),
+            client: Client::try_from(config)?,
+            sinks: HashMap::new(),
+            permits: Semaphore::new(IN_FLIGHT as usize),
+        })
+    }
+
+    /// Sends replies about `K` to `store`.
+    pub fn feed<K: Cached>(&mut self, store: &Arc<Store<K>>) {
+        self.sinks.insert(Kind::of::<K>(), store.clone());
+    }
+
+    /// The client, for watches and discovery.
+    pub fn client(&self) -> Client {
+        self.client.clone()
+    }
+
+    pub fn unreachable(&self, cause: &(dyn StdError + 'static)) -> ApiError {
+        ApiError::Unreachable { server: self.server.clone(), cause: root_cause(cause) }
+    }
+
+    pub fn timed_out(&self) -> ApiError {
+        let cause = format!("no answer within {} s", DEADLINE.as_secs());
+        ApiError::Unreachable { server: self.server.clone(), cause }
+    }
+
+    /// Waits for the requests in flight, and lets no other start.
+    pub async fn close(&self) {
+        if let Ok(permits) = self.permits.acquire_many(IN_FLIGHT).await {
+            permits.forget();
+        }
+    }
+
+    pub(super) async fn write(&self, write: &Write) -> Result<(), ApiError> {
+        let Write { purpose, kind, key, op } = write;
+        let reply = match self.send(request(write)).await {
+            Ok(reply) => reply,
+            Err(error) => return Err(self.recover(write, error).await),
+        };
+        let meta = &reply["metadata"];
+        let unguarded = meta["finalizers"].as_array().is_none_or(Vec::is_empty);
+        let gone = match op {
+            Op::Delete { uid } if unguarded => Some(uid.as_str()),
+            _ if unguarded && !meta["deletionTimestamp"].is_null() => meta["uid"].as_str(),
+            Op::Patch(patch) | Op::PatchStatus(patch)
+                if patch["metadata"]["resourceVersion"] == meta["resourceVersion"] =>
+            {
+                return Err(ApiError::NoEffect);
+            }
+            _ => None,
+        };
+        match (self.sinks.get(kind), gone) {
+            (Some(sink), Some(uid)) => sink.replied_gone(key, uid),
+            (Some(sink), None) => sink.replied(&reply),
+            (None, _) => {}
+        }
+        if let Op::PatchStatus(_) = op {
+            debug!(%kind, name = &*key.name, "{purpose}");
+        } else {
+            info!(%kind, name = &*key.name, "{purpose}");
+        }
+        Ok(())
+    }
+
+    /// Brings the cache up to date after a failed write, so that the next pass decides on facts.
+    async fn recover(&self, write: &Write, error: ApiError) -> ApiError {
+        let creating = matches!(write.op, Op::Create(_));
+        match error.code() {
+            Some(code) if code == 409 || code == 404 && !creating => {
+                self.fetch(&write.kind, &write.key).await.err().unwrap_or(ApiError::Stale)
+            }
+            Some(..500) => error,
+            // The write may have been made.
+            _ => {
+                let mut backoff = Backoff::default();
+                for _ in 0..LOST_REPLY_READS {
+                    let read = self.fetch(&write.kind, &write.key);
+                    if timeout(DEADLINE / 10, read).await.is_ok_and(|read| read.is_ok()) {
+                        break;
+                    }
+                    sleep(backoff.next()).await;
+                }
+                error
+            }
+        }
+    }
+
+    /// Reads an object past the cache, and brings the cache up to date with it.
+    pub async fn read<K: Cached>(&self, key: &Key) -> Result<Option<Arc<K>>, ApiError> {
+        let kind = Kind::of::<K>();
+        let unreadable = |error| ApiError::Unreadable(format!("{kind} {key}: {error}"));
+        let json = self.fetch(&kind, key).await?;
+        json.map(|json| parse(&json).map(Arc::new).map_err(unreadable)).transpose()
+    }
+
+    /// Like [`Self::read`], with every field.
+    pub async fn fetch(&self, kind: &Kind, key: &Key) -> Result<Option<Value>, ApiError> {
+        let sink = self.sinks.get(kind);
+        let held = sink.and_then(|sink| sink.uid(key));
+        let json = self.get(kind, key, Request::get).await?;
+        match (sink, &json, held) {
+            (Some(sink), Some(json), _) => sink.replied(json),
+            (Some(sink), None, Some(uid)) => sink.replied_gone(key, &uid),
+            _ => {}
+        }
+        Ok(json)
+    }
+
+    /// Reads only the metadata of an object that is not cached.
+    pub async fn fetch_metadata(&self, kind: &Kind, key: &Key) -> Result<Option<Value>, ApiError> {
+        self.get(kind, key, Request::get_metadata).await
+    }
+
+    /// Lists a kind that is not cached, in all namespaces.
+    pub async fn list(&self, kind: &Kind, params: &ListParams) -> Result<Vec<Value>, ApiError> {
+        let mut list = self.send(Request::new(kind.url("")).list(params)).await?;
+        Ok(list
+            .get_mut("items")
+            .and_then(Value::as_array_mut)
+            .map(std::mem::take)
+            .unwrap_or_default())
+    }
+
+    /// Reads a path such as `/version`.
+    pub async fn fetch_path(&self, path: &str) -> Result<Option<Value>, ApiError> {
+        let request = http::Request::get(path).body(Vec::new());
+        found(self.send(request.map_err(kube::core::request::Error::BuildRequest)).await)
+    }
+
+    async fn get(
+        &self,
+        kind: &Kind,
+        key: &Key,
+        build: fn(&Request, &str, &GetParams) -> Built,
+    ) -> Result<Option<Value>, ApiError> {
+        if !key.is_addressable() {
+            return Ok(None);
+        }
+        let request =
+            build(&Request::new(kind.url(&key.namespace)), &key.name, &GetParams::default());
+        found(self.send(request).await)
+    }
+
+    async fn send(&self, request: Built) -> Result<Value, ApiError> {
+        let request =
+            request.map_err(|error| ApiError::Unreadable(format!("a request: {error}")))?;
+        let _permit = self.permits.acquire().await;
+        // As text, because kube logs a body that it cannot parse, and this may be a Secret.
+        match timeout(DEADLINE, self.client.request_text(request)).await {
+            Ok(Ok(text)) => serde_json::from_str(&text)
+                .map_err(|_| ApiError::Unreadable(format!("the reply from {}", self.server))),
+            Ok(Err(kube::Error::Api(status))) => Err(ApiError::Refused(status)),
+            Ok(Err(error)) => Err(self.unreachable(&error)),
+            Err(_) => Err(self.timed_out()),
+        }
+    }
+}
+
+type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
+
+fn request(Write { kind, key, op, .. }: &Write) -> Built {
+    let url = Request::new(kind.url(&key.namespace));
+    let field_manager = Some(FIELD_MANAGER.to_owned());
+    let params = PatchParams { field_manager: field_manager.clone(), ..PatchParams::default() };
+    match op {
+        Op::Create(object) => url
+            .create(&PostParams { dry_run: false, field_manager }, object.to_string().into_bytes()),
+        Op::Patch(patch) => url.patch(&key.name, &params, &Patch::Merge(patch)),
+        Op::PatchStatus(patch) => {
+            url.patch_subresource("status", &key.name, &params, &Patch::Merge(patch))
+        }
+        Op::Delete { uid } => {
+            let only = Preconditions { uid: Some(uid.clone()), resource_version: None };
+            url.delete(&key.name, &DeleteParams::default().preconditions(only))
+        }
+    }
+}
+
+fn found(reply: Result<Value, ApiError>) -> Result<Option<Value>, ApiError> {
+    match reply {
+        Err(error) if error.code() == Some(404) => Ok(None),
+        reply => reply.map(Some),
+    }
+}
+
+/// The innermost cause, such as "Connection refused": the outer ones only name layers.
+pub(super) fn root_cause(mut error: &(dyn StdError + 'static)) -> String {
+    loop {
+        if let Some(kube::Error::Api(status)) = error.downcast_ref() {
+            return status.message.clone();
+        }
+        match error.source() {
+            Some(source) => error = source,
+            None => return error.to_string(),
+        }
+    }
+}

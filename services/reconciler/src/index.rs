@@ -1,0 +1,200 @@
+//! How each kind is indexed, so that no pass has to scan.
+
+use ferrule_api::{
+    bmo::{BareMetalHost, HardwareData},
+    capi::{self, Cluster, IPAddressClaim, Machine, MachineDeployment, MachineSet},
+    ipam::{self, IPClaim, IPPool},
+    names::{annotation, finalizer, label},
+    v1beta2::{
+        self, Metal3Cluster, Metal3Data, Metal3DataClaim, Metal3DataTemplate, Metal3Machine,
+        Metal3MachineTemplate, Metal3Remediation,
+    },
+};
+use k8s_openapi::api::core::v1::{Node, NodeStatus};
+
+use crate::{
+    engine::{Cached, Index},
+    host, lineage,
+    meta::Meta,
+    note, remediation,
+    reuse::Group,
+};
+
+/// Every host or Cluster of the namespace, under the empty value.
+pub const ALL: Index = Index("all");
+/// By the name of the Cluster.
+pub const CLUSTER: Index = Index("cluster");
+/// Hosts by the Metal3Machine that they name, and data by the claim that has its name.
+pub const MACHINE: Index = Index("machine");
+/// Hosts by the UID of a Metal3Machine that owns them, as CAPM3 had it up to v1.13.
+pub const OWNER: Index = Index("owner");
+/// Hosts that are not idle, by their BMC, metaData and networkData Secrets.
+pub const SECRET: Index = Index("secret");
+/// Hosts that are being deprovisioned, by cluster.
+pub const DEPROVISIONING: Index = Index("deprovisioning");
+/// Remediations, and the hosts that they have annotated, by the remediation's UID.
+pub const REMEDIATION: Index = Index("remediation");
+/// Data and data claims by their data template; machines by the template they were cloned from.
+pub const TEMPLATE: Index = Index("template");
+/// IP claims and addresses by their IPPool.
+pub const POOL: Index = Index("pool");
+/// IP claims by the Metal3Data that they are for.
+pub const DATA: Index = Index("data");
+/// IP claims by the Metal3Cluster whose endpoint they are for.
+pub const ENDPOINT: Index = Index("endpoint");
+/// MachineDeployments by their reuse label, and Clusters by their control plane's.
+pub const REUSE_GROUP: Index = Index("reuse group");
+/// Nodes by their providerID.
+pub const PROVIDER_ID: Index = Index("providerID");
+/// Nodes by the label that holds their host's UID.
+pub const HOST_UID: Index = Index("host UID");
+/// Nodes by their hostname label.
+pub const HOSTNAME: Index = Index("hostname");
+
+/// What a Metal3Cluster's name is followed by in the name of its endpoint's claim.
+pub const ENDPOINT_SUFFIX: &str = "-endpoint";
+
+fn entries<'a>(all: impl IntoIterator<Item = (Index, Option<&'a str>)>) -> Vec<(Index, String)> {
+    all.into_iter().filter_map(|(index, value)| Some((index, value?.to_owned()))).collect()
+}
+
+impl Cached for BareMetalHost {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        let spec = &self.spec;
+        let deprovisioning =
+            self.label(label::CLUSTER_NAME).filter(|_| host::is_deprovisioning(self));
+        let mut all = vec![
+            (ALL, Some("")),
+            (MACHINE, host::machine(self)),
+            (OWNER, self.owner::<Metal3Machine>().map(|owner| &*owner.uid)),
+            (DEPROVISIONING, deprovisioning),
+        ];
+        if !host::is_idle(self) {
+            let data = [&spec.meta_data, &spec.network_data];
+            all.extend(data.map(|secret| (SECRET, secret.as_ref().map(|secret| &*secret.name))));
+            all.push((SECRET, spec.bmc.as_ref().map(|bmc| &*bmc.credentials_name)));
+        }
+        all.extend(remediation::marks_on(self).map(|uid| (REMEDIATION, Some(uid))));
+        entries(all)
+    }
+}
+
+impl Cached for Cluster {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        let control_plane = self.spec.control_plane_ref.as_ref();
+        let group = control_plane.map(|it| Group::ControlPlane(it.name.clone()).label());
+        entries([(ALL, Some("")), (REUSE_GROUP, group.as_deref())])
+    }
+}
+
+impl Cached for MachineDeployment {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        vec![(REUSE_GROUP, Group::Deployment(self.name().to_owned()).label())]
+    }
+}
+
+impl Cached for Machine {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        entries([(CLUSTER, lineage::cluster_of_machine(self))])
+    }
+}
+
+impl Cached for Metal3Cluster {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        entries([(CLUSTER, lineage::cluster_of(self))])
+    }
+}
+
+impl Cached for Metal3Machine {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        let group_kind = self.annotation(annotation::CLONED_FROM_GROUP_KIND);
+        let from_ours = group_kind.and_then(|text| text.split_once('.'))
+            == Some(("Metal3MachineTemplate", v1beta2::GROUP));
+        let template = self.annotation(annotation::CLONED_FROM_NAME).filter(|_| from_ours);
+        entries([(CLUSTER, self.label(label::CLUSTER_NAME)), (TEMPLATE, template)])
+    }
+}
+
+impl Cached for Metal3DataClaim {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        entries([(TEMPLATE, Some(self.spec.template.as_ref().map_or("", |it| &it.name)))])
+    }
+}
+
+impl Cached for Metal3Data {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        entries([
+            (TEMPLATE, Some(self.spec.template.as_ref().map_or("", |it| &it.name))),
+            (MACHINE, self.spec.claim.as_ref().map(|claim| &*claim.name)),
+        ])
+    }
+}
+
+impl Cached for Metal3Remediation {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        entries([(REMEDIATION, Some(self.uid()))])
+    }
+}
+
+/// The entries by which an IP claim's maker finds it. They do not depend on ownerRefs alone, which
+/// a restore may strip: the last resort is the claim's name, `<maker>-<pool>`.
+fn maker_entries<'a>(claim: &'a impl Meta, pool: &str) -> [(Index, Option<&'a str>); 2] {
+    let stem = claim.name().strip_suffix(pool).and_then(|stem| stem.strip_suffix('-'));
+    let stem_if = |finalizer| stem.filter(|_| claim.has_finalizer(finalizer));
+    let data = (claim.owner::<Metal3Data>().map(|owner| &*owner.name))
+        .or_else(|| claim.annotation(note::DATA))
+        .or_else(|| claim.label(label::DATA_NAME))
+        .or_else(|| stem_if(finalizer::DATA));
+    let cluster = (claim.owner::<Metal3Cluster>().map(|owner| &*owner.name))
+        .or_else(|| stem_if(finalizer::CLUSTER)?.strip_suffix(ENDPOINT_SUFFIX));
+    [(DATA, data), (ENDPOINT, cluster)]
+}
+
+impl Cached for IPClaim {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        let pool = &*self.spec.pool.name;
+        entries(maker_entries(self, pool).into_iter().chain([(POOL, Some(pool))]))
+    }
+}
+
+impl Cached for IPAddressClaim {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        let pool = &self.spec.pool_ref;
+        let ours = (POOL, pool.is_ip_pool().then_some(&*pool.name));
+        entries(maker_entries(self, &pool.name).into_iter().chain([ours]))
+    }
+}
+
+impl Cached for ipam::IPAddress {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        entries([(POOL, Some(&*self.spec.pool.name))])
+    }
+}
+
+impl Cached for capi::IPAddress {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        let pool = &self.spec.pool_ref;
+        entries([(POOL, pool.is_ip_pool().then_some(&*pool.name))])
+    }
+}
+
+impl Cached for Node {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        entries([
+            (PROVIDER_ID, self.spec.as_ref().and_then(|spec| spec.provider_id.as_deref())),
+            (HOST_UID, self.label(label::HOST_UID)),
+            (HOSTNAME, self.label(label::HOSTNAME)),
+        ])
+    }
+
+    fn trim(&mut self) {
+        let addresses = self.status.take().and_then(|status| status.addresses);
+        self.status = Some(NodeStatus { addresses, ..NodeStatus::default() });
+    }
+}
+
+impl Cached for HardwareData {}
+impl Cached for IPPool {}
+impl Cached for MachineSet {}
+impl Cached for Metal3DataTemplate {}
+impl Cached for Metal3MachineTemplate {}

@@ -1,0 +1,92 @@
+//! Clears from hosts what has outlived its purpose: a reservation whose group is gone, and a reboot
+//! annotation whose remediation is.
+
+use std::time::Duration;
+
+use ferrule_api::{
+    bmo::BareMetalHost,
+    capi::Cluster,
+    names::{annotation, label},
+    v1beta2::{Metal3Machine, Metal3Remediation},
+};
+use jiff::Timestamp;
+
+use crate::{
+    cache::View,
+    context::Context,
+    engine::{ApiError, Next, Pass, Plan},
+    host, index,
+    lineage::Lineage,
+    meta::{Edit, Meta},
+    remediation, reuse,
+};
+
+/// A host this new may have come in a move, a moment ahead of its paused Cluster.
+const SETTLING: Duration = Duration::from_secs(5);
+
+pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
+    let view = context.view(pass);
+    let Some(host) = view.subject::<BareMetalHost>() else { return Next::Idle };
+    if host.has_annotation(annotation::HOST_PAUSED) {
+        return Next::Idle;
+    }
+    let (mut plan, mut next) = (Plan::default(), Next::Idle);
+    for uid in remediation::marks_on(&host).filter(|uid| is_orphaned(context, view, &host, uid)) {
+        plan.patch("remove an orphaned reboot annotation", &*host, |host| {
+            remediation::unmark(host, uid)
+        });
+    }
+    match is_lapsed(context, view, &host).await {
+        Ok(false) => {}
+        Ok(true) => {
+            let age = host
+                .created()
+                .and_then(|at| Duration::try_from(Timestamp::now().duration_since(at)).ok());
+            match SETTLING.checked_sub(age.unwrap_or_default()) {
+                Some(left) => next = Next::After(left),
+                None => drop(plan.patch("drop the reservation", &*host, |host| {
+                    host.spec.consumer_ref = None;
+                    host.metadata.remove_label(label::NODE_REUSE);
+                })),
+            }
+        }
+        Err(error) => next = Next::Failed(error.to_string()),
+    }
+    next.and(context.effects(pass).apply(plan).await)
+}
+
+fn is_orphaned(context: &Context, view: View<'_>, host: &BareMetalHost, uid: &str) -> bool {
+    if !view.find::<Metal3Remediation>(index::REMEDIATION, uid).is_empty() {
+        return false;
+    }
+    let Some(machine) = host::machine(host).and_then(|name| view.get::<Metal3Machine>(name)) else {
+        return context.settings.acts_on(host);
+    };
+    let lineage = Lineage::observe(view, &machine);
+    // After a move, the remediation has a new UID. The host stays off until that one has taken over.
+    let successor =
+        lineage.machine.as_ref().and_then(|it| view.get::<Metal3Remediation>(it.name()));
+    let is_awaited = successor.is_some_and(|it| remediation::is_about_to_mark(&it, host));
+    context.settings.acts_on(&*machine) && !lineage.is_paused() && !is_awaited
+}
+
+async fn is_lapsed(
+    context: &Context,
+    view: View<'_>,
+    host: &BareMetalHost,
+) -> Result<bool, ApiError> {
+    let Some(group) = host::reservation(host) else { return Ok(false) };
+    let clusters = view.find::<Cluster>(index::ALL, "");
+    // During a move, the group may simply not have arrived.
+    if clusters.iter().any(|cluster| cluster.spec.paused) {
+        return Ok(false);
+    }
+    if let Some(consumer) = &host.spec.consumer_ref {
+        match clusters.iter().find(|cluster| cluster.name() == consumer.name) {
+            Some(cluster) if !context.settings.acts_on(&**cluster) => return Ok(false),
+            Some(cluster) if !cluster.is_deleting() => {}
+            _ => return Ok(true),
+        }
+    }
+    Ok(!reuse::exists(context, view.pass, group).await?)
+}

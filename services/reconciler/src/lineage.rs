@@ -1,0 +1,56 @@
+//! The Cluster API objects above a Metal3Machine.
+
+use std::sync::Arc;
+
+use ferrule_api::{
+    capi::{Cluster, Machine},
+    names::label,
+    v1beta2::{Metal3Cluster, Metal3Machine},
+};
+
+use crate::{cache::View, index, meta::Meta};
+
+/// Any of them may be missing.
+pub struct Lineage {
+    pub machine: Option<Arc<Machine>>,
+    pub cluster_name: Option<String>,
+    pub cluster: Option<Arc<Cluster>>,
+    pub metal3_cluster: Option<Arc<Metal3Cluster>>,
+}
+
+impl Lineage {
+    pub fn observe(view: View<'_>, metal3_machine: &Metal3Machine) -> Self {
+        let owner = metal3_machine.owner::<Machine>();
+        let machine = owner.and_then(|owner| view.get::<Machine>(&owner.name));
+        let cluster_name = (machine.as_deref().and_then(cluster_of_machine))
+            .or_else(|| metal3_machine.label(label::CLUSTER_NAME))
+            .map(str::to_owned);
+        let cluster = cluster_name.as_deref().and_then(|name| view.get::<Cluster>(name));
+        let metal3_cluster = match (&cluster, &cluster_name) {
+            (Some(cluster), _) => (cluster.spec.infrastructure_ref.as_ref())
+                .filter(|reference| reference.is::<Metal3Cluster>())
+                .and_then(|reference| view.get(&reference.name)),
+            // It outlives its Cluster, and its limit on deprovisioning still applies.
+            (None, Some(name)) => view.find(index::CLUSTER, name).into_iter().next(),
+            (None, None) => None,
+        };
+        Self { machine, cluster_name, cluster, metal3_cluster }
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.cluster.as_ref().is_some_and(|cluster| cluster.spec.paused)
+    }
+}
+
+pub fn cluster_of_machine(machine: &Machine) -> Option<&str> {
+    let name = machine.label(label::CLUSTER_NAME).unwrap_or(&machine.spec.cluster_name);
+    Some(name).filter(|name| !name.is_empty())
+}
+
+/// The name of the Cluster that owns `object`, or else that it is labelled with.
+pub fn cluster_of(object: &impl Meta) -> Option<&str> {
+    object
+        .owner::<Cluster>()
+        .map(|owner| &*owner.name)
+        .or_else(|| object.label(label::CLUSTER_NAME))
+}

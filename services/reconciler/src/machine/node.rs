@@ -1,0 +1,167 @@
+//! The last step up: finding the host's Node, and giving it and the machine one providerID.
+
+use std::sync::Arc;
+
+use ferrule_api::{
+    bmo::BareMetalHost,
+    names::{self, label},
+};
+use k8s_openapi::api::core::v1::Node;
+
+use super::{
+    observe::Observed,
+    provision,
+    stage::{Stage, Wait},
+};
+use crate::{
+    condition::{self, READY, some_of},
+    engine::{Index, Plan},
+    index,
+    meta::Meta,
+    workload::Workload,
+};
+
+/// The Nodes that could be the machine's, by what suggests it.
+pub struct Nodes {
+    pub with_id: Vec<Arc<Node>>,
+    labelled: Vec<Arc<Node>>,
+    named: Vec<Arc<Node>>,
+}
+
+impl Nodes {
+    pub fn observe(
+        observed: &Observed,
+        host: &BareMetalHost,
+        find: impl Fn(Index, &str) -> Vec<Arc<Node>>,
+    ) -> Self {
+        let mut with_id = find(index::PROVIDER_ID, &provider_id(observed, host));
+        if with_id.is_empty() && observed.metal3_machine.spec.provider_id.is_none() {
+            // The form that a kubelet may still be told to give itself.
+            with_id = find(index::PROVIDER_ID, &format!("metal3://{}", host.uid()));
+        }
+        let mut named =
+            hostname(observed).map(|name| find(index::HOSTNAME, name)).unwrap_or_default();
+        // A Node that names a host is that host's, whatever it is called.
+        named.retain(|node| node.label(label::HOST_UID).is_none());
+        Self { with_id, labelled: find(index::HOST_UID, host.uid()), named }
+    }
+}
+
+/// A stored ID is never rewritten: a Node cannot change its own, and UIDs change in a move.
+fn provider_id(observed: &Observed, host: &BareMetalHost) -> String {
+    let machine = &observed.metal3_machine;
+    let stored = machine.spec.provider_id.clone();
+    stored.unwrap_or_else(|| names::provider_id(machine.namespace(), host.name(), machine.name()))
+}
+
+fn hostname(observed: &Observed) -> Option<&str> {
+    observed.hardware()?.hostname.as_deref()
+}
+
+fn id_of(node: &Node) -> Option<&str> {
+    node.spec.as_ref()?.provider_id.as_deref().filter(|id| !id.is_empty())
+}
+
+pub fn decide(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Result<Stage, Wait> {
+    let (owner, _, metal3_cluster) = provision::ancestors(observed)?;
+    let outcome = match (&observed.nodes, &observed.workload) {
+        (Some(nodes), _) if metal3_cluster.spec.cloud_provider_enabled == Some(true) => {
+            await_cloud_provider(observed, host, nodes, plan)
+        }
+        (Some(nodes), _) => {
+            join(observed, host, nodes, owner.spec.bootstrap.config_ref.is_some(), plan)
+        }
+        (None, Some(Workload::Failed(cause, _))) => Err(Wait::Workload(cause.clone())),
+        (None, _) => Ok(Stage::Undecided),
+    };
+    // Once a Node has joined, its health is Cluster API's concern. It still gets its ID again if
+    // it registers anew, as after remediation.
+    let machine = &observed.metal3_machine;
+    let ready =
+        machine.status.as_ref().and_then(|status| condition::find(&status.conditions, READY));
+    let joined = owner.node_name().is_some() || ready.is_some_and(|ready| ready.status == "True");
+    if joined && machine.spec.provider_id.is_some() { Ok(Stage::Ready) } else { outcome }
+}
+
+/// Finishes if a Node has the ID.
+fn identified(observed: &Observed, nodes: &Nodes, plan: &mut Plan) -> Option<Result<Stage, Wait>> {
+    let id = id_of(nodes.with_id.first()?)?;
+    Some(only(&nodes.with_id, &format!("the providerID {id}")).and_then(|_| {
+        if store_id(observed, id, plan) {
+            Err(Wait::Node(format!("with the providerID {id}")))
+        } else {
+            Ok(Stage::Ready)
+        }
+    }))
+}
+
+fn await_cloud_provider(
+    observed: &Observed,
+    host: &BareMetalHost,
+    nodes: &Nodes,
+    plan: &mut Plan,
+) -> Result<Stage, Wait> {
+    identified(observed, nodes, plan).unwrap_or_else(|| {
+        Err(Wait::Node(format!(
+            "to get the providerID {} from the cloud provider",
+            provider_id(observed, host)
+        )))
+    })
+}
+
+fn join(
+    observed: &Observed,
+    host: &BareMetalHost,
+    nodes: &Nodes,
+    has_bootstrap_provider: bool,
+    plan: &mut Plan,
+) -> Result<Stage, Wait> {
+    if let Some(outcome) = identified(observed, nodes, plan) {
+        return outcome;
+    }
+    let id = provider_id(observed, host);
+    let by_label = format!("the label {}={}", label::HOST_UID, host.uid());
+    let by_name = hostname(observed).map(|name| format!("the hostname {name}"));
+    let sought = Wait::Node(match &by_name {
+        None => format!("with {by_label}"),
+        Some(by_name) if has_bootstrap_provider => {
+            format!("with {by_label}; the host had {by_name} at inspection")
+        }
+        Some(by_name) => format!("with {by_label} or {by_name}"),
+    });
+    let mut node = only(&nodes.labelled, &by_label)?;
+    // With ready-made bootstrap data, nothing may ever set the label.
+    if node.is_none() && !has_bootstrap_provider {
+        store_id(observed, &id, plan);
+        node = only(&nodes.named, &by_name.unwrap_or_default())?;
+    }
+    if let Some(node) = node {
+        if let Some(other) = id_of(node) {
+            return Err(Wait::NodeConflict(format!(
+                "Node {} is on this host but has the providerID {other}, not {id}; if it is left from an earlier machine, delete it",
+                node.name()
+            )));
+        }
+        plan.patch("set the Node's providerID", node, |node| {
+            node.spec.get_or_insert_default().provider_id = Some(id);
+        });
+    }
+    Err(sought)
+}
+
+fn only<'a>(nodes: &'a [Arc<Node>], what: &str) -> Result<Option<&'a Node>, Wait> {
+    match nodes {
+        [] => Ok(None),
+        [node] => Ok(Some(node)),
+        _ => {
+            let names = some_of(nodes.iter().map(|node| node.name()));
+            Err(Wait::NodeConflict(format!("several Nodes have {what}: {names}")))
+        }
+    }
+}
+
+fn store_id(observed: &Observed, id: &str, plan: &mut Plan) -> bool {
+    plan.patch("set the providerID", &*observed.metal3_machine, |machine| {
+        machine.spec.provider_id = Some(id.to_owned());
+    })
+}

@@ -1,0 +1,230 @@
+//! Gathers everything on which a machine's next step depends.
+
+use std::{net::IpAddr, sync::Arc};
+
+use ferrule_api::{
+    bmo::{BareMetalHost, Hardware, HardwareData, HostState},
+    capi::{Cluster, Machine},
+    names::{annotation, finalizer, label},
+    v1beta2::{Metal3Data, Metal3DataClaim, Metal3Machine},
+};
+
+use super::node::Nodes;
+use crate::{
+    address::Claim,
+    args::Settings,
+    cache::View,
+    context::Context,
+    data_template,
+    engine::{ApiError, Key, Kind, Pass},
+    host, index,
+    life::{self, Life},
+    lineage::Lineage,
+    meta::Meta,
+    pairing::{Hosts, Pairing},
+    reuse::{self, Group},
+    secret::SecretMeta,
+    workload::Workload,
+};
+
+pub struct Observed {
+    pub metal3_machine: Arc<Metal3Machine>,
+    pub life: Life,
+    pub fast_track: bool,
+    pub lineage: Lineage,
+    pub group: Option<Group>,
+
+    pub hosts: Hosts,
+    /// Hosts with an ownerRef to the machine.
+    pub owned: Vec<Arc<BareMetalHost>>,
+    pub hardware_data: Option<Arc<HardwareData>>,
+    /// The host's BMC Secret.
+    pub credentials: Option<Arc<SecretMeta>>,
+    /// When the host is about to be paused: its status, for the other side of a move.
+    pub host_status: Option<String>,
+
+    pub claim: Option<Arc<Metal3DataClaim>>,
+    /// Every Metal3Data made for a claim of the machine's name.
+    pub all_data: Vec<Arc<Metal3Data>>,
+    pub allocated: Vec<IpAddr>,
+
+    /// Asked for only once the host is provisioned.
+    pub workload: Option<Workload>,
+    pub nodes: Option<Nodes>,
+
+    pub deletion: Deletion,
+}
+
+/// What only a deletion needs to know.
+#[derive(Default)]
+pub struct Deletion {
+    /// A kind above the machine whose CRD is being removed, which is why the machine is deleted.
+    pub uninstalling: Option<&'static str>,
+    /// How many of the cluster's hosts are being deprovisioned.
+    pub deprovisions: usize,
+    /// Another running host of the cluster has the same BMC Secret.
+    pub credentials_shared: bool,
+    /// A host that the machine does not hold runs on its data.
+    pub data_in_use: bool,
+    /// The group for which to keep the host.
+    pub reserve_for: Option<Group>,
+}
+
+impl Observed {
+    pub fn from_cache(view: View<'_>, machine: Arc<Metal3Machine>, settings: &Settings) -> Self {
+        let lineage = Lineage::observe(view, &machine);
+        let hosts = Hosts::observe(view, &machine);
+        // A claim that only happens to have the machine's name is not the machine's.
+        let claim = view.get::<Metal3DataClaim>(machine.name()).filter(|claim| {
+            machine.spec.data_template.is_some()
+                || claim.has_finalizer(finalizer::MACHINE)
+                || claim.owner::<Metal3Machine>().is_some()
+        });
+        let mut observed = Self {
+            life: Life::of(&*machine, false),
+            fast_track: settings.fast_track,
+            group: lineage.machine.as_ref().and_then(|machine| Group::of(view, machine)),
+            owned: view.find(index::OWNER, machine.uid()),
+            hardware_data: hosts.held().and_then(|host| view.get(host.name())),
+            credentials: None,
+            host_status: None,
+            claim,
+            all_data: view.find(index::MACHINE, machine.name()),
+            allocated: Vec::new(),
+            workload: None,
+            nodes: None,
+            deletion: Deletion::default(),
+            metal3_machine: machine,
+            lineage,
+            hosts,
+        };
+        observed.credentials = observed.credentials_name().and_then(|name| view.get(name));
+        let claims = observed.data().map(|data| Claim::find(view, index::DATA, data.name()));
+        observed.allocated =
+            claims.iter().flatten().filter_map(|claim| claim.address(view)?.ip()).collect();
+        if observed.life == Life::Deleting {
+            observed.observe_sharers(view);
+        }
+        observed
+    }
+
+    /// Finds other hosts that depend on what the deletion is about to take away.
+    fn observe_sharers(&mut self, view: View<'_>) {
+        let cluster = self.lineage.cluster_name.as_deref();
+        let sharers =
+            self.credentials_name().map(|name| view.find::<BareMetalHost>(index::SECRET, name));
+        self.deletion.credentials_shared =
+            sharers.iter().flatten().any(|host| host.label(label::CLUSTER_NAME) == cluster);
+        self.deletion.data_in_use =
+            data_template::running_host(view, self.metal3_machine.name(), &self.all_data).is_some();
+    }
+
+    pub fn count_deprovisions(&mut self, view: View<'_>) {
+        if let Some(cluster) = self.braking_cluster() {
+            self.deletion.deprovisions =
+                view.find::<BareMetalHost>(index::DEPROVISIONING, &cluster.name).len();
+        }
+    }
+
+    /// Adds what no cache of the management cluster can tell.
+    pub async fn complete(&mut self, context: &Context, pass: &Pass) -> Result<(), ApiError> {
+        let writer = &context.writer;
+        if self.lineage.is_paused() {
+            if let Some(host) =
+                self.hosts.held().filter(|it| !it.has_annotation(annotation::HOST_PAUSED))
+            {
+                let json = writer.fetch(&Kind::of::<BareMetalHost>(), &host.key()).await?;
+                self.host_status = json.and_then(|mut json| {
+                    let status = json.get_mut("status")?.as_object_mut()?;
+                    status.remove("hardware");
+                    serde_json::to_string(status).ok()
+                });
+            }
+            return Ok(());
+        }
+        if let Some(name) = self.credentials_name() {
+            self.credentials = context.secret(pass, name).await?;
+        }
+        self.life = Life::read(writer, &*self.metal3_machine).await?;
+        match self.life {
+            Life::Live => self.observe_nodes(context, pass),
+            Life::Deleting => self.complete_deletion(context, pass).await?,
+            Life::Leaving => {}
+        }
+        Ok(())
+    }
+
+    fn observe_nodes(&mut self, context: &Context, pass: &Pass) {
+        let host = self.hosts.paired().filter(|host| *host.state() == HostState::Provisioned);
+        let (Some(host), Some(cluster)) = (host, &self.lineage.cluster) else { return };
+        let workload = context.workloads.get(pass, &**cluster);
+        if let Workload::Ready(connection) = &workload {
+            self.nodes = Some(Nodes::observe(self, host, |index, value| {
+                connection.nodes(pass, index, value)
+            }));
+        }
+        self.workload = Some(workload);
+    }
+
+    async fn complete_deletion(&mut self, context: &Context, pass: &Pass) -> Result<(), ApiError> {
+        let writer = &context.writer;
+        // Addresses are freed on the strength of this, so the cache's word is not enough.
+        if let Pairing::Missing(name) = &self.hosts.pairing
+            && writer.read::<BareMetalHost>(&pass.key.sibling(name)).await?.is_some()
+        {
+            return Err(ApiError::Stale);
+        }
+        let Some(host) = self.hosts.held() else { return Ok(()) };
+        if host.has_deployment() {
+            if life::is_uninstalling::<Machine>(writer).await? {
+                self.deletion.uninstalling = Some("Machine");
+            } else if life::is_uninstalling::<Cluster>(writer).await? {
+                self.deletion.uninstalling = Some("Cluster");
+            }
+        } else if let (Some(machine), Some(cluster)) =
+            (&self.lineage.machine, &self.lineage.cluster)
+            && host::is_idle(host)
+            && !cluster.is_deleting()
+        {
+            self.deletion.reserve_for = reuse::wanted(context, pass, machine).await?;
+        }
+        Ok(())
+    }
+
+    /// The cluster whose limit on deprovisioning this pass may have to respect.
+    pub fn braking_cluster(&self) -> Option<Key> {
+        self.deprovision_limit()?;
+        let host = self
+            .hosts
+            .held()
+            .filter(|host| host.has_deployment() && self.life == Life::Deleting)?;
+        Some(host.key().sibling(self.lineage.cluster_name.as_deref()?))
+    }
+
+    pub fn deprovision_limit(&self) -> Option<usize> {
+        let limit = self.lineage.metal3_cluster.as_ref()?.spec.max_concurrent_deprovisions?;
+        Some(usize::try_from(limit).unwrap_or(0))
+    }
+
+    fn credentials_name(&self) -> Option<&str> {
+        let host = match &self.hosts.pairing {
+            // Just released, perhaps with the Secret's label still to be removed.
+            Pairing::Unclaimed(host) if self.metal3_machine.is_deleting() => host,
+            _ => self.hosts.held()?,
+        };
+        Some(&host.spec.bmc.as_ref()?.credentials_name)
+    }
+
+    /// The Metal3Data to which the claim is bound.
+    pub fn data(&self) -> Option<&Arc<Metal3Data>> {
+        let bound = self.claim.as_ref()?.status.as_ref()?.rendered_data.as_ref()?;
+        self.all_data.iter().find(|data| data.name() == bound.name)
+    }
+
+    /// What inspection found. A move leaves it only in the HardwareData.
+    pub fn hardware(&self) -> Option<&Hardware> {
+        let in_status =
+            self.hosts.held()?.status.as_ref().and_then(|status| status.hardware.as_ref());
+        in_status.or_else(|| self.hardware_data.as_ref()?.spec.hardware.as_ref())
+    }
+}

@@ -1,0 +1,118 @@
+//! A pool's status: a view of the ledger, for people. No decision reads it.
+
+use std::collections::BTreeMap;
+
+use ferrule_api::{Time, ipam::IPPool};
+use ferrule_proto::ipam::v1::{UsageRequest, UsageResponse};
+use jiff::Timestamp;
+
+use super::{Job, ledger::Ledger};
+use crate::{
+    condition::{PAUSED, READY, Verdict, some_of},
+    engine::{Next, Plan, Write},
+    meta::Meta,
+    services::ServiceError,
+};
+
+/// How much of `status.indexes` is shown. The whole object has to stay well under etcd's 1.5 MiB.
+const MAX_INDEX_BYTES: usize = 256 << 10;
+
+pub async fn write(job: Job<'_>, pool: &IPPool, clashes: &[String]) -> Next {
+    let request = UsageRequest {
+        pool: Some(ferrule_wire::ipam::pool(pool)),
+        in_use: job.ledger.in_use(|_| false),
+    };
+    let usage = job.context.services.usage(request).await;
+    let next =
+        job.effects.apply(Plan::of(status(job.ledger, pool, &usage, clashes, job.now))).await;
+    match usage {
+        Ok(_) => next,
+        Err(error) => next.and(Next::Failed(error.to_string())),
+    }
+}
+
+pub fn status(
+    ledger: &Ledger,
+    pool: &IPPool,
+    usage: &Result<UsageResponse, ServiceError>,
+    clashes: &[String],
+    now: Timestamp,
+) -> Option<Write> {
+    let ready = ready(ledger, pool, usage, clashes);
+    let orphans: Vec<_> =
+        ledger.loose.iter().filter(|it| !it.is_released()).map(Meta::name).collect();
+    let claimed = if orphans.is_empty() {
+        Verdict::yes("NoOrphans")
+    } else {
+        let names = some_of(orphans);
+        Verdict::no(
+            "OrphanedAddresses",
+            format!("no claim holds IPAddress {names}; each stays reserved until it is deleted"),
+        )
+    };
+    let indexes = indexes(ledger);
+    Write::status("update the status", pool, |pool| {
+        let status = pool.status.get_or_insert_default();
+        if status.indexes != indexes {
+            (status.indexes, status.last_updated) = (indexes, Some(Time(now)));
+        } else if status.last_updated.is_none() {
+            status.last_updated.clone_from(&pool.metadata.creation_timestamp);
+        }
+        let mut set = |type_, verdict: Verdict| {
+            verdict.set(type_, &mut status.conditions, &pool.metadata, now)
+        };
+        set(READY, ready);
+        set(PAUSED, Verdict::paused(ledger.is_paused));
+        set("AddressesClaimed", claimed);
+        if let Ok(usage) = usage {
+            set(
+                "AddressesAvailable",
+                match &*usage.free {
+                    "" => Verdict::no("InvalidConfiguration", ""),
+                    "0" => Verdict::no("PoolExhausted", "no address is free"),
+                    _ => Verdict::yes("AddressesAvailable"),
+                },
+            );
+            let count = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+            (status.total, status.used, status.free) =
+                (count(&usage.total), count(&usage.used), count(&usage.free));
+        }
+    })
+}
+
+fn ready(
+    ledger: &Ledger,
+    pool: &IPPool,
+    usage: &Result<UsageResponse, ServiceError>,
+    clashes: &[String],
+) -> Verdict {
+    if pool.is_deleting() {
+        let names = some_of(ledger.addresses().map(Meta::name));
+        return Verdict::no("Deleting", format!("waiting for IPAddress {names} to be released"));
+    }
+    if let (Some(name), None) = (&pool.spec.cluster_name, &ledger.cluster) {
+        return Verdict::no("WaitingForCluster", format!("Cluster {name} does not exist"));
+    }
+    match (usage.as_ref().map(|usage| &usage.invalid_pool), clashes.first()) {
+        (Err(error), _) => Verdict::no("ServiceUnavailable", error),
+        (Ok(Some(invalid)), _) => {
+            Verdict::no("InvalidConfiguration", ferrule_wire::ipam::explain_invalid(invalid))
+        }
+        (Ok(None), Some(clash)) => Verdict::no("NameClash", clash),
+        (Ok(None), None) => Verdict::yes("Ready"),
+    }
+}
+
+/// Claim names to addresses, oldest first for as long as there is room.
+fn indexes(ledger: &Ledger) -> BTreeMap<String, String> {
+    const JSON_PUNCTUATION: usize = 6;
+    let (mut indexes, mut bytes) = (BTreeMap::new(), 0);
+    for address in ledger.addresses().filter(|address| !address.is_released()) {
+        bytes += address.claim_name().len() + address.text().len() + JSON_PUNCTUATION;
+        if bytes > MAX_INDEX_BYTES {
+            break;
+        }
+        indexes.entry(address.claim_name().to_owned()).or_insert_with(|| address.text().to_owned());
+    }
+    indexes
+}

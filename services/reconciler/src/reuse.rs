@@ -1,0 +1,92 @@
+//! Node reuse: a released host is kept for the group that it served, across a rolling update.
+
+use ferrule_api::{
+    capi::{CONTROL_PLANE_GROUP, Cluster, Machine, MachineDeployment, MachineSet},
+    names::{self, label},
+    v1beta2::Metal3MachineTemplate,
+};
+
+use crate::{
+    cache::View,
+    context::Context,
+    engine::{ApiError, Pass},
+    index,
+    meta::{self, Meta},
+};
+
+/// Machines that replace each other, by the name of what manages them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Group {
+    ControlPlane(String),
+    Deployment(String),
+}
+
+impl Group {
+    pub fn of(view: View<'_>, machine: &Machine) -> Option<Self> {
+        if machine.label(label::CONTROL_PLANE).is_some() {
+            let owner =
+                machine.owners().iter().find(|it| meta::group(it) == CONTROL_PLANE_GROUP)?;
+            return Some(Self::ControlPlane(owner.name.clone()));
+        }
+        let set =
+            machine.owner::<MachineSet>().and_then(|owner| view.get::<MachineSet>(&owner.name));
+        let owner = set.as_ref().and_then(|set| set.owner::<MachineDeployment>());
+        let name =
+            owner.map(|owner| &*owner.name).or_else(|| machine.label(label::DEPLOYMENT_NAME));
+        name.map(|name| Self::Deployment(name.to_owned()))
+    }
+
+    /// The value of a host's reuse label.
+    pub fn label(&self) -> String {
+        names::label_value(&match self {
+            Self::ControlPlane(name) => format!("cp-{name}"),
+            Self::Deployment(name) => format!("md-{name}"),
+        })
+    }
+}
+
+/// The group for which to keep the machine's host, if its template asks for that.
+pub async fn wanted(
+    context: &Context,
+    pass: &Pass,
+    machine: &Machine,
+) -> Result<Option<Group>, ApiError> {
+    let view = context.view(pass);
+    let group = Group::of(view, machine);
+    let template = match &group {
+        None => None,
+        Some(Group::ControlPlane(name)) => {
+            context.control_planes.get(pass, name).await?.and_then(|it| it.template)
+        }
+        Some(Group::Deployment(_)) => (machine.owner::<MachineSet>())
+            .and_then(|owner| view.get::<MachineSet>(&owner.name))
+            .map(|set| set.spec.template.spec.infrastructure_ref.clone())
+            .filter(|reference| reference.is::<Metal3MachineTemplate>())
+            .map(|reference| reference.name),
+    };
+    let template = template.and_then(|name| view.get::<Metal3MachineTemplate>(&name));
+    Ok(group.filter(|_| template.is_some_and(|template| template.spec.node_reuse)))
+}
+
+/// Whether the group that a reuse label stands for still exists. A value that Ferrule cannot have
+/// written counts as existing: it is someone's own way to set a host aside.
+pub async fn exists(context: &Context, pass: &Pass, value: &str) -> Result<bool, ApiError> {
+    let view = context.view(pass);
+    // A long name is shortened in the label, and so has to be looked up.
+    match value.split_once('-') {
+        Some(("md", name)) => {
+            let deployment = match view.find::<MachineDeployment>(index::REUSE_GROUP, value).pop() {
+                None => context.writer.read(&pass.key.sibling(name)).await?,
+                cached => cached,
+            };
+            Ok(deployment.is_some_and(|deployment| !deployment.is_deleting()))
+        }
+        Some(("cp" | "kcp", name)) => {
+            let clusters = view.find::<Cluster>(index::REUSE_GROUP, value);
+            let referenced = clusters.iter().find_map(|it| it.spec.control_plane_ref.as_ref());
+            let name = referenced.map_or(name, |reference| &reference.name);
+            Ok(context.control_planes.get(pass, name).await?.is_some())
+        }
+        _ => Ok(true),
+    }
+}

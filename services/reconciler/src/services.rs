@@ -1,0 +1,134 @@
+//! Calls to the three services.
+
+use ferrule_proto::{
+    ipam::v1::{self as ipam, ipam_client::IpamClient},
+    renderer::v1::{self as renderer, data_renderer_client::DataRendererClient},
+    selector::v1::{self as selector, host_selector_client::HostSelectorClient},
+};
+use ferrule_service::{Channel, MAX_MESSAGE_BYTES};
+use tonic::{Response, Status};
+
+use crate::{Args, Error};
+
+const SELECTOR: &str = "host-selector";
+const IPAM: &str = "ipam";
+const RENDERER: &str = "data-renderer";
+
+/// A call that gave no usable answer. The text stays the same while the cause does.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ServiceError(String);
+
+impl ServiceError {
+    /// The service answered, but against its contract.
+    fn nonsense(service: &str) -> Self {
+        Self(format!("the {service} service did not give one result for each item"))
+    }
+}
+
+pub struct Services {
+    selector: HostSelectorClient<Channel>,
+    ipam: IpamClient<Channel>,
+    renderer: DataRendererClient<Channel>,
+}
+
+impl Services {
+    /// Connects to nothing yet: a service that is down is a condition, not a failure to start.
+    pub fn new(args: &Args) -> Result<Self, Error> {
+        let channel = |service, url| {
+            Channel::new(url, &args.tls).map_err(|source| Error::Service { service, source })
+        };
+        Ok(Self {
+            selector: HostSelectorClient::new(channel(SELECTOR, &args.host_selector)?)
+                .max_decoding_message_size(MAX_MESSAGE_BYTES),
+            ipam: IpamClient::new(channel(IPAM, &args.ipam)?)
+                .max_decoding_message_size(MAX_MESSAGE_BYTES),
+            renderer: DataRendererClient::new(channel(RENDERER, &args.data_renderer)?)
+                .max_decoding_message_size(MAX_MESSAGE_BYTES),
+        })
+    }
+
+    pub async fn select(
+        &self,
+        request: selector::SelectRequest,
+    ) -> Result<Vec<selector::select_result::Outcome>, ServiceError> {
+        let count = request.requests.len();
+        let response = answer(SELECTOR, self.selector.clone().select(request).await)?;
+        each(SELECTOR, count, response.results.into_iter().map(|result| result.outcome))
+    }
+
+    pub async fn allocate(
+        &self,
+        request: ipam::AllocateRequest,
+    ) -> Result<Vec<ipam::allocate_result::Outcome>, ServiceError> {
+        let count = request.requests.len();
+        let response = answer(IPAM, self.ipam.clone().allocate(request).await)?;
+        if let Some(invalid) = &response.invalid_pool {
+            // The service names the field as its contract does; users know it as the IPPool does.
+            let failure = ipam::Failure {
+                reason: ipam::FailureReason::InvalidPool.into(),
+                message: ferrule_wire::ipam::explain_invalid(invalid),
+                address: String::new(),
+            };
+            return Ok(vec![ipam::allocate_result::Outcome::Failure(failure); count]);
+        }
+        each(IPAM, count, response.results.into_iter().map(|result| result.outcome))
+    }
+
+    pub async fn release(
+        &self,
+        request: ipam::ReleaseRequest,
+    ) -> Result<Vec<ipam::ReleaseResult>, ServiceError> {
+        let count = request.releases.len();
+        let response = answer(IPAM, self.ipam.clone().release(request).await)?;
+        each(IPAM, count, response.results.into_iter().map(Some))
+    }
+
+    pub async fn usage(
+        &self,
+        request: ipam::UsageRequest,
+    ) -> Result<ipam::UsageResponse, ServiceError> {
+        answer(IPAM, self.ipam.clone().usage(request).await)
+    }
+
+    pub async fn requirements(
+        &self,
+        item: renderer::Item,
+    ) -> Result<renderer::requirements_result::Outcome, ServiceError> {
+        let request = renderer::RequirementsRequest { items: vec![item] };
+        let mut response = answer(RENDERER, self.renderer.clone().requirements(request).await)?;
+        response
+            .results
+            .pop()
+            .and_then(|it| it.outcome)
+            .ok_or_else(|| ServiceError::nonsense(RENDERER))
+    }
+
+    pub async fn render(
+        &self,
+        item: renderer::LeasedItem,
+    ) -> Result<renderer::render_result::Outcome, ServiceError> {
+        let request = renderer::RenderRequest { items: vec![item] };
+        let mut response = answer(RENDERER, self.renderer.clone().render(request).await)?;
+        response
+            .results
+            .pop()
+            .and_then(|it| it.outcome)
+            .ok_or_else(|| ServiceError::nonsense(RENDERER))
+    }
+}
+
+fn answer<T>(service: &str, reply: Result<Response<T>, Status>) -> Result<T, ServiceError> {
+    reply
+        .map(Response::into_inner)
+        .map_err(|status| ServiceError(ferrule_service::describe(service, &status)))
+}
+
+fn each<T>(
+    service: &str,
+    count: usize,
+    results: impl Iterator<Item = Option<T>>,
+) -> Result<Vec<T>, ServiceError> {
+    let results: Option<Vec<T>> = results.collect();
+    results.filter(|results| results.len() == count).ok_or_else(|| ServiceError::nonsense(service))
+}
