@@ -6,19 +6,19 @@ use ferrule_service::main;
 
 #[derive(clap::Subcommand)]
 pub enum Server {
-    HostSelector(ferrule_host_selector::Args),
-    DataRenderer(ferrule_data_renderer::Args),
-    Ipam(ferrule_ipam::Args),
     Reconciler(ferrule_reconciler::Args),
+    HostSelector(ferrule_host_selector::Args),
+    Ipam(ferrule_ipam::Args),
+    DataRenderer(ferrule_data_renderer::Args),
 }
 
 impl Server {
     pub fn run(self) -> ExitCode {
         match self {
-            Self::HostSelector(args) => main(args.log, ferrule_host_selector::run(args)),
-            Self::DataRenderer(args) => main(args.log, ferrule_data_renderer::run(args)),
-            Self::Ipam(args) => main(args.log, ferrule_ipam::run(args)),
             Self::Reconciler(args) => main(args.log, ferrule_reconciler::run(args)),
+            Self::HostSelector(args) => main(args.log, ferrule_host_selector::run(args)),
+            Self::Ipam(args) => main(args.log, ferrule_ipam::run(args)),
+            Self::DataRenderer(args) => main(args.log, ferrule_data_renderer::run(args)),
         }
     }
 }

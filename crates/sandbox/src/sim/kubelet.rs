@@ -48,8 +48,8 @@ impl Simulator for Kubelets {
 }
 
 fn register(host: &Value, view: &View) -> Option<Write> {
-    let mode = host.annotation(MODE);
-    if mode == Some("off") || view.find(Query::NodesWithUuid(host.uid().into())).next().is_some() {
+    let setting = host.annotation(MODE);
+    if setting == Some("off") || view.find(Query::NodesWithUuid(host.uid().into())).next().is_some() {
         return None;
     }
     let meta_data = document(host, "metaData", view);
@@ -60,7 +60,7 @@ fn register(host: &Value, view: &View) -> Option<Write> {
     let name = choices.into_iter().find(|name| view.get(kind::NODE, "", name).is_none())?;
 
     let mut labels = json!({"kubernetes.io/hostname": hostname, NAMESPACE_LABEL: host.namespace()});
-    if mode != Some("no-uuid-label") {
+    if setting != Some("no-uuid-label") {
         labels[UUID_LABEL] = host.uid().into();
     }
     let network_data = document(host, "networkData", view);
@@ -69,12 +69,12 @@ fn register(host: &Value, view: &View) -> Option<Write> {
     let addresses = ips.map(|ip| ("InternalIP", ip)).chain([("Hostname", hostname.as_str())]);
     let addresses: Vec<_> =
         addresses.map(|(kind, address)| json!({"type": kind, "address": address})).collect();
-    let owner = view.get(kind::NAMESPACE, "", host.namespace())?;
+    let namespace = view.get(kind::NAMESPACE, "", host.namespace())?;
     let metadata = json!({
         "name": name,
         "labels": labels,
         "annotations": {HOST_ANNOTATION: host.name()},
-        "ownerReferences": [owner.as_owner(false)],
+        "ownerReferences": [namespace.as_owner(false)],
     });
     let ready = json!({"type": "Ready", "status": "True", "reason": "Simulated"});
     Some(create(
