@@ -33,7 +33,7 @@ async fn a_machine_without_a_host_says_why_and_takes_the_next(t: &T) {
         "m",
         "AssociateBareMetalHost",
         "AssociateBareMetalHostFailed",
-        "elector",
+        "disk=fast",
     )
     .await;
     assert!(t.get(HOST, "h0").await.at("/spec/consumerRef").is_null());
@@ -78,7 +78,6 @@ async fn an_unknown_nic_is_named_and_awaited(t: &T) {
 
 async fn each_service_that_is_down_is_named_and_awaited(t: &T) {
     t.site(3).await;
-    // The machines' names must not be what satisfies the search for the service's.
     for (name, service) in [("m0", "host-selector"), ("m1", "ipam"), ("m2", "data-renderer")] {
         let blocked = async {
             t.add_machine(name, json!({})).await;
