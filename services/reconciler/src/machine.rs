@@ -29,6 +29,7 @@ use crate::{
     engine::{ApiError, Effects, Key, Next, Pass, Plan},
     life::Life,
     meta::{Edit, Meta},
+    placement::Request,
 };
 
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
@@ -53,7 +54,8 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         Ok(()) => decide(&observed, &mut plan, now),
         Err(_) => Stage::Undecided,
     };
-    if let Stage::NeedsHost(request) = stage {
+    if stage == Stage::NeedsHost {
+        let request = Request::observe(view, &observed.metal3_machine, &observed.lineage);
         stage = provision::place(&observed, context.placement.ask(view, request), &mut plan);
     } else {
         context.placement.withdraw(&pass.key);

@@ -8,7 +8,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use ferrule_api::bmo::BareMetalHost;
+use ferrule_api::{bmo::BareMetalHost, v1beta2::Metal3Machine};
 use ferrule_proto::selector::v1::{
     Consumer, ConsumerKind, Host, HostRequest, SelectRequest, select_result::Outcome,
 };
@@ -21,7 +21,9 @@ use crate::{
     context::Context,
     engine::{Bus, Key, Next, Pass, Queue},
     host, index,
+    lineage::Lineage,
     meta::Meta,
+    reuse::Group,
 };
 
 /// What a machine needs.
@@ -30,6 +32,20 @@ pub struct Request {
     pub wanted: HostRequest,
     /// When hosts are short, the longest wait is served first.
     pub since: Option<Timestamp>,
+}
+
+impl Request {
+    pub fn observe(view: View<'_>, machine: &Metal3Machine, lineage: &Lineage) -> Self {
+        let group = lineage.machine.as_ref().and_then(|owner| Group::of(view, owner));
+        let wanted = HostRequest {
+            machine_name: machine.name().to_owned(),
+            selector: Some(wire::selector(machine.spec.host_selector.as_ref())),
+            failure_domain: machine.spec.failure_domain.clone().unwrap_or_default(),
+            reuse_group: group.as_ref().map(Group::label).unwrap_or_default(),
+            cluster_name: lineage.cluster_name.clone().unwrap_or_default(),
+        };
+        Self { wanted, since: machine.created() }
+    }
 }
 
 /// What it gets. `H` is the host.

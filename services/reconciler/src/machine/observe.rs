@@ -32,7 +32,6 @@ pub struct Observed {
     pub life: Life,
     pub fast_track: bool,
     pub lineage: Lineage,
-    pub group: Option<Group>,
 
     pub hosts: Hosts,
     /// Hosts with an ownerRef to the machine.
@@ -83,7 +82,6 @@ impl Observed {
         let mut observed = Self {
             life: Life::of(&*machine, false),
             fast_track: settings.fast_track,
-            group: lineage.machine.as_ref().and_then(|machine| Group::of(view, machine)),
             owned: view.find(index::OWNER, machine.uid()),
             hardware_data: hosts.held().and_then(|host| view.get(host.name())),
             credentials: None,

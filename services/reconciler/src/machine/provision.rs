@@ -7,7 +7,6 @@ use ferrule_api::{
     names::{self, annotation, finalizer, label},
     v1beta2::{DiskFormat, Metal3Cluster, Metal3DataClaim, Metal3DataClaimSpec, Metal3Machine},
 };
-use ferrule_proto::selector::v1::HostRequest;
 use jiff::Timestamp;
 
 use super::{
@@ -22,8 +21,7 @@ use crate::{
     host,
     meta::{self, Edit, Meta},
     pairing::Pairing,
-    placement::{Answer, Request},
-    reuse::Group,
+    placement::Answer,
 };
 
 pub fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Result<Stage, Wait> {
@@ -44,7 +42,7 @@ pub fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Result<St
     let host = match &observed.hosts.pairing {
         Pairing::Paired(host) => host,
         Pairing::None => {
-            return prerequisites(observed).map(|()| Stage::NeedsHost(request(observed)));
+            return prerequisites(observed).map(|()| Stage::NeedsHost);
         }
         Pairing::Claimed(host) => {
             let name = host.key().to_string();
@@ -201,18 +199,6 @@ fn validate(machine: &Metal3Machine) -> Result<(), String> {
     } else {
         Ok(())
     }
-}
-
-fn request(observed: &Observed) -> Request {
-    let machine = &observed.metal3_machine;
-    let wanted = HostRequest {
-        machine_name: machine.name().to_owned(),
-        selector: Some(ferrule_wire::selector::selector(machine.spec.host_selector.as_ref())),
-        failure_domain: machine.spec.failure_domain.clone().unwrap_or_default(),
-        reuse_group: observed.group.as_ref().map(Group::label).unwrap_or_default(),
-        cluster_name: observed.lineage.cluster_name.clone().unwrap_or_default(),
-    };
-    Request { wanted, since: machine.created() }
 }
 
 /// Claims the host that a user has named in the annotation.

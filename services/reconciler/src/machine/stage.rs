@@ -1,13 +1,11 @@
 //! Where a machine stands, and how each wait is worded and classed.
 
-use crate::placement::Request;
-
 #[derive(Debug, PartialEq)]
 pub enum Stage {
     Ready,
     Paused,
     /// All is set for a host, which the selector is to choose.
-    NeedsHost(Request),
+    NeedsHost,
     Waiting(Wait),
     /// An answer is on its way, and what was last reported stands until then.
     Undecided,

@@ -41,7 +41,7 @@ pub fn report(observed: &Observed, stage: &Stage, failure: Option<&str>, now: Ti
             draft.pause(failure);
             None
         }
-        (Stage::Undecided | Stage::NeedsHost(_), _) => match failure {
+        (Stage::Undecided | Stage::NeedsHost, _) => match failure {
             Some(cause) if !machine.is_provisioned() || machine.is_deleting() => {
                 let wait = if machine.is_deleting() { Wait::Releasing } else { Wait::Claiming };
                 Some((wait.failed(false), cause.to_owned()))
