@@ -18,14 +18,27 @@ pub struct Args {
     /// Simulate nothing: you play BMO, Cluster API and the kubelets
     #[arg(long)]
     bare: bool,
+    /// Leave out this simulated neighbour, so that you can run the real one
+    #[arg(long, value_name = "NEIGHBOUR")]
+    without: Option<Neighbour>,
     /// Pass an argument on to the reconciler; may be repeated
     #[arg(long = "reconciler-arg", value_name = "ARG", allow_hyphen_values = true)]
     reconciler: Vec<OsString>,
 }
 
+#[derive(Clone, PartialEq, clap::ValueEnum)]
+enum Neighbour {
+    ClusterApi,
+}
+
 pub async fn run(args: Args) -> Result<(), Failure> {
     let signal = ferrule_service::shutdown_signal()?;
-    let options = Options { crds: args.crds, bare: args.bare, reconciler_args: args.reconciler };
+    let options = Options {
+        crds: args.crds,
+        bare: args.bare,
+        without_cluster_api: args.without == Some(Neighbour::ClusterApi),
+        reconciler_args: args.reconciler,
+    };
     let mut sandbox = Sandbox::new(&args.dir)?;
     let started = signal.run_until_cancelled(sandbox.start(&options)).await.transpose();
     if let Ok(Some(_)) = started {

@@ -41,6 +41,8 @@ pub struct Options {
     pub crds: Option<PathBuf>,
     /// Leaves out the simulated neighbours.
     pub bare: bool,
+    /// Leaves out the simulated Cluster API alone.
+    pub without_cluster_api: bool,
     /// Further arguments for the reconciler.
     pub reconciler_args: Vec<OsString>,
 }
@@ -86,7 +88,10 @@ impl Sandbox {
         let workload = plane.kubeconfig("workload-admin", pki::ADMINS)?;
         layout.write_state("workload.kubeconfig", &workload)?;
         if !options.bare {
-            sim::start(&mut self.neighbours, &plane, workload).await?;
+            sim::start_hardware(&mut self.neighbours, &plane).await?;
+            if !options.without_cluster_api {
+                sim::start_cluster_api(&mut self.neighbours, &plane, workload).await?;
+            }
         }
         tokio::try_join!(
             plane.start_collector(&self.control_plane, layout, &tools),

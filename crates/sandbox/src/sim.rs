@@ -34,17 +34,20 @@ trait Simulator: Send + 'static {
     fn decide(&self, subject: &serde_json::Value, view: &View) -> Option<Write>;
 }
 
-/// Starts the simulators. Workload clusters get `workload_kubeconfig`.
-pub async fn start(
+/// Starts the baremetal operator and the kubelets.
+pub async fn start_hardware(tasks: &mut JoinSet<()>, plane: &ControlPlane) -> Result<(), Error> {
+    tasks.spawn(engine::run(bmo::Bmo, plane.client(bmo::Bmo::USER).await?));
+    tasks.spawn(engine::run(kubelet::Kubelets, plane.client(kubelet::Kubelets::USER).await?));
+    Ok(())
+}
+
+/// Starts Cluster API. Workload clusters get `workload_kubeconfig`.
+pub async fn start_cluster_api(
     tasks: &mut JoinSet<()>,
     plane: &ControlPlane,
     workload_kubeconfig: String,
 ) -> Result<(), Error> {
-    tasks.spawn(engine::run(bmo::Bmo, plane.client(bmo::Bmo::USER).await?));
-    tasks.spawn(engine::run(
-        capi::Capi { workload_kubeconfig },
-        plane.client(capi::Capi::USER).await?,
-    ));
-    tasks.spawn(engine::run(kubelet::Kubelets, plane.client(kubelet::Kubelets::USER).await?));
+    let client = plane.client(capi::Capi::USER).await?;
+    tasks.spawn(engine::run(capi::Capi { workload_kubeconfig }, client));
     Ok(())
 }
