@@ -43,7 +43,7 @@ rules:
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [events]
-    verbs: [create]
+    verbs: [get, create]
 
   # Status.
   - apiGroups: [infrastructure.cluster.x-k8s.io]

@@ -94,6 +94,8 @@ objects! {
         optional state: HostState,
         /// The image that was last written.
         nonempty image: Option<ProvisionedImage>,
+        /// The custom deploy that was last run.
+        nonempty custom_deploy: Option<CustomDeploy>,
     }
 
     /// The image that a host runs.

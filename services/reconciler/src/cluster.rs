@@ -1,34 +1,31 @@
 //! Metal3Clusters: provisioned once they have a control-plane endpoint.
 
 mod endpoint;
+mod status;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
 use ferrule_api::{
-    Time,
     bmo::BareMetalHost,
     capi::{Cluster, Machine},
     names::{annotation, finalizer, label},
-    v1beta2::{Initialization, Metal3Cluster, Metal3Machine},
+    v1beta2::{Metal3Cluster, Metal3Machine},
 };
 use jiff::Timestamp;
 
 use crate::{
     address::{self, Address, Claim},
     cache::View,
-    condition::{PAUSED, READY, Verdict, some_of},
+    condition::{Verdict, some_of},
     context::Context,
-    engine::{Next, Pass, Plan, Write},
-    host, index, label_sync,
+    engine::{Next, Pass, Plan},
+    host, index,
     life::Life,
     lineage,
     meta::{Edit, Meta},
 };
-
-const INFRASTRUCTURE: &str = "BaremetalInfrastructureReady";
-const LABEL_SYNC: &str = "LabelSyncReady";
 
 struct Observed {
     metal3_cluster: Arc<Metal3Cluster>,
@@ -56,7 +53,10 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let Some(metal3_cluster) = subject.filter(|it| context.settings.acts_on(&**it)) else {
         return Next::Idle;
     };
-    if metal3_cluster.has_annotation(annotation::MANAGED_BY) {
+    // A finalizer from before someone else took the object over is still ours to remove.
+    let is_winding_up =
+        metal3_cluster.is_deleting() && metal3_cluster.has_finalizer(finalizer::CLUSTER);
+    if metal3_cluster.has_annotation(annotation::MANAGED_BY) && !is_winding_up {
         return Next::Idle;
     }
     let life = match Life::read(&context.writer, &*metal3_cluster).await {
@@ -67,7 +67,7 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let standing = decide(&observed, life, &address::new_lease_key(), &mut plan);
     context
         .effects(pass)
-        .conclude(plan, |failure| report(&observed, standing, failure, Timestamp::now()))
+        .conclude(plan, |failure| status::report(&observed, standing, failure, Timestamp::now()))
         .await
 }
 
@@ -92,13 +92,12 @@ impl Observed {
             self.cluster.as_ref().zip(owner).is_some_and(|(now, was)| now.uid() != was.uid);
         let machines = view.find::<Machine>(index::CLUSTER, name);
         let metal3_machines = view.find::<Metal3Machine>(index::CLUSTER, name);
-        let mut remains: Vec<_> = (machines
-            .iter()
-            .map(|it| ("Machine", it.name(), it.is_deleting())))
-        .chain(metal3_machines.iter().map(|it| ("Metal3Machine", it.name(), it.is_deleting())))
-        .filter(|(_, _, is_deleting)| !replaced || *is_deleting)
-        .map(|(kind, name, _)| format!("{kind} {name}"))
-        .collect();
+        let machines = machines.iter().map(|it| ("Machine", it.name(), it.is_deleting()));
+        let mut remains: Vec<_> = machines
+            .chain(metal3_machines.iter().map(|it| ("Metal3Machine", it.name(), it.is_deleting())))
+            .filter(|(_, _, is_deleting)| !replaced || *is_deleting)
+            .map(|(kind, name, _)| format!("{kind} {name}"))
+            .collect();
         if remains.is_empty() && !self.claims.is_empty() {
             // A host that has lost its machine may still answer on the endpoint's address.
             let hosts = view.find::<BareMetalHost>(index::ALL, "");
@@ -152,71 +151,4 @@ fn decide(observed: &Observed, life: Life, lease_key: &str, plan: &mut Plan) -> 
         return Standing::Silent;
     }
     Standing::Infrastructure(endpoint::decide(observed, cluster, lease_key, plan))
-}
-
-fn report(observed: &Observed, standing: Standing, failure: Option<&str>, now: Timestamp) -> Plan {
-    let standing = match (standing, failure) {
-        (Standing::Silent, None) => return Plan::default(),
-        (Standing::Infrastructure(_), Some(cause)) => {
-            Standing::Infrastructure(Verdict::no(endpoint::FAILED, cause))
-        }
-        (_, Some(cause)) => Standing::Unready(Verdict::no("WriteFailed", cause)),
-        (standing, None) => standing,
-    };
-    let prefixes = label_sync::prefixes(&observed.metal3_cluster);
-    let mut plan =
-        Plan::of(Write::status("update the status", &*observed.metal3_cluster, |cluster| {
-            let (meta, status) = (&cluster.metadata, cluster.status.get_or_insert_default());
-            Verdict::paused(standing == Standing::Paused).set(
-                PAUSED,
-                &mut status.conditions,
-                meta,
-                now,
-            );
-            let old = status.deprecated.get_or_insert_default().v1beta1.get_or_insert_default();
-            (old.failure_reason, old.failure_message) = (None, None);
-            match &standing {
-                Standing::Paused | Standing::Silent => {}
-                Standing::Unready(verdict) => verdict.set(READY, &mut status.conditions, meta, now),
-                Standing::Infrastructure(verdict) => {
-                    let severity =
-                        if verdict.reason == endpoint::WAITING { "Info" } else { "Error" };
-                    verdict.set_deprecated(INFRASTRUCTURE, severity, &mut old.conditions, now);
-                    verdict.set_deprecated(READY, severity, &mut old.conditions, now);
-                    verdict.set(INFRASTRUCTURE, &mut status.conditions, meta, now);
-                    let reason = if verdict.holds { "Ready" } else { "NotReady" };
-                    Verdict { reason, ..verdict.clone() }.set(
-                        READY,
-                        &mut status.conditions,
-                        meta,
-                        now,
-                    );
-                    let provisioned = Some(Initialization { provisioned: Some(true) });
-                    if verdict.holds && status.initialization != provisioned {
-                        (status.initialization, status.last_updated) =
-                            (provisioned, Some(Time(now)));
-                    }
-                }
-            }
-            status.deprecated.take_if(|it| it.v1beta1.iter().all(|old| old.conditions.is_empty()));
-            status.failure_domains.clone_from(&cluster.spec.failure_domains);
-            match prefixes {
-                Ok(prefixes) if prefixes.is_empty() => {
-                    status.conditions.retain(|it| it.type_ != LABEL_SYNC)
-                }
-                Ok(_) => Verdict::yes("Ready").set(LABEL_SYNC, &mut status.conditions, meta, now),
-                Err(why) => Verdict::no("InvalidConfiguration", why).set(
-                    LABEL_SYNC,
-                    &mut status.conditions,
-                    meta,
-                    now,
-                ),
-            }
-        }));
-    plan.can_linger = match &standing {
-        Standing::Infrastructure(verdict) => verdict.reason == endpoint::WAITING,
-        Standing::Unready(_) => true,
-        Standing::Paused | Standing::Silent => false,
-    };
-    plan
 }

@@ -38,7 +38,9 @@ pub fn is_idle(host: &BareMetalHost) -> bool {
         | HostState::Registering
         | HostState::MatchProfile
         | HostState::Inspecting
-        | HostState::Preparing => status.is_none_or(|status| status.provisioning.image.is_none()),
+        | HostState::Preparing => status.is_none_or(|status| {
+            status.provisioning.image.is_none() && status.provisioning.custom_deploy.is_none()
+        }),
         HostState::Other(state) => {
             state.is_empty() && !host.has_annotation(annotation::HOST_STATUS)
         }
@@ -75,8 +77,12 @@ pub fn error(host: &BareMetalHost) -> Option<&str> {
     host.status.as_ref()?.error_message.as_deref()
 }
 
+/// The host's power, if its status can be believed. In other states, and so just after a move,
+/// `poweredOn` is false merely because the BMC has not been asked.
 pub fn is_powered_on(host: &BareMetalHost) -> Option<bool> {
-    host.status.as_ref().map(|status| status.powered_on)
+    let is_polled =
+        matches!(host.state(), HostState::Provisioned | HostState::ExternallyProvisioned);
+    Some(host.status.as_ref()?.powered_on).filter(|_| is_polled && !is_unattended(host))
 }
 
 /// The host's state, for a message.
@@ -92,7 +98,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::fixture::{self, parsed};
+    use crate::fixture::{self, merged, parsed};
 
     #[test]
     fn a_host_is_idle_only_when_nothing_can_be_running_on_it() {
@@ -100,7 +106,7 @@ mod tests {
         let moved =
             json!({"status": null, "metadata": {"annotations": {annotation::HOST_STATUS: "{}"}}});
         let registering_again =
-            json!({"status": {"provisioning": {"state": "registering", "image": {"url": "u"}}}});
+            |with| merged(state("registering"), &json!({"status": {"provisioning": with}}));
         let external = |on| json!({"status": {"poweredOn": on, "provisioning": {"state": "externally provisioned"}}});
         for (patch, idle) in [
             (state("available"), true),
@@ -113,7 +119,9 @@ mod tests {
             (state("deprovisioning"), false),
             (state("a state from the future"), false),
             (moved, false),
-            (registering_again, false),
+            (registering_again(json!({"image": {"url": "u"}})), false),
+            (registering_again(json!({"customDeploy": {"method": "m"}})), false),
+            (registering_again(json!({"image": {"url": ""}})), true),
         ] {
             assert_eq!(is_idle(&parsed(fixture::host("h"), &patch)), idle, "{patch}");
         }

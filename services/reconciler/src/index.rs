@@ -28,8 +28,10 @@ pub const CLUSTER: Index = Index("cluster");
 pub const MACHINE: Index = Index("machine");
 /// Hosts by the UID of a Metal3Machine that owns them, as CAPM3 had it up to v1.13.
 pub const OWNER: Index = Index("owner");
-/// Hosts that are not idle, by their BMC, metaData and networkData Secrets.
+/// Hosts that are not idle, by their metaData and networkData Secrets.
 pub const SECRET: Index = Index("secret");
+/// Hosts that name a Metal3Machine, by their BMC Secret.
+pub const CREDENTIALS: Index = Index("credentials");
 /// Hosts that are being deprovisioned, by cluster.
 pub const DEPROVISIONING: Index = Index("deprovisioning");
 /// Remediations, and the hosts that they have annotated, by the remediation's UID.
@@ -68,11 +70,14 @@ impl Cached for BareMetalHost {
             (MACHINE, host::machine(self)),
             (OWNER, self.owner::<Metal3Machine>().map(|owner| &*owner.uid)),
             (DEPROVISIONING, deprovisioning),
+            (
+                CREDENTIALS,
+                host::machine(self).and(spec.bmc.as_ref()).map(|it| &*it.credentials_name),
+            ),
         ];
         if !host::is_idle(self) {
             let data = [&spec.meta_data, &spec.network_data];
             all.extend(data.map(|secret| (SECRET, secret.as_ref().map(|secret| &*secret.name))));
-            all.push((SECRET, spec.bmc.as_ref().map(|bmc| &*bmc.credentials_name)));
         }
         all.extend(remediation::marks_on(self).map(|uid| (REMEDIATION, Some(uid))));
         entries(all)

@@ -127,7 +127,7 @@ mod tests {
 
     const PREFIXES: &[&str] = &["site.example"];
 
-    fn host(labels: serde_json::Value) -> BareMetalHost {
+    fn host(labels: &serde_json::Value) -> BareMetalHost {
         parsed(fixture::host("h"), &json!({"metadata": {"labels": labels}}))
     }
 
@@ -137,7 +137,7 @@ mod tests {
         let mut node: Node = parsed(json!({}), &json!({"metadata": {"labels": labels}}));
         sync_node(
             &mut node,
-            &host(json!({"site.example/rack": "r1", "other.example/y": "no"})),
+            &host(&json!({"site.example/rack": "r1", "other.example/y": "no"})),
             PREFIXES,
         );
         assert_eq!(
@@ -152,14 +152,14 @@ mod tests {
         let mut machine: Machine = parsed(json!({}), &json!({"metadata": {"labels": own}}));
         sync_machine(
             &mut machine,
-            &host(json!({"site.example/rack": "r1", "site.example/team": "host"})),
+            &host(&json!({"site.example/rack": "r1", "site.example/team": "host"})),
             PREFIXES,
         );
         assert_eq!(
             json!(machine.labels()),
             json!({"site.example/rack": "r1", "site.example/team": "own"})
         );
-        sync_machine(&mut machine, &host(json!({})), PREFIXES);
+        sync_machine(&mut machine, &host(&json!({})), PREFIXES);
         assert_eq!((json!(machine.labels()), machine.annotations().len()), (own, 0));
     }
 

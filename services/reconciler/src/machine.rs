@@ -1,32 +1,31 @@
 //! Metal3Machines: from the claim of a host to a Node with a providerID, and back.
 
+mod addresses;
+mod brakes;
+mod data_claim;
 mod delete;
+mod holding;
 mod host_edits;
 mod node;
 mod observe;
+mod prerequisites;
 mod provision;
 mod stage;
 mod status;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-};
-
 use ferrule_api::{names::finalizer, v1beta2::Metal3Machine};
 use jiff::Timestamp;
-use parking_lot::Mutex;
-use tokio::sync::OwnedMutexGuard;
 
+pub use self::brakes::Brakes;
 use self::{
     observe::Observed,
     stage::{Stage, Wait},
 };
 use crate::{
     context::Context,
-    engine::{ApiError, Effects, Key, Next, Pass, Plan},
+    engine::{ApiError, Effects, Next, Pass, Plan},
     life::Life,
     meta::{Edit, Meta},
     placement::Request,
@@ -56,7 +55,7 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     };
     if stage == Stage::NeedsHost {
         let request = Request::observe(view, &observed.metal3_machine, &observed.lineage);
-        stage = provision::place(&observed, context.placement.ask(view, request), &mut plan);
+        stage = holding::place(&observed, context.placement.ask(view, request), &mut plan);
     } else {
         context.placement.withdraw(&pass.key);
     }
@@ -105,21 +104,4 @@ fn let_go(machine: &Metal3Machine, plan: &mut Plan) -> Stage {
         });
     }
     if plan.is_empty() { Stage::Undecided } else { Stage::Waiting(Wait::Releasing) }
-}
-
-/// Lets the machines of a cluster that limits deprovisioning decide one at a time.
-#[derive(Default)]
-pub struct Brakes(Mutex<HashMap<Key, Weak<tokio::sync::Mutex<()>>>>);
-
-impl Brakes {
-    async fn turn(&self, cluster: Key) -> OwnedMutexGuard<()> {
-        let lock = {
-            let mut locks = self.0.lock();
-            locks.retain(|_, lock| lock.strong_count() > 0);
-            let lock = locks.get(&cluster).and_then(Weak::upgrade).unwrap_or_default();
-            locks.insert(cluster, Arc::downgrade(&lock));
-            lock
-        };
-        lock.lock_owned().await
-    }
 }

@@ -2,6 +2,8 @@
 
 mod decide;
 mod fence;
+mod marks;
+mod report;
 #[cfg(test)]
 mod tests;
 
@@ -9,12 +11,12 @@ use std::sync::Arc;
 
 use ferrule_api::{
     bmo::BareMetalHost,
-    capi::Machine,
-    names::annotation,
-    v1beta2::{Metal3Machine, Metal3Remediation, RemediationPhase, RemediationType},
+    capi::{Cluster, Machine},
+    v1beta2::{Metal3Machine, Metal3Remediation, RemediationType},
 };
 use jiff::Timestamp;
 
+pub use self::marks::{is_about_to_mark, marks_on, unmark};
 use self::{decide::Outcome, fence::Probe};
 use crate::{
     cache::View,
@@ -22,8 +24,8 @@ use crate::{
     engine::{Effects, Next, Pass, Plan},
     index,
     life::Life,
-    lineage::Lineage,
-    meta::{Edit, Meta},
+    lineage,
+    meta::Meta,
     note,
     pairing::Hosts,
 };
@@ -33,9 +35,9 @@ struct Observed {
     life: Life,
     is_paused: bool,
     machine: Option<Arc<Machine>>,
-    lineage: Option<Lineage>,
-    /// The machine's host, or the link to it that is missing.
-    host: Result<Arc<BareMetalHost>, String>,
+    cluster: Option<Arc<Cluster>>,
+    /// The Machine with its host, or the link to that which is missing.
+    subject: Result<(Arc<Machine>, Arc<BareMetalHost>), String>,
     /// The hosts that bear this remediation's annotations, found even if the Machine is gone.
     marked: Vec<Arc<BareMetalHost>>,
     /// What the workload cluster says, if the decision has asked.
@@ -61,15 +63,15 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let (mut plan, mut connection) = (Plan::default(), None);
     let mut outcome = decide::decide(&observed, &mut plan, Timestamp::now());
     if outcome == Outcome::NeedsProbe {
-        let cluster = observed.lineage.as_ref().and_then(|lineage| lineage.cluster.as_deref());
-        let node = observed.machine.as_ref().and_then(|machine| machine.node_name());
-        let workload =
-            cluster.zip(node).map(|(cluster, node)| (context.workloads.get(pass, cluster), node));
-        observed.probe = Some(match &workload {
-            Some((workload, node)) => fence::probe(workload, pass, node).await,
+        let probe = match observed.cluster.as_deref().zip(observed.node_name()) {
+            Some((cluster, node)) => {
+                let workload = context.workloads.get(pass, cluster);
+                connection = workload.connection().cloned();
+                fence::probe(&workload, pass, node).await
+            }
             None => Probe::NoNode,
-        });
-        connection = workload.and_then(|(workload, _)| workload.connection().cloned());
+        };
+        observed.probe = Some(probe);
         plan = Plan::default();
         outcome = decide::decide(&observed, &mut plan, Timestamp::now());
     }
@@ -89,79 +91,53 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     }
     let now = Timestamp::now();
     let next =
-        effects.conclude(plan, |failure| decide::report(&observed, &outcome, failure, now)).await;
-    next.and(decide::wake(&observed, &outcome, now))
+        effects.conclude(plan, |failure| report::status(&observed, &outcome, failure, now)).await;
+    next.and(report::wake(&observed, &outcome, now))
 }
 
 impl Observed {
     fn from_cache(view: View<'_>, remediation: Arc<Metal3Remediation>) -> Self {
         let owner = remediation.owner::<Machine>();
-        let machine = owner.and_then(|owner| view.get::<Machine>(&owner.name));
-        let metal3_machine = match (owner, &machine) {
+        // A later Machine of the same name was never found unhealthy.
+        let machine = owner
+            .and_then(|owner| view.get::<Machine>(&owner.name).filter(|it| it.uid() == owner.uid));
+        let subject = match (owner, &machine) {
             (None, _) => Err("waiting for a Machine to own this Metal3Remediation".to_owned()),
             (Some(owner), None) => Err(format!("Machine {} does not exist", owner.name)),
-            (_, Some(machine)) => Some(&machine.spec.infrastructure_ref)
-                .filter(|reference| reference.is::<Metal3Machine>())
-                .and_then(|reference| view.get::<Metal3Machine>(&reference.name))
-                .ok_or_else(|| format!("Machine {} has no Metal3Machine", machine.name())),
+            (_, Some(machine)) => host_of(view, machine).map(|host| (machine.clone(), host)),
         };
-        let lineage = metal3_machine.as_ref().ok().map(|it| Lineage::observe(view, it));
-        let host = metal3_machine.and_then(|it| {
-            let host = Hosts::observe(view, &it).paired().cloned();
-            host.ok_or_else(|| format!("Metal3Machine {} holds no host", it.name()))
-        });
+        let cluster = (machine.as_deref().and_then(lineage::cluster_of_machine))
+            .or_else(|| lineage::cluster_of(&*remediation))
+            .and_then(|name| view.get::<Cluster>(name));
         Self {
             life: Life::of(&*remediation, false),
-            is_paused: remediation.is_paused() || lineage.as_ref().is_some_and(Lineage::is_paused),
+            is_paused: remediation.is_paused() || cluster.as_ref().is_some_and(|it| it.spec.paused),
             marked: view.find(index::REMEDIATION, remediation.uid()),
             probe: None,
             remediation,
             machine,
-            lineage,
-            host,
+            cluster,
+            subject,
         }
     }
-}
 
-/// The UIDs of the remediations that have annotated the host.
-pub fn marks_on(host: &BareMetalHost) -> impl Iterator<Item = &str> {
-    let held_off = host
-        .annotations()
-        .keys()
-        .filter_map(|key| key.strip_prefix(annotation::REMEDIATION_REBOOT_PREFIX));
-    held_off.chain(rebooted_for(host))
-}
-
-fn rebooted_for(host: &BareMetalHost) -> Option<&str> {
-    host.annotation(note::REBOOTED_FOR)?.split('/').next()
-}
-
-/// The annotation by which a remediation holds a host off.
-fn hold_key(uid: &str) -> String {
-    format!("{}{uid}", annotation::REMEDIATION_REBOOT_PREFIX)
-}
-
-/// Removes one remediation's annotations, which lets the host power on.
-pub fn unmark(host: &mut BareMetalHost, uid: &str) {
-    host.metadata.remove_annotation(&hold_key(uid));
-    if rebooted_for(host) == Some(uid) {
-        host.metadata.remove_annotation(note::REBOOTED_FOR);
-        host.metadata.remove_annotation(annotation::REBOOT);
+    /// The Machine's Node, or without that, the one that was tainted.
+    fn node_name(&self) -> Option<&str> {
+        let of_machine = self.machine.as_ref().and_then(|machine| machine.node_name());
+        of_machine.or_else(|| self.remediation.annotation(note::FENCED))
     }
 }
 
-/// Whether the remediation's next step is to hold the host off.
-pub fn is_about_to_mark(remediation: &Metal3Remediation, host: &BareMetalHost) -> bool {
-    let phase = remediation.status.as_ref().and_then(|status| status.phase.as_ref());
-    !remediation.is_deleting()
-        && is_reboot(remediation)
-        && matches!(phase, None | Some(RemediationPhase::Running))
-        && !marks_on(host).any(|uid| uid == remediation.uid())
+fn host_of(view: View<'_>, machine: &Machine) -> Result<Arc<BareMetalHost>, String> {
+    let metal3_machine = Some(&machine.spec.infrastructure_ref)
+        .filter(|reference| reference.is::<Metal3Machine>())
+        .and_then(|reference| view.get::<Metal3Machine>(&reference.name))
+        .ok_or_else(|| format!("Machine {} has no Metal3Machine", machine.name()))?;
+    let host = Hosts::observe(view, &metal3_machine).paired().cloned();
+    host.ok_or_else(|| format!("Metal3Machine {} holds no host", metal3_machine.name()))
 }
 
 fn is_reboot(remediation: &Metal3Remediation) -> bool {
     let strategy = remediation.spec.strategy.as_ref();
-    strategy.is_some_and(|strategy| {
-        strategy.type_.as_ref().is_none_or(|it| *it == RemediationType::Reboot)
-    })
+    strategy.is_some_and(|strategy| strategy.type_ == Some(RemediationType::Reboot))
 }

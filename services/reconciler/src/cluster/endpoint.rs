@@ -6,13 +6,14 @@ use ferrule_api::{
     Endpoint,
     capi::{Cluster, IPPoolRef},
     names::{self, annotation, finalizer, label},
+    v1beta2::Metal3Cluster,
 };
 
 use super::Observed;
 use crate::{
-    address::Claim,
+    address::{Address, Claim},
     condition::Verdict,
-    engine::Plan,
+    engine::{Plan, Write},
     index::ENDPOINT_SUFFIX,
     meta::{self, Edit, Meta},
 };
@@ -31,21 +32,20 @@ pub(super) fn decide(
     let metal3_cluster = &*observed.metal3_cluster;
     let own = metal3_cluster.spec.control_plane_endpoint.clone().unwrap_or_default();
     let theirs = cluster.spec.control_plane_endpoint.clone().unwrap_or_default();
-    let host = own.host.clone().or(theirs.host);
-    let host = match &metal3_cluster.spec.control_plane_endpoint_from_pool {
-        None => host,
-        Some(pool) => {
-            let pool = IPPoolRef {
-                api_group: pool.api_group().into(),
-                kind: pool.kind().into(),
-                name: pool.name.clone(),
-            };
-            match from_pool(observed, cluster, &pool, host.as_deref(), lease_key, plan) {
-                Ok(address) => host.or(Some(address.to_string())),
-                Err(verdict) => return verdict,
-            }
+    let mut host = own.host.clone().or(theirs.host);
+    let pool =
+        metal3_cluster.spec.control_plane_endpoint_from_pool.as_ref().map(|pool| IPPoolRef {
+            api_group: pool.api_group().into(),
+            kind: pool.kind().into(),
+            name: pool.name.clone(),
+        });
+    drop_mistaken_claims(observed, pool.as_ref(), plan);
+    if let Some(pool) = &pool {
+        match from_pool(observed, cluster, pool, host.as_deref(), lease_key, plan) {
+            Ok(address) => host = host.or(Some(address.to_string())),
+            Err(verdict) => return verdict,
         }
-    };
+    }
     if host.is_none() {
         return Verdict::no(
             WAITING,
@@ -57,6 +57,17 @@ pub(super) fn decide(
     let endpoint = Some(Endpoint { host, port: port.or(Some(DEFAULT_PORT)) });
     plan.patch("set the endpoint", metal3_cluster, |it| it.spec.control_plane_endpoint = endpoint);
     Verdict::yes("Ready")
+}
+
+/// Drops what a mistyped pool name left behind. A claim with an address stays to the end.
+fn drop_mistaken_claims(observed: &Observed, pool: Option<&IPPoolRef>, plan: &mut Plan) {
+    for (claim, _) in &observed.claims {
+        let is_fruitless =
+            claim.bound_to().is_none() && (claim.error().is_some() || claim.is_deleting());
+        if is_fruitless && Some(&claim.pool()) != pool {
+            plan.add(claim.release(finalizer::CLUSTER));
+        }
+    }
 }
 
 /// The address that the cluster holds in `pool`. An endpoint that already has one asks for that.
@@ -72,41 +83,43 @@ fn from_pool(
     let fixed = host.and_then(|host| host.parse::<IpAddr>().ok());
     let waiting =
         || Verdict::no(WAITING, format!("waiting for an address from {} {}", pool.kind, pool.name));
-    for (claim, address) in &observed.claims {
-        // One that a mistyped pool name left behind. A claim with an address stays to the end.
-        if claim.pool() != *pool && claim.error().is_some() && claim.bound_to().is_none() {
-            plan.add(claim.release(finalizer::CLUSTER));
-        } else if claim.pool() == *pool {
-            plan.add(claim.patch("adopt the endpoint's claim", |meta| {
-                meta.set_owner(meta::controlled_by(metal3_cluster));
-                meta.add_finalizer(finalizer::CLUSTER);
-            }));
-            return match (address.as_ref().and_then(|address| address.ip()), fixed, claim.error()) {
-                (Some(held), Some(fixed), _) if held != fixed => Err(Verdict::no(
-                    "InvalidConfiguration",
-                    format!("spec.controlPlaneEndpoint.host is {fixed}, but {claim} holds {held}"),
-                )),
-                (Some(held), ..) => Ok(held),
-                (None, _, Some(error)) => Err(Verdict::no(FAILED, format!("{claim}: {error}"))),
-                (None, _, None) => Err(waiting()),
-            };
-        }
+    let Some((claim, address)) = observed.claims.iter().find(|(claim, _)| claim.pool() == *pool)
+    else {
+        plan.add([new_claim(metal3_cluster, cluster, pool, fixed, lease_key)]);
+        return Err(waiting());
+    };
+    plan.add(claim.patch("adopt the endpoint's claim", |meta| {
+        meta.set_owner(meta::controlled_by(metal3_cluster));
+        meta.add_finalizer(finalizer::CLUSTER);
+    }));
+    match (address.as_ref().and_then(Address::ip), fixed, claim.error()) {
+        (Some(held), Some(fixed), _) if held != fixed => Err(Verdict::no(
+            "InvalidConfiguration",
+            format!("spec.controlPlaneEndpoint.host is {fixed}, but {claim} holds {held}"),
+        )),
+        (Some(held), ..) => Ok(held),
+        (None, _, Some(error)) => Err(Verdict::no(FAILED, format!("{claim}: {error}"))),
+        (None, _, None) => Err(waiting()),
     }
-    let name =
-        names::ip_claim(&format!("{}{ENDPOINT_SUFFIX}", metal3_cluster.name()), &pool.name, None);
-    let mut metadata = meta::child_of(
-        metal3_cluster,
-        &name,
-        [meta::controlled_by(metal3_cluster)],
-        &[finalizer::CLUSTER],
-    );
+}
+
+fn new_claim(
+    metal3_cluster: &Metal3Cluster,
+    cluster: &Cluster,
+    pool: &IPPoolRef,
+    fixed: Option<IpAddr>,
+    lease_key: &str,
+) -> Write {
+    let stem = format!("{}{ENDPOINT_SUFFIX}", metal3_cluster.name());
+    let name = names::ip_claim(&stem, &pool.name, None);
+    let owner = meta::controlled_by(metal3_cluster);
+    let mut metadata = meta::child_of(metal3_cluster, &name, [owner], &[finalizer::CLUSTER]);
     metadata.set_label(label::CLUSTER_NAME, cluster.name());
     if let Some(fixed) = fixed {
         metadata.set_annotation(annotation::REQUESTED_ADDRESS, &fixed.to_string());
     }
     // Without a key, the claim takes back an address that still names it.
-    plan.add([Claim::create(metadata, pool, fixed.is_none().then_some(lease_key))]);
-    Err(waiting())
+    Claim::create(metadata, pool, fixed.is_none().then_some(lease_key))
 }
 
 /// Releases the endpoint's addresses, and says what is left to wait for.

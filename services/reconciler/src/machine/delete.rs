@@ -4,28 +4,23 @@
 
 use ferrule_api::{
     bmo::{BareMetalHost, HostState},
-    names::{annotation, label},
+    names::annotation,
 };
 
-use super::{host_edits, observe::Observed, provision, stage::Wait};
-use crate::{
-    condition::some_of,
-    engine::{Plan, Write},
-    host,
-    meta::{Edit, Meta},
-};
+use super::{data_claim, holding, host_edits, observe::Observed, stage::Wait};
+use crate::{engine::Plan, host, meta::Meta};
 
 /// Adds the next writes to `plan`. `Ok` means that only those stand before the finalizer's removal.
 pub fn decide(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
-    let spare = provision::free_spare_hosts(observed, plan);
+    let spare = holding::free_spare_hosts(observed, plan);
     let host = observed.hosts.held();
     if let Some(host) = host.filter(|host| !host::is_idle(host)) {
-        provision::unpause(observed, host, plan)?;
+        holding::unpause(observed, host, plan)?;
         return Err(deprovision(observed, host, plan));
     }
-    unlabel_credentials(observed, plan);
+    holding::unlabel_credentials(observed, plan);
     spare.map_err(Wait::Held)?;
-    release_data(observed, plan)?;
+    data_claim::release(observed, plan)?;
     if let Some(host) = host {
         plan.patch("release the host", &**host, |host| {
             host_edits::deprovision(host, observed);
@@ -58,6 +53,11 @@ fn deprovision(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wa
         plan.patch("deprovision the host", host, |host| host_edits::deprovision(host, observed));
     }
     match host::error(host) {
+        None if host.spec.externally_provisioned && host.spec.disable_power_off => {
+            Wait::Held(format!(
+                "host {name} is externally provisioned and has disablePowerOff, so nothing can stop it"
+            ))
+        }
         Some(error) => Wait::Held(format!(
             "host {name} is not deprovisioned yet, and reports an error: {error}"
         )),
@@ -85,40 +85,4 @@ fn brake(observed: &Observed, host: &BareMetalHost) -> Result<(), Wait> {
         }
         _ => Ok(()),
     }
-}
-
-fn unlabel_credentials(observed: &Observed, plan: &mut Plan) {
-    if let Some(secret) = &observed.credentials
-        && secret.label(label::CLUSTER_NAME) == observed.lineage.cluster_name.as_deref()
-        && !observed.deletion.credentials_shared
-    {
-        plan.patch("unlabel the BMC Secret", &**secret, |it| {
-            it.metadata.remove_label(label::CLUSTER_NAME)
-        });
-    }
-}
-
-fn release_data(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
-    // The machine may go, but a host that it has lost still runs on these addresses. The claim
-    // stays, and says so, until that host is deprovisioned.
-    if observed.deletion.data_in_use {
-        plan.add(
-            observed
-                .claim
-                .as_deref()
-                .and_then(|claim| Write::delete("delete the data claim", claim)),
-        );
-        return Ok(());
-    }
-    if let Some(claim) = &observed.claim {
-        return Err(Wait::DataRelease(provision::release_claim(claim, plan)));
-    }
-    if observed.all_data.is_empty() {
-        return Ok(());
-    }
-    for data in &observed.all_data {
-        plan.add(Write::delete("delete data that has no claim", &**data));
-    }
-    let names = some_of(observed.all_data.iter().map(|data| data.name()));
-    Err(Wait::DataRelease(format!("waiting for Metal3Data {names} to go")))
 }

@@ -122,9 +122,14 @@ pub fn provision(host: &mut BareMetalHost, observed: &Observed) {
 pub fn deprovision(host: &mut BareMetalHost, observed: &Observed) {
     let machine = &observed.metal3_machine;
     let status = machine.status.clone().unwrap_or_default();
+    let wanted = DataRefs::of(observed);
+    // The name of the bootstrap data is lost with the Machine and the status.
+    if host.has_deployment() && observed.lineage.machine.is_none() && status.user_data.is_none() {
+        host.spec.user_data = None;
+    }
     let mut ours: Vec<String> = [status.user_data, status.meta_data, status.network_data]
         .into_iter()
-        .chain(DataRefs::of(observed).into_array())
+        .chain(wanted.into_array())
         .filter_map(|secret| Some(secret?.name))
         .collect();
     // The status and the Metal3Data may both be gone.
@@ -133,10 +138,6 @@ pub fn deprovision(host: &mut BareMetalHost, observed: &Observed) {
             names::meta_data_secret(machine.name()),
             names::network_data_secret(machine.name()),
         ]);
-    }
-    // An image always comes with the machine's userData, whose name is lost with the Machine.
-    if host.has_deployment() {
-        host.spec.user_data = None;
     }
     let displaced =
         host.annotation(note::DISPLACED).and_then(|json| serde_json::from_str(json).ok());

@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::Node;
 
 use super::{
     observe::Observed,
-    provision,
+    prerequisites,
     stage::{Stage, Wait},
 };
 use crate::{
@@ -63,7 +63,7 @@ fn id_of(node: &Node) -> Option<&str> {
 }
 
 pub fn decide(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Result<Stage, Wait> {
-    let (owner, _, metal3_cluster) = provision::ancestors(observed)?;
+    let (owner, _, metal3_cluster) = prerequisites::ancestors(observed)?;
     let outcome = match (&observed.nodes, &observed.workload) {
         (Some(nodes), _) if metal3_cluster.spec.cloud_provider_enabled == Some(true) => {
             await_cloud_provider(observed, host, nodes, plan)

@@ -4,7 +4,7 @@ use std::{net::IpAddr, sync::Arc};
 
 use ferrule_api::{
     bmo::{BareMetalHost, Hardware, HardwareData, HostState},
-    capi::{Cluster, Machine},
+    capi::{Cluster, Machine, MachineDeployment, MachineSet},
     names::{annotation, finalizer, label},
     v1beta2::{Metal3Data, Metal3DataClaim, Metal3Machine},
 };
@@ -16,7 +16,7 @@ use crate::{
     cache::View,
     context::Context,
     data_template,
-    engine::{ApiError, Key, Kind, Pass},
+    engine::{ApiError, Key, Kind, Pass, Writer},
     host, index,
     life::{self, Life},
     lineage::Lineage,
@@ -46,6 +46,8 @@ pub struct Observed {
     /// Every Metal3Data made for a claim of the machine's name.
     pub all_data: Vec<Arc<Metal3Data>>,
     pub allocated: Vec<IpAddr>,
+    /// Another host that still runs as this machine, or on its data.
+    pub lost_host: Option<Arc<BareMetalHost>>,
 
     /// Asked for only once the host is provisioned.
     pub workload: Option<Workload>,
@@ -61,10 +63,8 @@ pub struct Deletion {
     pub uninstalling: Option<&'static str>,
     /// How many of the cluster's hosts are being deprovisioned.
     pub deprovisions: usize,
-    /// Another running host of the cluster has the same BMC Secret.
+    /// Another host of the cluster has the same BMC Secret.
     pub credentials_shared: bool,
-    /// A host that the machine does not hold runs on its data.
-    pub data_in_use: bool,
     /// The group for which to keep the host.
     pub reserve_for: Option<Group>,
 }
@@ -89,6 +89,7 @@ impl Observed {
             claim,
             all_data: view.find(index::MACHINE, machine.name()),
             allocated: Vec::new(),
+            lost_host: None,
             workload: None,
             nodes: None,
             deletion: Deletion::default(),
@@ -100,21 +101,22 @@ impl Observed {
         let claims = observed.data().map(|data| Claim::find(view, index::DATA, data.name()));
         observed.allocated =
             claims.iter().flatten().filter_map(|claim| claim.address(view)?.ip()).collect();
-        if observed.life == Life::Deleting {
-            observed.observe_sharers(view);
+        // Neither matters while the machine's own host runs.
+        if observed.hosts.held().is_none_or(|host| host::is_idle(host)) {
+            let name = observed.metal3_machine.name();
+            observed.lost_host = data_template::running_host(view, name, &observed.all_data);
+            observed.deletion.credentials_shared =
+                observed.life == Life::Deleting && observed.shares_credentials(view);
         }
         observed
     }
 
-    /// Finds other hosts that depend on what the deletion is about to take away.
-    fn observe_sharers(&mut self, view: View<'_>) {
-        let cluster = self.lineage.cluster_name.as_deref();
-        let sharers =
-            self.credentials_name().map(|name| view.find::<BareMetalHost>(index::SECRET, name));
-        self.deletion.credentials_shared =
-            sharers.iter().flatten().any(|host| host.label(label::CLUSTER_NAME) == cluster);
-        self.deletion.data_in_use =
-            data_template::running_host(view, self.metal3_machine.name(), &self.all_data).is_some();
+    fn shares_credentials(&self, view: View<'_>) -> bool {
+        let Some(secret) = self.credentials_name() else { return false };
+        view.find::<BareMetalHost>(index::CREDENTIALS, secret).iter().any(|host| {
+            host::machine(host) != Some(self.metal3_machine.name())
+                && host.label(label::CLUSTER_NAME) == self.lineage.cluster_name.as_deref()
+        })
     }
 
     pub fn count_deprovisions(&mut self, view: View<'_>) {
@@ -174,11 +176,7 @@ impl Observed {
         }
         let Some(host) = self.hosts.held() else { return Ok(()) };
         if host.has_deployment() {
-            if life::is_uninstalling::<Machine>(writer).await? {
-                self.deletion.uninstalling = Some("Machine");
-            } else if life::is_uninstalling::<Cluster>(writer).await? {
-                self.deletion.uninstalling = Some("Cluster");
-            }
+            self.deletion.uninstalling = self.uninstalling(writer).await?;
         } else if let (Some(machine), Some(cluster)) =
             (&self.lineage.machine, &self.lineage.cluster)
             && host::is_idle(host)
@@ -187,6 +185,24 @@ impl Observed {
             self.deletion.reserve_for = reuse::wanted(context, pass, machine).await?;
         }
         Ok(())
+    }
+
+    /// A kind whose objects take this machine along, and whose CRD is being removed.
+    async fn uninstalling(&self, writer: &Writer) -> Result<Option<&'static str>, ApiError> {
+        let machine = self.lineage.machine.as_deref();
+        let in_set = machine.is_some_and(|it| it.owner::<MachineSet>().is_some());
+        let in_deployment = machine.is_some_and(|it| it.label(label::DEPLOYMENT_NAME).is_some());
+        Ok(if life::is_uninstalling::<Machine>(writer).await? {
+            Some("Machine")
+        } else if life::is_uninstalling::<Cluster>(writer).await? {
+            Some("Cluster")
+        } else if in_set && life::is_uninstalling::<MachineSet>(writer).await? {
+            Some("MachineSet")
+        } else if in_deployment && life::is_uninstalling::<MachineDeployment>(writer).await? {
+            Some("MachineDeployment")
+        } else {
+            None
+        })
     }
 
     /// The cluster whose limit on deprovisioning this pass may have to respect.

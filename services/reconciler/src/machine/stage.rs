@@ -14,10 +14,8 @@ pub enum Stage {
 /// What keeps a machine from being ready, or from being gone.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Wait {
-    #[error("waiting for a Machine to own this Metal3Machine")]
-    Owner,
-    #[error("Machine {0}, the owner, does not exist")]
-    OwnerMissing(String),
+    #[error("{0}")]
+    Owner(String),
     #[error("{0}")]
     Cluster(String),
     #[error("{0}")]
@@ -102,7 +100,7 @@ impl Wait {
     pub fn class(&self) -> Class {
         use Phase::{Boot, Data, Deletion, Host};
         let (phase, reason, is_fault) = match self {
-            Self::Owner | Self::OwnerMissing(_) => (Host, "WaitingForMetal3MachineOwnerRef", false),
+            Self::Owner(_) => (Host, "WaitingForMetal3MachineOwnerRef", false),
             Self::Cluster(_) => (Host, "WaitingForClusterInfrastructureReady", false),
             Self::Metal3Cluster(_) => (Host, "WaitingforMetal3Cluster", false),
             Self::Bootstrap(_) => (Host, "WaitingForBootstrapData", false),

@@ -1,16 +1,15 @@
 //! A machine's status, derived afresh on each pass: a move drops it.
 
-use std::collections::HashSet;
-
 use ferrule_api::{
     ObjectRef, Time,
     bmo::HostState,
     names::label,
-    v1beta2::{AddressType, Initialization, MachineAddress, Metal3MachineStatus},
+    v1beta2::{Initialization, Metal3MachineStatus},
 };
 use jiff::Timestamp;
 
 use super::{
+    addresses,
     host_edits::DataRefs,
     observe::Observed,
     stage::{self, Class, HOST_FAILED, Phase, Stage, Wait},
@@ -21,15 +20,12 @@ use crate::{
     host,
     meta::Meta,
     note,
+    workload::Workload,
 };
 
 const HOST: &str = "AssociateBareMetalHost";
 const DATA: &str = "Metal3DataReady";
 const BOOT: &str = "AssociateMetal3MachineMetaData";
-
-/// The schema's limits.
-const MAX_ADDRESSES: usize = 32;
-const MAX_ADDRESS_BYTES: usize = 256;
 
 /// The status write for `stage`, and an Event if a new fault has arisen.
 pub fn report(observed: &Observed, stage: &Stage, failure: Option<&str>, now: Timestamp) -> Plan {
@@ -130,7 +126,7 @@ impl Draft<'_> {
 
         // While the workload cluster is out of reach, what its Node last said stands.
         if observed.nodes.is_some() || !machine.is_provisioned() {
-            let addresses = addresses(observed);
+            let addresses = addresses::of(observed);
             if addresses != status.addresses {
                 status.addresses = addresses;
                 status.last_updated = Some(Time(self.now));
@@ -175,7 +171,7 @@ impl Draft<'_> {
         let boot = match (blocked_in(&[Phase::Data, Phase::Boot, Phase::Deletion]), phase) {
             (Some(blocked), _) => blocked,
             (None, Some(_)) => Verdict::no("WaitingForHost", ""),
-            (None, None) => Verdict::yes("AssociateMetal3MachineMetaDataSuccess"),
+            (None, None) => self.booted(),
         };
         let severity = match blocker {
             Some((class, _)) if class.is_fault && class.phase == Phase::Host => "Error",
@@ -226,6 +222,16 @@ impl Draft<'_> {
         Verdict::yes(reason).saying(remarks.into_iter().flatten().collect::<Vec<_>>().join("; "))
     }
 
+    /// The condition of a machine that has joined. It stays ready if its cluster goes out of reach,
+    /// but this is where to read why its Node is no longer looked after.
+    fn booted(&self) -> Verdict {
+        let booted = Verdict::yes("AssociateMetal3MachineMetaDataSuccess");
+        match &self.observed.workload {
+            Some(Workload::Failed(cause, _)) => booted.saying(Wait::Workload(cause.clone())),
+            _ => booted,
+        }
+    }
+
     fn set(&mut self, type_: &str, verdict: &Verdict) {
         verdict.set(
             type_,
@@ -241,31 +247,4 @@ impl Draft<'_> {
             Verdict { reason: stage::deprecated_reason(verdict.reason), ..verdict.clone() };
         verdict.set_deprecated(type_, severity, &mut old.conditions, self.now);
     }
-}
-
-/// The allocated addresses, then the Node's, then those from inspection of any type that the Node
-/// has not spoken for.
-fn addresses(observed: &Observed) -> Vec<MachineAddress> {
-    let node = observed.nodes.as_ref().and_then(|nodes| nodes.with_id.first());
-    let of_node: Vec<_> =
-        (node.and_then(|node| node.status.as_ref()?.addresses.as_ref()).into_iter().flatten())
-            .map(|it| (AddressType::from(it.type_.clone()), it.address.clone()))
-            .filter(|(type_, _)| !matches!(type_, AddressType::Other(_)))
-            .collect();
-    let inspected = observed.hardware().into_iter().flat_map(|hardware| {
-        let ips =
-            hardware.nics.iter().filter_map(|nic| Some((AddressType::InternalIp, nic.ip.clone()?)));
-        let names = [AddressType::Hostname, AddressType::InternalDns].into_iter();
-        ips.chain(names.filter_map(|type_| Some((type_, hardware.hostname.clone()?))))
-    });
-    let mut seen = HashSet::new();
-    (observed.allocated.iter().map(|ip| (AddressType::InternalIp, ip.to_string())))
-        .chain(of_node.iter().cloned())
-        .chain(inspected.filter(|(type_, _)| !of_node.iter().any(|(spoken, _)| spoken == type_)))
-        .filter(|entry| {
-            (1..=MAX_ADDRESS_BYTES).contains(&entry.1.len()) && seen.insert(entry.clone())
-        })
-        .take(MAX_ADDRESSES)
-        .map(|(type_, address)| MachineAddress { type_, address })
-        .collect()
 }

@@ -16,18 +16,18 @@ use jiff::{SignedDuration, Timestamp};
 use super::{
     Observed,
     fence::{self, Probe},
-    hold_key, is_reboot, unmark,
+    is_reboot,
+    marks::{hold_key, unmark},
 };
 use crate::{
     condition::Verdict,
-    engine::{Next, Plan, Write},
+    engine::{Plan, Write},
     host,
     life::Life,
     meta::{Edit, Meta},
     note,
 };
 
-const REMEDIATING: &str = "Remediating";
 const HARD_REBOOT: &str = r#"{"mode":"hard","force":false}"#;
 
 #[derive(Debug, PartialEq)]
@@ -55,7 +55,7 @@ fn strategy(remediation: &Metal3Remediation) -> RemediationStrategy {
 }
 
 /// How long is left of the attempt, or during deletion, of the time to undo the fencing.
-fn time_left(remediation: &Metal3Remediation, now: Timestamp) -> Option<Duration> {
+pub(super) fn time_left(remediation: &Metal3Remediation, now: Timestamp) -> Option<Duration> {
     let start =
         remediation.metadata.deletion_timestamp.clone().or(status(remediation).last_remediated)?.0;
     let timeout = SignedDuration::from_secs(strategy(remediation).timeout_seconds().into());
@@ -74,16 +74,15 @@ pub(super) fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Ou
         return Outcome::Silent;
     }
     let status = status(remediation);
-    let (machine, host) =
-        match (stop(observed, status.phase.as_ref()), &observed.machine, &observed.host) {
-            (None, Some(machine), Ok(host)) => (machine, host),
-            (stopped, _, link) => {
-                let missing =
-                    || Outcome::Stopped("HostNotFound", link.clone().err().unwrap_or_default());
-                return wind_up(observed, plan, now)
-                    .unwrap_or_else(|| stopped.unwrap_or_else(missing));
-            }
-        };
+    let subject = match (stop(observed, status.phase.as_ref()), &observed.subject) {
+        (Some(stopped), _) => Err(stopped),
+        (None, Err(link)) => Err(Outcome::Stopped("HostNotFound", link.clone())),
+        (None, Ok(subject)) => Ok(subject),
+    };
+    let (machine, host) = match subject {
+        Ok(subject) => subject,
+        Err(stopped) => return wind_up(observed, plan, now).unwrap_or(stopped),
+    };
     if !host.spec.online {
         return enter(remediation, Phase::Failed, plan, now);
     }
@@ -206,7 +205,7 @@ fn power_off(
         return Outcome::Silent;
     }
     // Fencing hands the Node's volumes to others, which corrupts them if it is still running.
-    if host::is_powered_on(host) != Some(false) || host::is_unattended(host) {
+    if host::is_powered_on(host) != Some(false) {
         return Outcome::Waiting(
             "WaitingForPowerOff",
             format!("waiting for host {} to power off", host.name()),
@@ -300,39 +299,4 @@ fn unguard(remediation: &Metal3Remediation) -> Option<Write> {
     Write::patch("remove the finalizer", remediation, |it| {
         it.metadata.remove_finalizer(finalizer::REMEDIATION)
     })
-}
-
-pub(super) fn report(
-    observed: &Observed,
-    outcome: &Outcome,
-    failure: Option<&str>,
-    now: Timestamp,
-) -> Plan {
-    let verdict = match (outcome, failure) {
-        (_, Some(cause)) => Verdict::no("WriteFailed", cause),
-        (Outcome::Silent | Outcome::NeedsProbe, _) => return Plan::default(),
-        (Outcome::Fencing(message), _) => Verdict::yes("Fencing").saying(message),
-        (Outcome::Waiting(reason, message) | Outcome::Polling(reason, message), _) => {
-            Verdict::yes(reason).saying(message)
-        }
-        (Outcome::Stopped(reason, message), _) => Verdict::no(reason, message),
-    };
-    let mut plan =
-        Plan::of(Write::status("update the status", &*observed.remediation, |remediation| {
-            let status = remediation.status.get_or_insert_default();
-            verdict.set(REMEDIATING, &mut status.conditions, &remediation.metadata, now);
-        }));
-    plan.can_linger = verdict.holds;
-    plan
-}
-
-/// One timer, for the deadline. Only what lies in a workload cluster is asked for again.
-pub(super) fn wake(observed: &Observed, outcome: &Outcome, now: Timestamp) -> Next {
-    match outcome {
-        Outcome::Fencing(_) | Outcome::Polling(..) => Next::Retry,
-        Outcome::Waiting(..) => {
-            time_left(&observed.remediation, now).map_or(Next::Retry, Next::After)
-        }
-        Outcome::Stopped(..) | Outcome::Silent | Outcome::NeedsProbe => Next::Idle,
-    }
 }

@@ -61,15 +61,11 @@ pub async fn probe(workload: &Workload, pass: &Pass, node: &str) -> Probe {
 
 async fn target(writer: &Writer, name: &str) -> Result<Option<Target>, ApiError> {
     let Some(node) = writer.read::<Node>(&Key::new("", name)).await? else { return Ok(None) };
-    let can_taint = can_taint(&writer.fetch_path("/version").await?.unwrap_or_default());
-    let clinging = match is_tainted(&node) {
-        // The Node itself can be read, and so restored, whatever becomes of these lists.
-        true => clinging(writer, name)
-            .await
-            .unwrap_or_else(|error| Some(format!("its pods and volumes ({error})"))),
-        false => None,
-    };
-    Ok(Some(Target { node, can_taint, clinging }))
+    let version = writer.fetch_path("/version").await?.unwrap_or_default();
+    let clinging = if is_tainted(&node) { clinging(writer, name).await } else { Ok(None) };
+    // The Node itself can be read, and so restored, whatever becomes of those lists.
+    let clinging = clinging.unwrap_or_else(|error| Some(format!("its pods and volumes ({error})")));
+    Ok(Some(Target { node, can_taint: can_taint(&version), clinging }))
 }
 
 async fn clinging(writer: &Writer, node: &str) -> Result<Option<String>, ApiError> {
@@ -135,15 +131,17 @@ pub fn fence(
         plan.add(backup.into_iter().chain(Write::delete("delete the Node", node)));
         return Some(format!("waiting for Node {name} to be deleted"));
     }
-    if is_tainted(node) {
-        return target
-            .clinging
-            .as_ref()
-            .map(|what| format!("waiting for Node {name} to give up {what}"));
-    }
     let record = Write::patch("record the fencing", remediation, |it| {
         it.metadata.set_annotation(note::FENCED, name)
     });
+    if is_tainted(node) {
+        // A taint that CAPM3 began with has no record yet, and is owed its removal all the same.
+        if plan.add(record) {
+            return Some(format!("tainting Node {name}"));
+        }
+        let clinging = target.clinging.as_ref();
+        return clinging.map(|what| format!("waiting for Node {name} to give up {what}"));
+    }
     let taint = Write::patch("taint the Node", node, |node| {
         node.spec.get_or_insert_default().taints.get_or_insert_default().push(Taint {
             key: OUT_OF_SERVICE_TAINT.into(),

@@ -1,0 +1,117 @@
+//! The machine's Metal3DataClaim, through which it gets rendered data and holds addresses.
+
+use ferrule_api::{
+    Condition, ObjectRef,
+    bmo::BareMetalHost,
+    names::{self, finalizer, label},
+    v1beta2::{Metal3DataClaim, Metal3DataClaimSpec, Metal3Machine},
+};
+
+use super::{observe::Observed, stage::Wait};
+use crate::{
+    condition::{self, some_of},
+    engine::{Plan, Write},
+    meta::{self, Edit, Meta},
+};
+
+/// Gets the template, if there is one, rendered for an idle host.
+pub fn render(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Result<(), Wait> {
+    let machine = &*observed.metal3_machine;
+    let waiting = || Wait::Data(format!("waiting for Metal3DataClaim {}", machine.name()));
+    let Some(claim) = observed.claim.as_deref() else {
+        let Some(template) = &machine.spec.data_template else { return Ok(()) };
+        plan.create("claim data", &new_claim(observed, host, &template.name));
+        return Err(waiting());
+    };
+    // Nothing runs on this data yet, so it is safe to start again.
+    if is_outdated(observed, host, claim) {
+        return Err(Wait::Data(let_go(claim, plan)));
+    }
+    adopt(observed, plan);
+    let wait = match observed.data().map(|data| data.status.as_ref()) {
+        Some(Some(status)) if status.ready => return Ok(()),
+        Some(status) => status.and_then(|it| relay(&it.conditions, it.error_message.is_some())),
+        None => {
+            claim.status.as_ref().and_then(|it| relay(&it.conditions, it.error_message.is_some()))
+        }
+    };
+    Err(wait.unwrap_or_else(waiting))
+}
+
+/// Whether the claim is going, or was made for another template, host or machine.
+fn is_outdated(observed: &Observed, host: &BareMetalHost, claim: &Metal3DataClaim) -> bool {
+    let machine = &*observed.metal3_machine;
+    let [claimed, wanted] = [&claim.spec.template, &machine.spec.data_template]
+        .map(|it| it.as_ref().map(|it| &it.name));
+    claim.is_deleting()
+        || observed.data().is_some_and(|data| data.is_deleting())
+        || claimed != wanted
+        || claim.label(label::HOST).is_some_and(|name| name != names::label_value(host.name()))
+        || claim.owner::<Metal3Machine>().is_some_and(|owner| owner.uid != machine.uid())
+}
+
+/// What a claim or its data says that it waits for.
+fn relay(conditions: &[Condition], failed: bool) -> Option<Wait> {
+    let message = condition::unready(conditions)?.message.clone();
+    Some(if failed { Wait::DataFailed(message) } else { Wait::Data(message) })
+}
+
+fn new_claim(observed: &Observed, host: &BareMetalHost, template: &str) -> Metal3DataClaim {
+    let machine = &*observed.metal3_machine;
+    let finalizers = [finalizer::MACHINE, finalizer::DATA_CLAIM];
+    let mut metadata =
+        meta::child_of(machine, machine.name(), [meta::controlled_by(machine)], &finalizers);
+    metadata.set_label(label::MACHINE, &names::label_value(machine.name()));
+    metadata.set_label(label::HOST, &names::label_value(host.name()));
+    if let Some(cluster) = &observed.lineage.cluster_name {
+        metadata.set_label(label::CLUSTER_NAME, cluster);
+    }
+    let template = Some(ObjectRef::new(machine.namespace(), template));
+    Metal3DataClaim { metadata, spec: Metal3DataClaimSpec { template }, status: None }
+}
+
+/// Takes back a claim that lost its owner, as in a restore.
+pub fn adopt(observed: &Observed, plan: &mut Plan) {
+    if let Some(claim) = observed.claim.as_deref() {
+        plan.patch("adopt the data claim", claim, |claim| {
+            claim.metadata.set_owner(meta::controlled_by(&*observed.metal3_machine));
+            claim.metadata.add_finalizer(finalizer::MACHINE);
+        });
+    }
+}
+
+/// Frees the data and addresses of a deleted machine whose host is idle.
+pub fn release(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
+    let claim = observed.claim.as_deref();
+    // The machine may go, but a host that it has lost still runs on these addresses. The claim
+    // stays, and says so, until that host is deprovisioned.
+    if observed.lost_host.is_some() {
+        plan.add(claim.and_then(|claim| Write::delete("delete the data claim", claim)));
+        return Ok(());
+    }
+    if let Some(claim) = claim {
+        return Err(Wait::DataRelease(let_go(claim, plan)));
+    }
+    if observed.all_data.is_empty() {
+        return Ok(());
+    }
+    for data in &observed.all_data {
+        plan.add(Write::delete("delete data that has no claim", &**data));
+    }
+    let names = some_of(observed.all_data.iter().map(|data| data.name()));
+    Err(Wait::DataRelease(format!("waiting for Metal3Data {names} to go")))
+}
+
+/// Lets go of the claim, and with it the addresses. Says what is left to wait for.
+fn let_go(claim: &Metal3DataClaim, plan: &mut Plan) -> String {
+    const PURPOSE: &str = "release the data claim";
+    // Deleted first, so that a crash between the two cannot leave a live claim unguarded.
+    plan.add(Write::delete(PURPOSE, claim).or_else(|| {
+        Write::patch(PURPOSE, claim, |claim| claim.metadata.remove_finalizer(finalizer::MACHINE))
+    }));
+    let waiting = format!("waiting for Metal3DataClaim {} to go", claim.name());
+    match claim.status.as_ref().and_then(|status| condition::unready(&status.conditions)) {
+        Some(ready) => format!("{waiting}: {}", ready.message),
+        None => waiting,
+    }
+}

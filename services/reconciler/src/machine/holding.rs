@@ -1,0 +1,149 @@
+//! Holding a host: the claim, the pair, and the label on its BMC Secret.
+
+use ferrule_api::{
+    bmo::BareMetalHost,
+    names::{annotation, label},
+};
+
+use super::{
+    host_edits,
+    observe::Observed,
+    prerequisites,
+    stage::{Stage, Wait},
+};
+use crate::{
+    engine::Plan,
+    host,
+    meta::{Edit, Meta},
+    pairing::Pairing,
+    placement::Answer,
+};
+
+/// The host that is paired with the machine, or `None` if one has yet to be chosen. Completes a
+/// pair that is half made.
+pub fn pair<'a>(
+    observed: &'a Observed,
+    plan: &mut Plan,
+) -> Result<Option<&'a BareMetalHost>, Wait> {
+    match &observed.hosts.pairing {
+        Pairing::Paired(host) => Ok(Some(host)),
+        Pairing::None => Ok(None),
+        Pairing::Claimed(host) => {
+            plan.patch("record the host", &*observed.metal3_machine, |machine| {
+                machine.metadata.set_annotation(annotation::HOST, &host.key().to_string())
+            });
+            Err(Wait::Claiming)
+        }
+        Pairing::Unclaimed(host) => Err(claim_named_host(observed, host, plan)),
+        Pairing::Taken(host) => {
+            let consumer = host.spec.consumer_ref.clone().unwrap_or_default();
+            Err(Wait::HostConflict(format!(
+                "host {} is held by {} {}, so this machine leaves it alone",
+                host.name(),
+                consumer.kind.unwrap_or_default(),
+                consumer.name
+            )))
+        }
+        Pairing::Missing(name) => Err(Wait::HostMissing(name.clone())),
+        Pairing::Foreign(text) => Err(Wait::Invalid(format!(
+            "annotation {}: {text} is in another namespace",
+            annotation::HOST
+        ))),
+    }
+}
+
+/// Claims the host that a user has named in the annotation.
+fn claim_named_host(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wait {
+    let name = host.name();
+    if observed.metal3_machine.spec.provider_id.is_some() {
+        return Wait::HostConflict(format!(
+            "host {name} no longer names this machine in its consumerRef"
+        ));
+    }
+    if let Err(wait) = prerequisites::check(observed) {
+        return wait;
+    }
+    let is_unhealthy = [annotation::UNHEALTHY, annotation::UNHEALTHY_LEGACY]
+        .iter()
+        .any(|key| host.has_annotation(key));
+    let why = match host::error(host) {
+        Some(error) => format!("reports an error: {error}"),
+        None if is_unhealthy => "is marked unhealthy".into(),
+        None if host::is_unattended(host) => "is paused or detached".into(),
+        None if !host::is_claimable(host) => {
+            format!("must be available and without an image; it is {}", host::state(host))
+        }
+        None => {
+            plan.patch("claim the host", host, |host| host_edits::claim(host, observed));
+            return Wait::Claiming;
+        }
+    };
+    Wait::NoHost(format!("host {name}, named in the annotation {}, {why}", annotation::HOST))
+}
+
+/// Acts on the selector's answer.
+pub fn place(observed: &Observed, answer: Option<Answer>, plan: &mut Plan) -> Stage {
+    Stage::Waiting(match answer {
+        None => return Stage::Undecided,
+        Some(Answer::Refused(why)) => Wait::NoHost(why),
+        Some(Answer::Soon(why)) => Wait::ReusedHost(why),
+        Some(Answer::Host(host)) => {
+            plan.patch("claim the host", &*host, |host| host_edits::claim(host, observed));
+            Wait::Claiming
+        }
+    })
+}
+
+/// Frees the further hosts that name the machine, and says why if one may be running.
+pub fn free_spare_hosts(observed: &Observed, plan: &mut Plan) -> Result<(), String> {
+    let mut outcome = Ok(());
+    for host in &observed.hosts.spare {
+        if host::is_idle(host) {
+            plan.patch("free a second host", &**host, host_edits::release);
+        } else {
+            outcome = Err(format!(
+                "host {} also names this machine, and may be running; clear its image or its consumerRef",
+                host.name()
+            ));
+        }
+    }
+    outcome
+}
+
+/// Ends the pause that this machine's Cluster began. Without the Cluster, the host may have been
+/// moved and be another's by now, so it stays paused.
+pub fn unpause(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Result<(), Wait> {
+    let cluster = observed.lineage.cluster.as_ref();
+    let ours =
+        cluster.is_some_and(|cluster| host.label(label::CLUSTER_NAME) == Some(cluster.name()));
+    if ours && host_edits::is_paused_by_us(host) {
+        plan.patch("unpause the host", host, |host| {
+            host_edits::unpause(host);
+            host_edits::keep(host, observed);
+        });
+        return Err(Wait::Unpausing);
+    }
+    Ok(())
+}
+
+/// Hosts of several clusters may share a Secret, so the first label stays.
+pub fn label_credentials(observed: &Observed, plan: &mut Plan) {
+    if let (Some(secret), Some(cluster)) = (&observed.credentials, &observed.lineage.cluster_name)
+        && secret.label(label::CLUSTER_NAME).is_none()
+    {
+        plan.patch("label the BMC Secret", &**secret, |it| {
+            it.metadata.set_label(label::CLUSTER_NAME, cluster)
+        });
+    }
+}
+
+pub fn unlabel_credentials(observed: &Observed, plan: &mut Plan) {
+    if let Some(secret) = &observed.credentials
+        && secret.label(label::CLUSTER_NAME) == observed.lineage.cluster_name.as_deref()
+        && !observed.deletion.credentials_shared
+    {
+        plan.patch("unlabel the BMC Secret", &**secret, |it| {
+            it.metadata.remove_label(label::CLUSTER_NAME)
+        });
+    }
+}
