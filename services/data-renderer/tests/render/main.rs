@@ -1,4 +1,5 @@
 //! The renderer's behaviour, seen through the messages of its contract.
+#![cfg(test)]
 
 mod fixture;
 mod leases;
