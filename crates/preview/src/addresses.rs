@@ -1,0 +1,199 @@
+//! The addresses that the input holds, and those that the ipam service would add.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    net::IpAddr,
+};
+
+use ferrule_api::{
+    capi::IPPoolRef,
+    ipam::AllocationStrategy,
+    names::{self, annotation},
+};
+use ferrule_proto::ipam::v1::{AllocateRequest, Lease, LeaseRequest, allocate_result::Outcome};
+use ferrule_wire::ipam as wire;
+use kube::{ResourceExt, core::ObjectMeta};
+
+use crate::{Note, manifests::Namespace, report::Report};
+
+/// A claim by its pool's name and its own.
+pub(crate) type Claim = (String, String);
+
+pub(crate) struct Ledger<'a> {
+    namespace: &'a Namespace,
+    /// Every claim there is, with its lease or failure once it has been served.
+    claims: HashMap<Claim, Option<Result<Lease, Note>>>,
+    /// Claim names that have been given to a machine or a cluster.
+    owned: HashSet<String>,
+    in_use: HashMap<String, Vec<IpAddr>>,
+    waiting: BTreeMap<String, Vec<LeaseRequest>>,
+}
+
+impl<'a> Ledger<'a> {
+    pub(crate) fn new(namespace: &'a Namespace) -> Self {
+        let (claims, owned, in_use, waiting) = <_>::default();
+        let mut ledger = Self { namespace, claims, owned, in_use, waiting };
+        ledger.enter_addresses();
+        ledger.enter_claims();
+        ledger
+    }
+
+    fn enter_addresses(&mut self) {
+        let namespace = self.namespace;
+        let lease = |address: &str, prefix: i64, gateway: &Option<String>| Lease {
+            address: address.to_owned(),
+            prefix: prefix.try_into().unwrap_or(u32::MAX),
+            gateway: gateway.clone().unwrap_or_default(),
+            ..Lease::default()
+        };
+        for found in namespace.addresses.iter() {
+            let spec = &found.spec;
+            let dns_servers = spec.dns_servers.clone();
+            let lease = Lease { dns_servers, ..lease(&spec.address, spec.prefix, &spec.gateway) };
+            self.hold(
+                &IPPoolRef::ip_pool(&spec.pool.name),
+                &spec.claim.name,
+                &found.metadata,
+                lease,
+            );
+        }
+        for found in namespace.capi_addresses.iter() {
+            let spec = &found.spec;
+            let lease = lease(&spec.address, spec.prefix.into(), &spec.gateway);
+            self.hold(&spec.pool_ref, &spec.claim_ref.name, &found.metadata, lease);
+        }
+    }
+
+    fn hold(&mut self, pool: &IPPoolRef, claim: &str, metadata: &ObjectMeta, lease: Lease) {
+        let pool = key(pool);
+        self.in_use.entry(pool.clone()).or_default().extend(lease.address.parse::<IpAddr>());
+        let mut annotations = metadata.annotations.iter().flatten();
+        if !annotations.any(|(key, _)| key == annotation::REUSABLE_AFTER) {
+            self.claims.entry((pool, claim.to_owned())).or_insert(Some(Ok(lease)));
+        }
+    }
+
+    /// Claims that have no address object in the input: first those that a pool's status lists,
+    /// then those that have yet to be served.
+    fn enter_claims(&mut self) {
+        let namespace = self.namespace;
+        for pool in namespace.pools.iter() {
+            for (claim, address) in pool.status.iter().flat_map(|status| &status.indexes) {
+                self.ask(&IPPoolRef::ip_pool(&pool.name_any()), claim, Some(address));
+            }
+        }
+        let own = (namespace.claims.iter())
+            .map(|claim| (IPPoolRef::ip_pool(&claim.spec.pool.name), &claim.metadata));
+        let capi = namespace.capi_claims.iter().map(|it| (it.spec.pool_ref.clone(), &it.metadata));
+        for (pool, metadata) in own.chain(capi) {
+            let requested = metadata
+                .annotations
+                .as_ref()
+                .and_then(|all| all.get(annotation::REQUESTED_ADDRESS));
+            self.ask(&pool, metadata.name.as_deref().unwrap_or_default(), requested);
+        }
+    }
+
+    /// Whether an IPClaim on the IPPool `pool` is named after one of `owners`.
+    pub(crate) fn has_ip_claim(&self, owners: &[&str], pool: &str) -> bool {
+        let claim = |owner| (pool.to_owned(), names::ip_claim(owner, pool, None));
+        owners.iter().any(|owner| self.claims.contains_key(&claim(owner)))
+    }
+
+    /// The claim that is named after one of `owners`, or else a new one named after `maker`.
+    pub(crate) fn claim(
+        &mut self,
+        owners: &[&str],
+        maker: &str,
+        pool: &IPPoolRef,
+        slot: Option<&str>,
+        requested: Option<&String>,
+    ) -> Claim {
+        // Different parts can join to one name; the second claim then takes the longer form.
+        let free_names = |owner: &str| {
+            let both = [names::ip_claim, names::ip_claim_unambiguous];
+            let both = both.map(|name| name(owner, &pool.name, slot));
+            both.into_iter().filter(|name| !self.owned.contains(name))
+        };
+        let exists = |name: &String| self.claims.contains_key(&(key(pool), name.clone()));
+        let existing = owners.iter().flat_map(|owner| free_names(owner)).find(exists);
+        let name = existing.or_else(|| free_names(maker).next()).unwrap_or_default();
+        self.ask(pool, &name, requested);
+        self.owned.insert(name.clone());
+        (key(pool), name)
+    }
+
+    fn ask(&mut self, pool: &IPPoolRef, name: &str, requested: Option<&String>) {
+        let claim = (key(pool), name.to_owned());
+        if self.claims.contains_key(&claim) {
+            return;
+        }
+        self.claims.insert(claim, None);
+        self.waiting.entry(key(pool)).or_default().push(LeaseRequest {
+            lease_key: format!("preview/{name}"),
+            claim_name: name.to_owned(),
+            requested_address: requested.cloned().unwrap_or_default(),
+            ..LeaseRequest::default()
+        });
+    }
+
+    /// Serves the claims made so far, with one call per pool.
+    pub(crate) fn settle(&mut self, report: &mut Report) {
+        for (name, requests) in std::mem::take(&mut self.waiting) {
+            let Some(pool) = self.namespace.pools.get(&name) else { continue };
+            if pool.spec.allocation_strategy == Some(AllocationStrategy::Random) {
+                let warning = "a cluster will pick other addresses than these";
+                report.warnings.add(pool.source.at("spec.allocationStrategy", warning));
+            }
+            let used = self.in_use.entry(name.clone()).or_default();
+            let in_use = wire::merged(used.iter().copied());
+            let request = AllocateRequest { pool: Some(wire::pool(pool)), in_use, requests };
+            let response =
+                ferrule_ipam::allocate(&request).map_err(|error| pool.source.says(error));
+            let response = report.check(response).unwrap_or_default();
+            let invalid = response.invalid_pool.as_ref().map(wire::explain_invalid);
+            for (request, result) in request.requests.into_iter().zip(response.results) {
+                let served = result.outcome.map(|outcome| match (outcome, &invalid) {
+                    (Outcome::Lease(lease), _) => {
+                        used.extend(lease.address.parse::<IpAddr>());
+                        Ok(lease)
+                    }
+                    (Outcome::Failure(_), Some(invalid)) => Err(pool.source.explained(invalid)),
+                    (Outcome::Failure(failure), None) => Err(pool.source.says(failure.message)),
+                });
+                self.claims.insert((name.clone(), request.claim_name), served);
+            }
+        }
+    }
+
+    /// The lease of a claim on `pool`, once settled. `blame` places a fault that is the claimant's.
+    pub(crate) fn lease(
+        &self,
+        pool: &IPPoolRef,
+        claim: &Claim,
+        blame: impl FnOnce(String) -> Note,
+    ) -> Result<Lease, Note> {
+        if let Some(Some(served)) = self.claims.get(claim) {
+            return served.clone();
+        }
+        let IPPoolRef { api_group, kind, name } = pool;
+        Err(blame(if pool.is_ip_pool() {
+            let known: Vec<_> =
+                self.namespace.pools.iter().take(10).map(|it| it.name_any()).collect();
+            let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+            let namespace = &self.namespace.name;
+            format!("IPPool {name} is not in the input; in namespace {namespace} it has {known}")
+        } else {
+            format!(
+                "pool {name} ({kind}.{api_group}) belongs to another IPAM provider, so its \
+                 addresses cannot be previewed until the input has the IPAddress of each claim"
+            )
+        }))
+    }
+}
+
+/// An IPPool's name, and for another provider's pool a text that no IPPool has for a name.
+fn key(pool: &IPPoolRef) -> String {
+    let IPPoolRef { api_group, kind, name } = pool;
+    if pool.is_ip_pool() { name.clone() } else { format!("{kind}.{api_group}/{name}") }
+}

@@ -1,0 +1,9 @@
+//! The preview's behaviour, from manifests to documents.
+#![cfg(test)]
+
+mod addresses;
+mod fixture;
+mod hosts;
+mod mistakes;
+mod syntax;
+mod templates;
