@@ -2,6 +2,7 @@
 
 mod check;
 mod demo;
+mod render;
 mod sandbox;
 mod serve;
 
@@ -28,6 +29,8 @@ enum Command {
     Demo,
     /// Run Ferrule on a local Kubernetes API server, with simulated hardware
     Sandbox(sandbox::Args),
+    /// Preview each machine's metaData and networkData from manifests, without a cluster
+    Render(render::Args),
     /// Test a cluster's objects against Ferrule's invariants, without writing
     Check(check::Args),
     /// Run one of the four servers, as the sandbox does
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
     match Cli::parse().command {
         Command::Demo => ferrule_service::main(log, demo::run()),
         Command::Sandbox(args) => ferrule_service::main(log, sandbox::run(args)),
+        Command::Render(args) => render::run(args),
         Command::Check(args) => ferrule_service::main(log, check::run(args)),
         Command::Serve(server) => server.run(),
         Command::Tether { parent, program, args } => {
