@@ -49,7 +49,8 @@ impl Simulator for Kubelets {
 
 fn register(host: &Value, view: &View) -> Option<Write> {
     let setting = host.annotation(MODE);
-    if setting == Some("off") || view.find(Query::NodesWithUuid(host.uid().into())).next().is_some() {
+    if setting == Some("off") || view.find(Query::NodesWithUuid(host.uid().into())).next().is_some()
+    {
         return None;
     }
     let meta_data = document(host, "metaData", view);
