@@ -3,7 +3,7 @@
 use std::{fmt, net::IpAddr, sync::Arc};
 
 use ferrule_api::{
-    Condition, ObjectReference,
+    ObjectReference,
     capi::{self, IPAddressClaim, IPAddressClaimSpec, IPPoolRef, NameRef},
     ipam::{self, IPClaim, IPClaimSpec},
     names::{annotation, finalizer, label},
@@ -107,6 +107,11 @@ either!(
     finalizer::CAPI_IP_ADDRESS
 );
 
+/// Reads an address so that two spellings of it compare equal.
+pub fn parse(text: &str) -> Option<IpAddr> {
+    text.parse().ok().map(|ip: IpAddr| ip.to_canonical())
+}
+
 /// A lease key. Unlike a claim's name, it is never used twice.
 pub fn new_lease_key() -> String {
     uuid::Uuid::new_v4().to_string()
@@ -154,6 +159,11 @@ impl Claim {
         .or_else(|| self.label(label::CLUSTER_NAME))
     }
 
+    /// Whether the claim is named after a host, rather than after a Metal3Data or by a person.
+    pub fn is_host_named(&self) -> bool {
+        self.label(label::POOL_NAME).is_some()
+    }
+
     /// The name of the address object in the claim's status.
     pub fn bound_to(&self) -> Option<&str> {
         match self {
@@ -170,12 +180,18 @@ impl Claim {
 
     /// What the claim's pool says is wrong.
     pub fn error(&self) -> Option<&str> {
-        let conditions: &[Condition] = match self {
+        let status = match self {
             Self::Metal3(claim) => return claim.status.as_ref()?.error_message.as_deref(),
-            Self::Capi(claim) => &claim.status.as_ref()?.conditions,
+            Self::Capi(claim) => claim.status.as_ref()?,
         };
-        let ready = condition::find(conditions, READY).filter(|ready| ready.status == "False")?;
-        Some(if ready.message.is_empty() { &ready.reason } else { &ready.message })
+        if let Some(ready) = condition::find(&status.conditions, READY) {
+            let cause = if ready.message.is_empty() { &ready.reason } else { &ready.message };
+            return (ready.status == "False").then_some(cause);
+        }
+        // Where the conditions of a provider that still writes v1beta1 end up.
+        let older = &status.deprecated.as_ref()?.v1beta1.as_ref()?.conditions;
+        let ready = older.iter().find(|it| it.type_ == READY && it.status == "False")?;
+        ready.message.as_deref().or(ready.reason.as_deref())
     }
 
     /// Deletes the claim, and drops the finalizer by which its maker held on to the address.
@@ -252,7 +268,7 @@ impl Address {
     }
 
     pub fn ip(&self) -> Option<IpAddr> {
-        self.text().parse().ok().map(|ip: IpAddr| ip.to_canonical())
+        parse(self.text())
     }
 
     pub fn claim_name(&self) -> &str {
@@ -267,6 +283,16 @@ impl Address {
             Self::Metal3(address) => &address.spec.pool.name,
             Self::Capi(address) => &address.spec.pool_ref.name,
         }
+    }
+
+    /// Whether an ownerRef names this very object, and not an earlier one of its name.
+    pub fn is_owned_by(&self, owner: &impl Meta) -> bool {
+        self.owners().iter().any(|it| it.uid == owner.uid())
+    }
+
+    /// When a released address may be used again.
+    pub fn reusable_after(&self) -> Option<Timestamp> {
+        self.annotation(annotation::REUSABLE_AFTER)?.parse().ok()
     }
 
     /// Whether its claim has let go, and the object is kept only to delay the address's reuse.

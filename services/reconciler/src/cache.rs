@@ -160,6 +160,12 @@ impl View<'_> {
         K::store(self.cache).get(self.pass, &self.pass.key.sibling(name))
     }
 
+    /// Like [`Self::get`], but only a missing object wakes the pass. It is for one that many passes
+    /// read, and whose busy status means nothing to them.
+    pub fn glance<K: Watched>(self, name: &str) -> Option<Arc<K>> {
+        K::store(self.cache).peek(&self.pass.key.sibling(name)).or_else(|| self.get(name))
+    }
+
     pub fn find<K: Watched>(self, index: Index, value: &str) -> Vec<Arc<K>> {
         K::store(self.cache).find(self.pass, &self.pass.key.namespace, index, value)
     }

@@ -25,6 +25,7 @@ use crate::{
     index,
     life::Life,
     meta::{Edit, Meta},
+    note,
     services::ServiceError,
 };
 
@@ -88,7 +89,7 @@ fn decide(observed: &Observed, plan: &mut Plan) -> Result<Need, Stop> {
     let data = &*observed.data;
     let unguard = |plan: &mut Plan| {
         plan.patch("remove the finalizer", data, |data| {
-            data.metadata.remove_finalizer(finalizer::DATA)
+            data.metadata.remove_finalizer(finalizer::DATA);
         });
         Err(Stop::Silent)
     };
@@ -109,12 +110,12 @@ fn decide(observed: &Observed, plan: &mut Plan) -> Result<Need, Stop> {
     }
     // Under foreground deletion, the garbage collector is removing what would be made here.
     if observed.metal3_machine.iter().any(|machine| machine.is_deleting()) {
-        return Err(Stop::Silent);
+        return if observed.is_ready() { Ok(Need::Nothing) } else { Err(Stop::Silent) };
     }
     leases::adopt(observed, plan);
     let has_secrets = secrets::keep(observed, plan)?;
     // A Secret that was there already does not excuse a new machine from holding its addresses.
-    let is_proven = observed.running.is_some() || data.status.iter().any(|status| status.ready);
+    let is_proven = observed.running.is_some() || observed.is_ready();
     Ok(if has_secrets && is_proven { Need::Nothing } else { Need::Rendering })
 }
 
@@ -166,10 +167,8 @@ fn release_abandoned(view: View<'_>, claims: &[Claim]) -> Plan {
     for claim in
         claims.iter().filter(|it| it.is_deleting() && !view.is_cluster_paused(it.cluster_name()))
     {
-        if claim
-            .label(label::MACHINE)
-            .is_some_and(|machine| running_host(view, machine, &[]).is_none())
-        {
+        let machine = claim.annotation(note::MACHINE);
+        if machine.is_some_and(|machine| running_host(view, machine, &[]).is_none()) {
             plan.add(claim.release(finalizer::DATA));
         }
     }

@@ -4,6 +4,8 @@
 
 /// On an IP claim: the Metal3Data that it is for, which a restore may strip from its ownerRefs.
 pub const DATA: &str = "ferrule.io/data";
+/// On an IP claim: the name of its Metal3Machine, which the label of this key may have to shorten.
+pub const MACHINE: &str = "ferrule.io/machine";
 /// On an IP claim: its slot in the pool.
 pub const SLOT: &str = "ferrule.io/slot";
 /// On a host: the user's own data references that the machine's replaced, as JSON, to be put back.

@@ -5,6 +5,7 @@
 //! can be created only once, decides.
 
 mod allocate;
+mod judge;
 mod ledger;
 mod release;
 mod step;
@@ -15,8 +16,7 @@ mod tests;
 use std::time::Duration;
 
 use ferrule_api::{
-    capi,
-    ipam::{self, IPPool},
+    ipam::IPPool,
     names::{self, finalizer, label},
 };
 use futures::future::join_all;
@@ -69,7 +69,8 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         if matches!(next, Next::Again | Next::Retry) {
             return next;
         }
-        next = next.and(job.serve(&mut clashes).await);
+        let (claims, loose) = tokio::join!(job.serve_claims(&mut clashes), job.serve_loose());
+        next = next.and(claims).and(loose);
     }
     match &ledger.pool {
         None => next,
@@ -80,8 +81,10 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
 
 /// The pool's own metadata.
 fn guard(ledger: &Ledger) -> Plan {
-    let Some(pool) = ledger.pool.as_deref() else { return Plan::default() };
-    Plan::of(match Life::of(pool, ledger.uninstalling.pool) {
+    let Some((pool, life)) = ledger.pool.as_deref().zip(ledger.life_of_pool()) else {
+        return Plan::default();
+    };
+    Plan::of(match life {
         Life::Live => Write::patch("guard the pool", pool, |pool: &mut IPPool| {
             pool.metadata.add_finalizer(finalizer::IP_POOL);
             if let Some(cluster) = &pool.spec.cluster_name {
@@ -104,62 +107,82 @@ fn guard(ledger: &Ledger) -> Plan {
 }
 
 impl Job<'_> {
-    /// Takes every claim and loose address one step on. Each fails alone.
-    async fn serve(self, clashes: &mut Vec<String>) -> Next {
-        let (mut wishes, mut releases, mut steps) = (Vec::new(), Vec::new(), Vec::new());
-        let mut next = Next::Idle;
+    /// Takes every claim one step on. Each fails alone.
+    async fn serve_claims(self, clashes: &mut Vec<String>) -> Next {
+        let (mut recoveries, mut wishes) = (Vec::new(), Vec::new());
+        let (mut releases, mut steps) = (Vec::new(), Vec::new());
         for account in self.ledger.accounts.iter().filter(|account| account.is_served) {
             match step::of_claim(self.ledger, account) {
+                Step::Recover(lost) => recoveries.push((&account.claim, Some(lost.to_string()))),
                 Step::Allocate(requested) => wishes.push((&account.claim, requested)),
                 Step::Release => releases.push(release::of_claim(self.ledger, account, self.now)),
                 step => steps.push(self.take(account, step)),
             }
         }
-        let mut dropped = Vec::new();
+        // In two calls: the service takes a lost address to be free, so only its claim may ask.
+        let allocations = async {
+            let recovered = allocate::run(self, recoveries, clashes).await;
+            recovered.and(allocate::run(self, wishes, clashes).await)
+        };
+        let (steps, released, allocated) =
+            tokio::join!(join_all(steps), release::run(self, releases), allocations);
+        steps.into_iter().fold(released.and(allocated), Next::and)
+    }
+
+    /// Frees the addresses without a claim whose time has come.
+    async fn serve_loose(self) -> Next {
+        let (mut next, mut unguards, mut lapsed) = (Next::Idle, Plan::default(), Vec::new());
         for address in &self.ledger.loose {
             match step::of_loose(self.ledger, address, self.now) {
                 Lapse::Keep => {}
                 Lapse::After(delay) => next = next.and(Next::After(delay)),
-                Lapse::Leave => {
-                    dropped.push(self.effects.apply(Plan::of(release::unguard(address))))
-                }
-                Lapse::Release => match self.is_unclaimed(address).await {
-                    Ok(true) => releases.push(release::of_loose(address)),
-                    Ok(false) => next = next.and(Next::Retry),
-                    Err(error) => next = next.and(Next::Failed(error.to_string())),
-                },
+                Lapse::Leave => _ = unguards.add(release::unguard(address)),
+                Lapse::Release => lapsed.push(address),
             }
         }
-        let (steps, dropped, released, allocated) = tokio::join!(
-            join_all(steps),
-            join_all(dropped),
-            release::run(self, releases),
-            allocate::run(self, wishes, clashes),
-        );
-        steps.into_iter().chain(dropped).chain([released, allocated]).fold(next, Next::and)
+        let checks = join_all(lapsed.iter().map(|address| self.is_unclaimed(address))).await;
+        let mut releases = Vec::new();
+        for (address, check) in lapsed.into_iter().zip(checks) {
+            match check {
+                Ok(true) => releases.push(release::of_loose(address)),
+                Ok(false) => next = next.and(Next::Retry),
+                Err(error) => next = next.and(Next::Failed(error.to_string())),
+            }
+        }
+        next.and(self.effects.apply(unguards).await).and(release::run(self, releases).await)
     }
 
     async fn take(self, account: &Account, step: Step) -> Next {
-        let claim = &account.claim;
-        let (plan, address, verdict) = match step {
-            Step::Guard => (Plan::of(step::guard(account, address::new_lease_key)), None, None),
-            Step::Leave => (Plan::of(release::unguard_claim(claim)), None, None),
-            Step::Refuse(verdict) => (Plan::default(), None, Some(verdict)),
-            Step::Bind(address) => match self.has_twin(&address).await {
-                Ok(true) => (Plan::of(release::remove(&address)), None, None),
-                Ok(false) => (Plan::default(), Some(address), Some(Verdict::yes("Ready"))),
+        let (ledger, claim) = (self.ledger, &account.claim);
+        // What to write, and then either the claim's address or why it has none.
+        let (plan, standing) = match step {
+            Step::Guard => (Plan::of(step::guard(ledger, account, address::new_lease_key)), None),
+            Step::Leave => (Plan::of(release::unguard_claim(claim)), None),
+            Step::Refuse(verdict) => (Plan::default(), Some(Err(verdict))),
+            Step::Keep(address) => {
+                (Plan::of(step::adopt(ledger, claim, &address)), Some(Ok(address)))
+            }
+            Step::Bind(address) => match self.twin_of(&address).await {
+                Ok(None) => (Plan::default(), Some(Ok(address))),
+                Ok(Some(twin)) => match step::yield_to(&twin, claim, &address) {
+                    Ok(withdrawal) => (withdrawal, None),
+                    Err(verdict) => (Plan::default(), Some(Err(verdict))),
+                },
                 Err(error) => return self.fail(claim, error.to_string()).await,
             },
-            Step::Keep(address) => (
-                Plan::of(step::adopt(self.ledger, claim, &address)),
-                Some(address),
-                Some(Verdict::yes("Ready")),
-            ),
-            Step::Allocate(_) | Step::Release => return Next::Idle,
+            Step::Allocate(_) | Step::Recover(_) | Step::Release => return Next::Idle,
         };
         let report = |failure: Option<&str>| {
-            let verdict = verdict.or_else(|| failure.map(|cause| Verdict::no(step::FAILED, cause)));
-            Plan::of(verdict.and_then(|verdict| claim.report(address.as_ref(), &verdict, self.now)))
+            Plan::of(match (standing, failure) {
+                (Some(Ok(address)), _) => {
+                    claim.report(Some(&address), &Verdict::yes("Ready"), self.now)
+                }
+                (Some(Err(verdict)), _) => claim.report(None, &verdict, self.now),
+                (None, Some(cause)) => {
+                    claim.report(None, &Verdict::no(step::FAILED, cause), self.now)
+                }
+                (None, None) => None,
+            })
         };
         self.effects.conclude(plan, report).await
     }
@@ -171,16 +194,21 @@ impl Job<'_> {
     }
 
     /// A name guards an address only within one flavor, so before an address of ours is bound, the
-    /// other flavor's is looked for past the cache. If both are new, both withdraw and try again.
-    async fn has_twin(self, address: &Address) -> Result<bool, ApiError> {
+    /// other flavor's is looked for past the cache.
+    async fn twin_of(self, address: &Address) -> Result<Option<Address>, ApiError> {
         if address.lease_key().is_none() {
-            return Ok(false);
+            return Ok(None);
         }
         let (writer, key) = (&self.context.writer, address.key());
-        Ok(match address.flavor() {
-            Flavor::Metal3 => writer.read::<capi::IPAddress>(&key).await?.is_some(),
-            Flavor::Capi => writer.read::<ipam::IPAddress>(&key).await?.is_some(),
-        })
+        let twin = match address.flavor() {
+            Flavor::Metal3 => writer.read(&key).await?.map(Address::Capi),
+            Flavor::Capi => writer.read(&key).await?.map(Address::Metal3),
+        };
+        if let Some(twin) = &twin {
+            // Only to be woken when it goes: it may be another pool's.
+            Address::get(self.context.view(self.effects.pass), twin.flavor(), twin.name());
+        }
+        Ok(twin)
     }
 
     /// Confirms past the cache that no claim has come for an address that someone has deleted.

@@ -1,5 +1,7 @@
 //! A Metal3Data's IP claims: one for each pool and slot that its template uses.
 
+use std::sync::Arc;
+
 use ferrule_api::{
     bmo::BareMetalHost,
     capi::IPPoolRef,
@@ -141,22 +143,7 @@ impl Wants<'_> {
         let [plain, unambiguous] = if host_named { by_host } else { by_data };
         let name = if get(&plain).is_some_and(|claim| !fits(&claim)) { unambiguous } else { plain };
         if let Some(earlier) = get(&name) {
-            let owner = earlier.owner::<Metal3Data>();
-            let is_ownerless = !owner.is_some_and(|it| {
-                view.get::<Metal3Data>(&it.name).is_some_and(|data| data.uid() == it.uid)
-            });
-            // As CAPM3 leaves them. One that names its machine is released under that name.
-            if earlier.is_deleting()
-                && is_ownerless
-                && observed.running.is_none()
-                && !is_anothers(observed, &earlier)
-            {
-                plan.add(earlier.release(finalizer::DATA));
-            }
-            return Err(Stop::Waiting(
-                WAITING,
-                format!("waiting for {earlier}, of an earlier machine, to go"),
-            ));
+            return Err(self.wait_out(view, &earlier, plan));
         }
         // Without a key, a claim takes back an address that still names it: the running host's.
         let key = observed.running.is_none().then(new_key);
@@ -165,6 +152,20 @@ impl Wants<'_> {
             WAITING,
             format!("waiting for an address from {} {}", pool.kind, pool.name),
         ))
+    }
+
+    /// Waits for an earlier machine's claim to give up its name.
+    fn wait_out(&self, view: View<'_>, earlier: &Claim, plan: &mut Plan) -> Stop {
+        let has_owner = earlier.owner::<Metal3Data>().is_some_and(|owner| {
+            view.get::<Metal3Data>(&owner.name).is_some_and(|data| data.uid() == owner.uid)
+        });
+        // As CAPM3 leaves them. One that names its machine is released under that name.
+        let is_stranded =
+            earlier.is_deleting() && !has_owner && !is_anothers(self.observed, earlier);
+        if is_stranded && self.observed.running.is_none() {
+            plan.add(earlier.release(finalizer::DATA));
+        }
+        Stop::Waiting(WAITING, format!("waiting for {earlier}, of an earlier machine, to go"))
     }
 
     fn create(
@@ -180,6 +181,7 @@ impl Wants<'_> {
             meta::child_of(data, name, [meta::controlled_by(data)], &[finalizer::DATA]);
         metadata.set_label(label::MACHINE, &names::label_value(&self.observed.machine_name));
         metadata.set_label(label::HOST, &names::label_value(self.host.name()));
+        metadata.set_annotation(note::MACHINE, &self.observed.machine_name);
         metadata.set_annotation(note::DATA, data.name());
         if let Some(slot) = slot {
             metadata.set_annotation(note::SLOT, slot);
@@ -217,16 +219,21 @@ impl Wants<'_> {
                 format!("IP Allocation for {pool} failed : {error} ({claim})"),
             ));
         }
-        let own_pool = view.get::<IPPool>(pool).filter(|_| claim.pool().is_ip_pool());
-        let is_paused = own_pool.is_some_and(|it| {
-            it.is_paused() || view.is_cluster_paused(it.spec.cluster_name.as_deref())
-        });
+        let is_paused = claim.pool().is_ip_pool() && is_pool_paused(view, pool);
         let remark = if is_paused { ", which is paused" } else { "" };
         Err(Stop::Waiting(
             WAITING,
             format!("{claim} is waiting for an address from {} {pool}{remark}", wanted.kind),
         ))
     }
+}
+
+/// A busy pool's status changes every second, so only a paused pool is followed.
+fn is_pool_paused(view: View<'_>, name: &str) -> bool {
+    let is_paused = |pool: Arc<IPPool>| {
+        pool.is_paused() || view.is_cluster_paused(pool.spec.cluster_name.as_deref())
+    };
+    view.glance(name).is_some_and(is_paused) && view.get(name).is_some_and(is_paused)
 }
 
 fn lease(pool: &PoolRef, address: &Address) -> Lease {

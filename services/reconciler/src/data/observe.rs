@@ -10,6 +10,7 @@ use ferrule_api::{
 };
 use ferrule_proto::renderer::v1::Item;
 use ferrule_wire::renderer::{Subject, item};
+use futures::future::try_join_all;
 
 use super::{
     Stop, leases,
@@ -53,7 +54,7 @@ impl Observed {
             .cloned()
             .unwrap_or_default();
         let template = data.spec.template.as_ref().filter(|it| it.is_within(data.namespace()));
-        let template = template.and_then(|template| view.get::<Metal3DataTemplate>(&template.name));
+        let template = template.and_then(|it| view.glance::<Metal3DataTemplate>(&it.name));
         Self {
             life: Life::of(&*data, false),
             metal3_machine: view.get(&machine_name),
@@ -69,10 +70,16 @@ impl Observed {
     /// Adds what the caches cannot tell.
     pub async fn complete(&mut self, context: &Context, pass: &Pass) -> Result<(), ApiError> {
         self.life = Life::read(&context.writer, &*self.data).await?;
-        for slot in &mut self.secrets {
-            slot.existing = context.secret(pass, &slot.reference.name).await?;
+        let reads = self.secrets.iter().map(|slot| context.secret(pass, &slot.reference.name));
+        let found = try_join_all(reads).await?;
+        for (slot, secret) in self.secrets.iter_mut().zip(found) {
+            slot.existing = secret;
         }
         Ok(())
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.data.status.as_ref().is_some_and(|status| status.ready)
     }
 
     pub fn template_name(&self) -> &str {
@@ -93,7 +100,9 @@ impl Observed {
     pub fn inputs(&self, view: View<'_>) -> Result<Inputs, Stop> {
         let name = &self.machine_name;
         let waiting = |reason, message: String| Stop::Waiting(reason, message);
-        let template = self.template.as_ref().ok_or_else(|| {
+        // Only data that is still to be rendered follows its template.
+        let template = self.template.as_ref().and_then(|it| view.get(it.name()));
+        let template: Arc<Metal3DataTemplate> = template.ok_or_else(|| {
             Stop::Failed(
                 "TemplateNotFound",
                 format!(

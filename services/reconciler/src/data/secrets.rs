@@ -83,23 +83,34 @@ enum Whose {
     Ours,
     /// Nobody's, or ours before a restore.
     Adoptable,
+    /// Rendered for an earlier machine of this name, with addresses that may be another's by now.
+    Leftover,
     /// The user's own, which the machine names in place of the rendered one.
     Users,
     Anothers,
 }
 
 fn whose(observed: &Observed, secret: &SecretMeta) -> Whose {
-    let machine = observed.metal3_machine.as_deref();
-    let uids = [Some(observed.data.uid()), machine.map(Meta::uid)];
-    let mut supplied =
-        machine.iter().flat_map(|it| [&it.spec.meta_data, &it.spec.network_data]).flatten();
-    let was_ours =
-        secret.owner::<Metal3Data>().is_some_and(|owner| owner.name == observed.data.name());
-    if secret.owners().iter().any(|owner| uids.contains(&Some(&*owner.uid))) {
+    let (data, machine) = (&*observed.data, observed.metal3_machine.as_deref());
+    let is_owner = |uid: &str| secret.owners().iter().any(|owner| owner.uid == uid);
+    let supplied = machine.iter().flat_map(|it| [&it.spec.meta_data, &it.spec.network_data]);
+    let is_supplied = supplied.flatten().any(|reference| reference.name == secret.name());
+    let is_rendered = secret.label(label::MACHINE).is_some();
+    let is_running = observed.running.is_some();
+    let is_new = !is_running
+        && !observed.is_ready()
+        && machine.is_some_and(|machine| machine.spec.provider_id.is_none());
+    let was_ours = secret.owner::<Metal3Data>().is_some_and(|owner| owner.name == data.name());
+
+    if is_owner(data.uid()) {
         Whose::Ours
-    } else if supplied.any(|reference| reference.name == secret.name()) {
+    } else if is_supplied {
         Whose::Users
-    } else if secret.owners().is_empty() || was_ours && observed.running.is_some() {
+    } else if machine.is_some_and(|machine| is_owner(machine.uid())) {
+        Whose::Ours
+    } else if secret.owners().is_empty() && is_rendered && is_new {
+        Whose::Leftover
+    } else if secret.owners().is_empty() || was_ours && is_running {
         Whose::Adoptable
     } else {
         Whose::Anothers
@@ -118,30 +129,30 @@ pub fn keep(observed: &Observed, plan: &mut Plan) -> Result<bool, Stop> {
             ));
         }
         let Some(secret) = existing.as_deref() else { continue };
+        let in_use = |why| Err(Stop::Failed(IN_USE, format!("Secret {name} {why}")));
         match whose(observed, secret) {
-            _ if secret.is_deleting() => {
-                return Err(Stop::Failed(
-                    IN_USE,
-                    format!("waiting for Secret {name} to be deleted"),
-                ));
-            }
-            Whose::Anothers => {
-                return Err(Stop::Failed(
-                    IN_USE,
-                    format!("Secret {name} belongs to another object; waiting for it to go"),
-                ));
+            _ if secret.is_deleting() => return in_use("is being deleted; waiting for it to go"),
+            Whose::Anothers => return in_use("belongs to another object; waiting for it to go"),
+            Whose::Leftover => {
+                plan.add(Write::delete("delete an earlier machine's data", secret));
+                return Err(Stop::Silent);
             }
             Whose::Adoptable if !data.is_deleting() => {
-                drop(plan.patch("adopt the Secret", secret, |secret| {
+                plan.patch("adopt the Secret", secret, |secret| {
                     secret.metadata.set_owner(meta::controlled_by(data));
-                    data.label(label::CLUSTER_NAME)
-                        .inspect(|name| secret.metadata.set_label(label::CLUSTER_NAME, name));
-                }))
+                    label_cluster(data, &mut secret.metadata);
+                });
             }
             Whose::Ours | Whose::Users | Whose::Adoptable => {}
         }
     }
     Ok(observed.secrets.iter().all(|slot| slot.existing.is_some()))
+}
+
+fn label_cluster(data: &Metal3Data, secret: &mut ObjectMeta) {
+    if let Some(cluster) = data.label(label::CLUSTER_NAME) {
+        secret.set_label(label::CLUSTER_NAME, cluster);
+    }
 }
 
 /// Creates the Secrets that are missing, and says whether there were any.
@@ -167,8 +178,7 @@ pub fn create(observed: &Observed, documents: &Documents, plan: &mut Plan) -> Re
             labels: None,
             ..meta::child_of(data, &slot.reference.name, [owner.clone()], &[])
         };
-        data.label(label::CLUSTER_NAME)
-            .inspect(|name| metadata.set_label(label::CLUSTER_NAME, name));
+        label_cluster(data, &mut metadata);
         metadata.set_label(label::MACHINE, &names::label_value(&observed.machine_name));
         let content = [(key.to_owned(), ByteString(text.into_bytes()))];
         let secret = Secret {
@@ -187,7 +197,7 @@ pub fn create(observed: &Observed, documents: &Documents, plan: &mut Plan) -> Re
 pub fn delete(observed: &Observed, plan: &mut Plan) {
     for secret in observed.secrets.iter().filter_map(|slot| slot.existing.as_deref()) {
         let is_ours = match whose(observed, secret) {
-            Whose::Ours => true,
+            Whose::Ours | Whose::Leftover => true,
             Whose::Adoptable => secret.label(label::MACHINE).is_some(),
             Whose::Users | Whose::Anothers => false,
         };

@@ -106,8 +106,8 @@ pub(super) fn decide(
     for data in &account.data {
         let abandoned = !account.holds(data) && account.running.is_none();
         match Life::of(&**data, uninstalling.data) {
-            Life::Leaving => drop(plan.add(let_go(data))),
-            Life::Deleting if abandoned => drop(plan.add(let_go(data))),
+            Life::Leaving => _ = plan.add(let_go(data)),
+            Life::Deleting if abandoned => _ = plan.add(let_go(data)),
             Life::Deleting | Life::Live => {}
         }
     }
@@ -136,7 +136,7 @@ fn bind(
     plan: &mut Plan,
 ) -> Standing {
     if plan.patch("add the finalizer", claim, |claim| {
-        claim.metadata.add_finalizer(finalizer::DATA_CLAIM)
+        claim.metadata.add_finalizer(finalizer::DATA_CLAIM);
     }) {
         return Standing::Silent;
     }
@@ -254,7 +254,7 @@ fn release(account: &Account, claim: &Metal3DataClaim, plan: &mut Plan) -> Optio
 
 fn let_go(data: &Metal3Data) -> Option<Write> {
     Write::patch("let go of the data", data, |data| {
-        data.metadata.remove_finalizer(finalizer::DATA_CLAIM)
+        data.metadata.remove_finalizer(finalizer::DATA_CLAIM);
     })
 }
 

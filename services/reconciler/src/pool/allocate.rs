@@ -1,9 +1,6 @@
-//! Asks the IPAM service for addresses, checks its answers, and stores them.
+//! Asks the IPAM service for addresses, and stores those that pass the [`Judge`].
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    net::IpAddr,
-};
+use std::{collections::HashSet, net::IpAddr};
 
 use ferrule_api::{
     ObjectReference,
@@ -11,17 +8,16 @@ use ferrule_api::{
     ipam::{self, IPPool},
     names::{self, annotation, finalizer, label},
 };
-use ferrule_proto::ipam::v1::{
-    AllocateRequest, Failure, FailureReason, Lease, LeaseRequest, allocate_result::Outcome,
-};
+use ferrule_proto::ipam::v1::{AllocateRequest, Lease, LeaseRequest};
 use futures::future::join_all;
 
 use super::{
     Job,
+    judge::{Judge, Refusal},
     step::{self, FAILED},
 };
 use crate::{
-    address::{Address, Claim, Flavor},
+    address::{Claim, Flavor},
     condition::Verdict,
     engine::{Next, Plan, Write},
     meta::{self, Edit, Meta},
@@ -29,17 +25,6 @@ use crate::{
 
 /// Keeps a pass short, so that the first claims of a flood are bound before the last are stored.
 const MAX_ADDRESSES_PER_PASS: usize = 1000;
-
-/// Why a claim gets no address.
-#[derive(Debug, PartialEq)]
-pub enum Refusal {
-    /// For a reason that only a change to some object can mend.
-    Plain(Verdict),
-    /// The address's name is taken by another pool's.
-    Clash(String),
-    /// The service's answer cannot be right.
-    Nonsense(String),
-}
 
 pub async fn run(
     job: Job<'_>,
@@ -66,14 +51,10 @@ pub async fn run(
         }
     };
 
-    let view = job.context.view(job.effects.pass);
-    let named = |name: &str| {
-        [Flavor::Metal3, Flavor::Capi].into_iter().find_map(|it| Address::get(view, it, name))
-    };
-    let mut judge = Judge { pool, holders: job.ledger.holders(), given: HashSet::new(), named };
+    let mut judge = Judge::new(job.context.view(job.effects.pass), job.ledger, pool);
     let (mut next, mut passes, mut room) = (Next::Idle, Vec::new(), 0..MAX_ADDRESSES_PER_PASS);
     for ((claim, request), outcome) in claims.zip(&requests).zip(outcomes) {
-        let (plan, verdict) = match judge.judge(request, outcome) {
+        let (plan, verdict) = match judge.judge(claim, request, outcome) {
             Ok(_) if room.next().is_none() => continue,
             Ok((ip, lease)) => (Plan::of([create(pool, claim, ip, lease)]), None),
             Err(Refusal::Plain(verdict)) => (Plan::default(), Some(verdict)),
@@ -110,71 +91,7 @@ fn request(claim: &Claim, requested: Option<&str>) -> LeaseRequest {
     }
 }
 
-/// Decides which of a batch's answers to believe. The service may be anyone's.
-pub struct Judge<'a, F> {
-    pub pool: &'a IPPool,
-    pub holders: BTreeMap<IpAddr, &'a Address>,
-    pub given: HashSet<IpAddr>,
-    /// Finds an address object of either flavor, and of any pool, by name.
-    pub named: F,
-}
-
-impl<F: Fn(&str) -> Option<Address>> Judge<'_, F> {
-    pub fn judge(
-        &mut self,
-        request: &LeaseRequest,
-        outcome: Outcome,
-    ) -> Result<(IpAddr, Lease), Refusal> {
-        let lease = match outcome {
-            Outcome::Lease(lease) => lease,
-            Outcome::Failure(failure) => return Err(Refusal::Plain(self.explain(&failure))),
-        };
-        let nonsense = |why: &str| {
-            Refusal::Nonsense(format!("the ipam service offered {:?}, {why}", lease.address))
-        };
-        let ip = lease
-            .address
-            .parse::<IpAddr>()
-            .map_err(|_| nonsense("which is not an address"))?
-            .to_canonical();
-        let requested = request.requested_address.parse::<IpAddr>().ok();
-        if lease.lease_key != request.lease_key {
-            return Err(nonsense("under another claim's lease key"));
-        }
-        if requested.is_some_and(|requested| requested.to_canonical() != ip) {
-            return Err(nonsense("which is not the requested address"));
-        }
-        if lease.prefix > if ip.is_ipv4() { 32 } else { 128 } {
-            return Err(nonsense("with a prefix longer than itself"));
-        }
-        if self.holders.contains_key(&ip) || !self.given.insert(ip) {
-            return Err(nonsense("which is in use"));
-        }
-        let name = names::ip_address(&self.pool.spec.name_prefix, ip);
-        match (self.named)(&name) {
-            None => Ok((ip, lease)),
-            Some(other) => Err(Refusal::Clash(format!(
-                "IPAddress {name} already exists, {} on pool {}; pools with one namePrefix must not overlap",
-                other.holder(),
-                other.pool_name(),
-            ))),
-        }
-    }
-
-    fn explain(&self, failure: &Failure) -> Verdict {
-        let is_full = failure.reason() == FailureReason::Exhausted;
-        let holder = failure.address.parse().ok().and_then(|ip: IpAddr| self.holders.get(&ip));
-        Verdict::no(
-            if is_full { "PoolExhausted" } else { FAILED },
-            match holder {
-                Some(holder) => format!("{}; it is {}", failure.message, holder.holder()),
-                None => failure.message.clone(),
-            },
-        )
-    }
-}
-
-fn create(pool: &IPPool, claim: &Claim, ip: IpAddr, lease: Lease) -> Write {
+pub fn create(pool: &IPPool, claim: &Claim, ip: IpAddr, lease: Lease) -> Write {
     const PURPOSE: &str = "store the address";
     let name = names::ip_address(&pool.spec.name_prefix, ip);
     let metadata = |finalizer| {

@@ -9,7 +9,7 @@ use std::{
 use ferrule_api::{
     capi::{self, Cluster, IPAddressClaim},
     ipam::{self, IPClaim, IPPool},
-    names::label,
+    names::{self, label},
 };
 use ferrule_proto::ipam::v1::AddressRange;
 
@@ -33,9 +33,11 @@ pub struct Ledger {
     pub accounts: Vec<Account>,
     /// Addresses that no claim holds: orphans, and those held back from reuse.
     pub loose: Vec<Address>,
-    /// Loose addresses of a paused Cluster, which may be halfway through a move.
+    /// Loose addresses that are paused, and so may be halfway through a move.
     frozen: Vec<Address>,
-    pub uninstalling: Uninstalling,
+    /// How many addresses carry each lease key.
+    leases: HashMap<String, usize>,
+    uninstalling: Uninstalling,
 }
 
 pub struct Account {
@@ -46,10 +48,18 @@ pub struct Account {
     pub is_served: bool,
 }
 
+impl Account {
+    /// The name of the address object to which the claim is bound, if that was removed by force.
+    /// A host may well be running with the address.
+    pub fn lost_name(&self) -> Option<&str> {
+        self.claim.bound_to().filter(|_| self.addresses.is_empty())
+    }
+}
+
 /// Which CRDs are being removed, by flavor.
 #[derive(Default)]
-pub struct Uninstalling {
-    pub pool: bool,
+struct Uninstalling {
+    pool: bool,
     claim: [bool; 2],
     address: [bool; 2],
 }
@@ -62,10 +72,9 @@ pub fn holds(claim: &Claim, address: &Address) -> bool {
     {
         return false;
     }
-    let is_owned = address.owners().iter().any(|owner| owner.uid == claim.uid());
     match (claim.lease_key(), address.lease_key()) {
         (Some(own), Some(its)) => own == its,
-        _ if is_owned || claim.bound_to() == Some(address.name()) => true,
+        _ if address.is_owned_by(claim) || claim.bound_to() == Some(address.name()) => true,
         // A claim with a key never had an address without one. That may be in use elsewhere.
         (Some(_), None) => false,
         // As after a move: UIDs and status are gone, and the name is all there is.
@@ -83,7 +92,11 @@ impl Ledger {
             pool.iter().any(|pool| pool.is_paused()) || cluster.iter().any(|it| it.spec.paused);
 
         let mut by_claim: HashMap<(Flavor, String), Vec<Address>> = HashMap::new();
+        let mut leases = HashMap::new();
         for address in Address::find(view, index::POOL, &key.name) {
+            if let Some(key) = address.lease_key() {
+                *leases.entry(key.to_owned()).or_default() += 1;
+            }
             by_claim
                 .entry((address.flavor(), address.claim_name().to_owned()))
                 .or_default()
@@ -103,19 +116,12 @@ impl Ledger {
 
         let mut loose: Vec<_> = by_claim.into_values().flatten().collect();
         loose.sort_by(|a, b| a.name().cmp(b.name()));
-        let frozen = loose
-            .extract_if(.., |it| view.is_cluster_paused(it.label(label::CLUSTER_NAME)))
-            .collect();
-        Self {
-            key,
-            pool,
-            cluster,
-            is_paused,
-            accounts,
-            loose,
-            frozen,
-            uninstalling: Uninstalling::default(),
-        }
+        let is_frozen = |address: &mut Address| {
+            address.is_paused() || view.is_cluster_paused(address.label(label::CLUSTER_NAME))
+        };
+        let frozen = loose.extract_if(.., is_frozen).collect();
+        let uninstalling = Uninstalling::default();
+        Self { key, pool, cluster, is_paused, accounts, loose, frozen, leases, uninstalling }
     }
 
     pub async fn check_uninstalling(&mut self, writer: &Writer) -> Result<(), ApiError> {
@@ -137,6 +143,10 @@ impl Ledger {
             ],
         };
         Ok(())
+    }
+
+    pub fn life_of_pool(&self) -> Option<Life> {
+        Some(Life::of(self.pool.as_deref()?, self.uninstalling.pool))
     }
 
     pub fn life_of_claim(&self, claim: &Claim) -> Life {
@@ -169,6 +179,14 @@ impl Ledger {
         self.addresses().filter_map(|address| Some((address.ip()?, address))).collect()
     }
 
+    /// Whether the claim's lease key is on an address that the claim does not hold: one that is
+    /// held back, or that of a claim from which this one was copied.
+    pub fn is_key_elsewhere(&self, account: &Account) -> bool {
+        let Some(key) = account.claim.lease_key() else { return false };
+        let own = account.addresses.iter().filter(|it| it.lease_key() == Some(key)).count();
+        self.leases.get(key).is_some_and(|&all| all > own)
+    }
+
     /// What must not be leased. A lost address is left out only if its claim `is_asking` for it.
     pub fn in_use(&self, is_asking: impl Fn(&Claim) -> bool) -> Vec<AddressRange> {
         let silent = self.accounts.iter().filter(|account| !is_asking(&account.claim));
@@ -176,14 +194,18 @@ impl Ledger {
         ferrule_wire::ipam::merged(self.addresses().filter_map(Address::ip).chain(lost))
     }
 
-    /// The address to which a claim is bound, if its object was removed by force. A host may well
-    /// be running with it.
+    /// The address behind [`Account::lost_name`]. A name that was shortened does not spell it, so
+    /// the pool's status is tried too; a guess counts only if it leads to that very name.
     pub fn lost_address(&self, account: &Account) -> Option<IpAddr> {
-        let name = account.claim.bound_to().filter(|_| account.addresses.is_empty())?;
-        let text = name.strip_prefix(&self.pool.as_ref()?.spec.name_prefix)?.strip_prefix('-')?;
-        let colons = text.replace('-', ":");
-        [text.replace('-', "."), format!("{colons}::"), colons]
-            .iter()
-            .find_map(|text| text.parse().ok())
+        let (name, pool) = (account.lost_name()?, self.pool.as_deref()?);
+        let prefix = &pool.spec.name_prefix;
+        let spelled = name.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('-'));
+        let spelled = spelled.into_iter().flat_map(|text| {
+            let colons = text.replace('-', ":");
+            [text.replace('-', "."), format!("{colons}::"), colons]
+        });
+        let shown = pool.status.as_ref().and_then(|it| it.indexes.get(account.claim.name()));
+        let mut guesses = shown.cloned().into_iter().chain(spelled).flat_map(|text| text.parse());
+        guesses.find(|&guess| names::ip_address(prefix, guess) == name)
     }
 }

@@ -1,7 +1,5 @@
 //! Ends leases: first with the IPAM service, then in the ledger, and last on the claim.
 
-use std::net::IpAddr;
-
 use ferrule_api::{ipam::IPPool, names::annotation};
 use ferrule_proto::ipam::v1::{LeaseRelease, Pool, ReleaseRequest};
 use futures::future::join_all;
@@ -12,7 +10,7 @@ use super::{
     ledger::{Account, Ledger},
 };
 use crate::{
-    address::{Address, Claim},
+    address::{self, Address, Claim},
     condition::Verdict,
     engine::{Next, Plan, Write},
     meta::{Edit, Meta},
@@ -30,13 +28,12 @@ pub fn of_claim<'a>(ledger: &Ledger, account: &'a Account, now: Timestamp) -> Re
     let claim = &account.claim;
     let mut writes = Vec::new();
     // The lease of an address that is held back ends with the delay.
-    let mut is_held_back =
-        ledger.loose.iter().any(|it| it.is_released() && it.lease_key() == claim.lease_key());
+    let mut lease_lasts = ledger.is_key_elsewhere(account);
     for address in &account.addresses {
-        match ledger.live_pool().and_then(|pool| reusable_after(pool, address, now)) {
+        match ledger.live_pool().and_then(|pool| reusable_after(pool, claim, address, now)) {
             None => writes.extend(remove(address)),
             Some(time) => {
-                is_held_back = true;
+                lease_lasts = true;
                 writes.extend(address.patch("hold the address back from reuse", |meta| {
                     meta.set_annotation(annotation::REUSABLE_AFTER, &format!("{time:.3}"));
                     meta.remove_owner(claim.uid());
@@ -46,7 +43,7 @@ pub fn of_claim<'a>(ledger: &Ledger, account: &'a Account, now: Timestamp) -> Re
     }
     writes.extend(unguard_claim(claim));
     let lease =
-        claim.lease_key().filter(|_| !is_held_back && !writes.is_empty()).map(|key| LeaseRelease {
+        claim.lease_key().filter(|_| !lease_lasts && !writes.is_empty()).map(|key| LeaseRelease {
             lease_key: key.to_owned(),
             claim_name: claim.name().to_owned(),
             address: account.addresses.first().map(Address::text).unwrap_or_default().to_owned(),
@@ -63,12 +60,19 @@ pub fn of_loose(address: &Address) -> Release<'static> {
     Release { claim: None, lease, writes: remove(address).collect() }
 }
 
-/// A preallocated address goes only to its own host, whose neighbours' ARP entries stay right.
-fn reusable_after(pool: &IPPool, address: &Address, now: Timestamp) -> Option<Timestamp> {
+/// The end of the reuse delay, if there is one. An address that is preallocated to a host's name
+/// needs none: it goes back to that host, so its neighbours' ARP entries stay right.
+fn reusable_after(
+    pool: &IPPool,
+    claim: &Claim,
+    address: &Address,
+    now: Timestamp,
+) -> Option<Timestamp> {
     let delay = pool.spec.reuse_delay_seconds;
-    let is_it =
-        |text: &String| text.parse::<IpAddr>().ok().map(|ip| ip.to_canonical()) == address.ip();
-    if delay <= 0 || address.is_deleting() || pool.spec.pre_allocations.values().any(is_it) {
+    let preallocated =
+        pool.spec.pre_allocations.get(claim.name()).and_then(|it| address::parse(it));
+    let stays_with_host = claim.is_host_named() && preallocated == address.ip();
+    if delay <= 0 || address.is_deleting() || stays_with_host {
         return None;
     }
     now.checked_add(SignedDuration::from_secs(delay.into())).ok()

@@ -1,19 +1,22 @@
 //! What comes next for each claim, and for each address that has none.
 
-use std::time::Duration;
+use std::{net::IpAddr, time::Duration};
 
 use ferrule_api::{
     ipam::{self, IPPool},
-    names::annotation,
+    names::{annotation, finalizer},
 };
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
-use super::ledger::{Account, Ledger};
+use super::{
+    ledger::{Account, Ledger},
+    release,
+};
 use crate::{
     address::{Address, Claim},
     condition::Verdict,
-    engine::Write,
+    engine::{Plan, Write},
     life::Life,
     meta::{self, Edit, Meta},
 };
@@ -27,6 +30,8 @@ pub enum Step {
     Guard,
     /// Ask for an address: any, or this one.
     Allocate(Option<String>),
+    /// Ask for this address again: the claim is bound to it, but its object is gone.
+    Recover(IpAddr),
     /// Write this address in the claim's status.
     Bind(Address),
     /// It is bound to this address.
@@ -68,13 +73,20 @@ pub fn of_claim(ledger: &Ledger, account: &Account) -> Step {
     if let Err(why) = can_serve(ledger, claim) {
         return Step::Refuse(Verdict::no(FAILED, why));
     }
-    if !is_guarded || claim.lease_key().is_none() {
+    if !is_guarded || claim.lease_key().is_none() || ledger.is_key_elsewhere(account) {
         return Step::Guard;
     }
-    let lost = ledger.lost_address(account).map(|address| address.to_string());
-    Step::Allocate(
-        lost.or_else(|| claim.annotation(annotation::REQUESTED_ADDRESS).map(str::to_owned)),
-    )
+    match (account.lost_name(), ledger.lost_address(account)) {
+        (None, _) => {
+            Step::Allocate(claim.annotation(annotation::REQUESTED_ADDRESS).map(str::to_owned))
+        }
+        (Some(_), Some(address)) => Step::Recover(address),
+        // Bound to another address, the claim would no longer protect the one that is in use.
+        (Some(name), None) => Step::Refuse(Verdict::no(
+            FAILED,
+            format!("IPAddress {name} is gone; restore it, or delete this claim"),
+        )),
+    }
 }
 
 fn can_serve(ledger: &Ledger, claim: &Claim) -> Result<(), String> {
@@ -97,7 +109,7 @@ fn can_serve(ledger: &Ledger, claim: &Claim) -> Result<(), String> {
     match ledger.pool.as_deref() {
         None => Err(format!("IPPool {name} does not exist")),
         Some(pool) if pool.is_deleting() => Err(format!("IPPool {name} is being deleted")),
-        Some(pool) if !pool.has_finalizer(ferrule_api::names::finalizer::IP_POOL) => {
+        Some(pool) if !pool.has_finalizer(finalizer::IP_POOL) => {
             Err(format!("IPPool {name} has no finalizer yet"))
         }
         Some(pool) => match &pool.spec.cluster_name {
@@ -109,18 +121,36 @@ fn can_serve(ledger: &Ledger, claim: &Claim) -> Result<(), String> {
     }
 }
 
-/// A claim that already has an address takes that one's key, or goes without as it does.
-pub fn guard(account: &Account, new_key: impl FnOnce() -> String) -> Option<Write> {
+/// A claim that already has an address takes that one's key, or goes without as it does. One that
+/// came with another's key gets its own, or its release would end the other's lease.
+pub fn guard(
+    ledger: &Ledger,
+    account: &Account,
+    new_key: impl FnOnce() -> String,
+) -> Option<Write> {
     let claim = &account.claim;
     let key = match (claim.lease_key(), account.addresses.first()) {
-        (Some(_), _) => None,
         (None, Some(address)) => address.lease_key().map(str::to_owned),
         (None, None) => Some(new_key()),
+        (Some(_), None) if ledger.is_key_elsewhere(account) => Some(new_key()),
+        (Some(_), _) => None,
     };
     claim.patch("guard the claim", |meta| {
         meta.add_finalizer(claim.pool_finalizer());
-        key.iter().for_each(|key| meta.set_annotation(annotation::LEASE, key));
+        if let Some(key) = &key {
+            meta.set_annotation(annotation::LEASE, key);
+        }
     })
+}
+
+/// What to do about an unbound address that the other flavor has too. A new one is withdrawn; if
+/// both are new, both are. A restored one may be in use, so it stays, and a person has to choose.
+pub fn yield_to(twin: &Address, claim: &Claim, address: &Address) -> Result<Plan, Verdict> {
+    if address.is_owned_by(claim) {
+        return Ok(Plan::of(release::remove(address)));
+    }
+    let (text, holder) = (address.text(), twin.holder());
+    Err(Verdict::no(FAILED, format!("the claim's address {text} is also {holder}")))
 }
 
 /// An address's ownerRefs to its pool and its claim. Cluster API's contract asks for flags on them.
@@ -138,12 +168,14 @@ pub fn owners(pool: &IPPool, claim: &Claim) -> [OwnerReference; 2] {
 /// Gives a held address back its finalizer and owners, as after a restore.
 pub fn adopt(ledger: &Ledger, claim: &Claim, address: &Address) -> Option<Write> {
     if ledger.life_of_address(address) == Life::Leaving {
-        return super::release::unguard(address);
+        return release::unguard(address);
     }
     let pool = ledger.live_pool().filter(|_| !claim.is_deleting())?;
     address.patch("adopt the address", |meta| {
         meta.add_finalizer(address.pool_finalizer());
-        owners(pool, claim).into_iter().for_each(|owner| meta.set_owner(owner));
+        for owner in owners(pool, claim) {
+            meta.set_owner(owner);
+        }
     })
 }
 
@@ -158,18 +190,23 @@ pub enum Lapse {
 }
 
 pub fn of_loose(ledger: &Ledger, address: &Address, now: Timestamp) -> Lapse {
-    match ledger.life_of_address(address) {
-        Life::Leaving => return Lapse::Leave,
-        Life::Deleting if address.has_finalizer(address.pool_finalizer()) => return Lapse::Release,
-        Life::Deleting => return Lapse::Keep,
-        Life::Live => {}
+    let is_pool_going = ledger.life_of_pool() == Some(Life::Deleting);
+    match (ledger.life_of_address(address), address.reusable_after()) {
+        (Life::Leaving, _) => Lapse::Leave,
+        (Life::Deleting, _) if !address.has_finalizer(address.pool_finalizer()) => Lapse::Keep,
+        (Life::Deleting, None) if is_collected(ledger, address) && !is_pool_going => Lapse::Keep,
+        (Life::Deleting, _) => Lapse::Release,
+        (Life::Live, None) => Lapse::Keep,
+        (Life::Live, Some(until)) => match Duration::try_from(until.duration_since(now)) {
+            Ok(left) if !left.is_zero() && !is_pool_going => Lapse::After(left),
+            _ => Lapse::Release,
+        },
     }
-    let until = address
-        .annotation(annotation::REUSABLE_AFTER)
-        .and_then(|text| text.parse::<Timestamp>().ok());
-    match until.map(|until| Duration::try_from(until.duration_since(now))) {
-        None => Lapse::Keep,
-        Some(Ok(left)) if !left.is_zero() && ledger.live_pool().is_some() => Lapse::After(left),
-        Some(_) => Lapse::Release,
-    }
+}
+
+/// Whether the garbage collector, rather than a person, will have deleted a loose address: the pool
+/// that owned it is gone. That is what half a restore or half an uninstall looks like.
+fn is_collected(ledger: &Ledger, address: &Address) -> bool {
+    address.owner::<IPPool>().is_some()
+        && !ledger.pool.as_deref().is_some_and(|pool| address.is_owned_by(pool))
 }

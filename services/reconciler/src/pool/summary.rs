@@ -1,4 +1,4 @@
-//! A pool's status: a view of the ledger, for people. No decision reads it.
+//! A pool's status: a view of the ledger, for people. No decision trusts it.
 
 use std::collections::BTreeMap;
 
@@ -39,17 +39,6 @@ pub fn status(
     now: Timestamp,
 ) -> Option<Write> {
     let ready = ready(ledger, pool, usage, clashes);
-    let orphans: Vec<_> =
-        ledger.loose.iter().filter(|it| !it.is_released()).map(Meta::name).collect();
-    let claimed = if orphans.is_empty() {
-        Verdict::yes("NoOrphans")
-    } else {
-        let names = some_of(orphans);
-        Verdict::no(
-            "OrphanedAddresses",
-            format!("no claim holds IPAddress {names}; each stays reserved until it is deleted"),
-        )
-    };
     let indexes = indexes(ledger);
     Write::status("update the status", pool, |pool| {
         let status = pool.status.get_or_insert_default();
@@ -59,11 +48,11 @@ pub fn status(
             status.last_updated.clone_from(&pool.metadata.creation_timestamp);
         }
         let mut set = |type_, verdict: Verdict| {
-            verdict.set(type_, &mut status.conditions, &pool.metadata, now)
+            verdict.set(type_, &mut status.conditions, &pool.metadata, now);
         };
         set(READY, ready);
         set(PAUSED, Verdict::paused(ledger.is_paused));
-        set("AddressesClaimed", claimed);
+        set("AddressesClaimed", claimed(ledger));
         if let Ok(usage) = usage {
             set(
                 "AddressesAvailable",
@@ -78,6 +67,21 @@ pub fn status(
                 (count(&usage.total), count(&usage.used), count(&usage.free));
         }
     })
+}
+
+fn claimed(ledger: &Ledger) -> Verdict {
+    let orphans: Vec<_> = ledger.loose.iter().filter(|it| it.reusable_after().is_none()).collect();
+    if orphans.is_empty() {
+        return Verdict::yes("NoOrphans");
+    }
+    let names = some_of(orphans.iter().map(|it| it.name()));
+    let until = if orphans.iter().any(|it| it.is_deleting()) {
+        "it is deleted and has no finalizer"
+    } else {
+        "it is deleted"
+    };
+    let message = format!("no claim holds IPAddress {names}; each stays reserved until {until}");
+    Verdict::no("OrphanedAddresses", message)
 }
 
 fn ready(
@@ -106,13 +110,17 @@ fn ready(
 /// Claim names to addresses, oldest first for as long as there is room.
 fn indexes(ledger: &Ledger) -> BTreeMap<String, String> {
     const JSON_PUNCTUATION: usize = 6;
+    let held = ledger.addresses().filter(|address| !address.is_released());
+    let held = held.map(|address| (address.claim_name(), address.text().to_owned()));
+    let lost = (ledger.accounts.iter())
+        .filter_map(|it| Some((it.claim.name(), ledger.lost_address(it)?.to_string())));
     let (mut indexes, mut bytes) = (BTreeMap::new(), 0);
-    for address in ledger.addresses().filter(|address| !address.is_released()) {
-        bytes += address.claim_name().len() + address.text().len() + JSON_PUNCTUATION;
+    for (claim, address) in lost.chain(held) {
+        bytes += claim.len() + address.len() + JSON_PUNCTUATION;
         if bytes > MAX_INDEX_BYTES {
             break;
         }
-        indexes.entry(address.claim_name().to_owned()).or_insert_with(|| address.text().to_owned());
+        indexes.entry(claim.to_owned()).or_insert(address);
     }
     indexes
 }

@@ -1,0 +1,124 @@
+//! Decides which of the IPAM service's answers to believe. The service may be anyone's.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    net::IpAddr,
+};
+
+use ferrule_api::{ipam::IPPool, names};
+use ferrule_proto::ipam::v1::{
+    Failure, FailureReason, Lease, LeaseRequest, allocate_result::Outcome,
+};
+
+use super::{ledger::Ledger, step::FAILED};
+use crate::{
+    address::{self, Address, Claim, Flavor},
+    cache::View,
+    condition::Verdict,
+    meta::Meta,
+};
+
+/// Why a claim gets no address.
+#[derive(Debug, PartialEq)]
+pub enum Refusal {
+    /// For a reason that only a change to some object can mend.
+    Plain(Verdict),
+    /// The address's name is taken by another pool's.
+    Clash(String),
+    /// The service's answer cannot be right.
+    Nonsense(String),
+}
+
+/// Judges the answers of one batch.
+pub struct Judge<'a> {
+    view: View<'a>,
+    pool: &'a IPPool,
+    holders: BTreeMap<IpAddr, &'a Address>,
+    /// The claims that are bound to an object that is gone, by that object's name.
+    lost: HashMap<&'a str, &'a Claim>,
+    preallocated: HashSet<IpAddr>,
+    given: HashSet<IpAddr>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(view: View<'a>, ledger: &'a Ledger, pool: &'a IPPool) -> Self {
+        let lost = ledger.accounts.iter().filter_map(|it| Some((it.lost_name()?, &it.claim)));
+        let preallocated = pool.spec.pre_allocations.values().filter_map(|it| address::parse(it));
+        Self {
+            view,
+            pool,
+            holders: ledger.holders(),
+            lost: lost.collect(),
+            preallocated: preallocated.collect(),
+            given: HashSet::new(),
+        }
+    }
+
+    pub fn judge(
+        &mut self,
+        claim: &Claim,
+        request: &LeaseRequest,
+        outcome: Outcome,
+    ) -> Result<(IpAddr, Lease), Refusal> {
+        let lease = match outcome {
+            Outcome::Lease(lease) => lease,
+            Outcome::Failure(failure) => return Err(Refusal::Plain(self.explain(&failure))),
+        };
+        let ip = self.check(claim, request, &lease).map_err(|why| {
+            Refusal::Nonsense(format!("the ipam service offered {:?}, {why}", lease.address))
+        })?;
+        let name = names::ip_address(&self.pool.spec.name_prefix, ip);
+        if let Some(other) = self.lost.get(&*name).filter(|other| other.uid() != claim.uid()) {
+            let message =
+                format!("{ip} is still bound to {other}, though IPAddress {name} is gone");
+            return Err(Refusal::Plain(Verdict::no(FAILED, message)));
+        }
+        let named = |flavor| Address::get(self.view, flavor, &name);
+        if let Some(other) = named(Flavor::Metal3).or_else(|| named(Flavor::Capi)) {
+            let (holder, pool) = (other.holder(), other.pool_name());
+            return Err(Refusal::Clash(format!(
+                "IPAddress {name} already exists, {holder} on pool {pool}; pools with one namePrefix must not overlap",
+            )));
+        }
+        self.given.insert(ip);
+        Ok((ip, lease))
+    }
+
+    /// The lease's address, or how the lease breaks the contract.
+    fn check(
+        &self,
+        claim: &Claim,
+        request: &LeaseRequest,
+        lease: &Lease,
+    ) -> Result<IpAddr, &'static str> {
+        let ip = address::parse(&lease.address).ok_or("which is not an address")?;
+        let own =
+            self.pool.spec.pre_allocations.get(claim.name()).and_then(|it| address::parse(it));
+        let requested = address::parse(&request.requested_address);
+        if lease.lease_key != request.lease_key {
+            Err("under another claim's lease key")
+        } else if own.iter().chain(&requested).any(|wanted| *wanted != ip) {
+            Err("which is not the preallocated or requested address")
+        } else if lease.prefix > if ip.is_ipv4() { 32 } else { 128 } {
+            Err("with a prefix longer than itself")
+        } else if self.holders.contains_key(&ip) || self.given.contains(&ip) {
+            Err("which is in use")
+        } else if own.is_none() && self.preallocated.contains(&ip) {
+            Err("which is preallocated to another claim")
+        } else {
+            Ok(ip)
+        }
+    }
+
+    fn explain(&self, failure: &Failure) -> Verdict {
+        let is_full = failure.reason() == FailureReason::Exhausted;
+        let holder = address::parse(&failure.address).and_then(|ip| self.holders.get(&ip));
+        Verdict::no(
+            if is_full { "PoolExhausted" } else { FAILED },
+            match holder {
+                Some(holder) => format!("{}; it is {}", failure.message, holder.holder()),
+                None => failure.message.clone(),
+            },
+        )
+    }
+}
