@@ -105,7 +105,25 @@ rules:
   # Tells an uninstall from a real deletion.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [get]
+    verbs: [get, list, watch]
+
+  # Migrates objects that are stored in an older version.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [metal3clustertemplates, metal3machinetemplates, metal3remediationtemplates]
+    verbs: [get, list, patch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions, customresourcedefinitions/status]
+    resourceNames:
+      - metal3clusters.infrastructure.cluster.x-k8s.io
+      - metal3clustertemplates.infrastructure.cluster.x-k8s.io
+      - metal3dataclaims.infrastructure.cluster.x-k8s.io
+      - metal3datas.infrastructure.cluster.x-k8s.io
+      - metal3datatemplates.infrastructure.cluster.x-k8s.io
+      - metal3machines.infrastructure.cluster.x-k8s.io
+      - metal3machinetemplates.infrastructure.cluster.x-k8s.io
+      - metal3remediations.infrastructure.cluster.x-k8s.io
+      - metal3remediationtemplates.infrastructure.cluster.x-k8s.io
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -115,6 +133,30 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: ferrule-reconciler
+subjects:
+  - kind: ServiceAccount
+    name: ferrule-reconciler
+    namespace: ferrule-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ferrule-leader-election
+  namespace: ferrule-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ferrule-leader-election
+  namespace: ferrule-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: ferrule-leader-election
 subjects:
   - kind: ServiceAccount
     name: ferrule-reconciler

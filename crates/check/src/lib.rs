@@ -6,17 +6,26 @@
 //! The rules share no logic with the reconciler, so that a mistake there shows here.
 
 mod index;
+mod installation;
 mod rules;
 mod snapshot;
 mod violation;
 
+pub use installation::Installation;
 pub use snapshot::{ReadError, Snapshot, Unreadable};
-pub use violation::{Holds, ObjectId, Rule, Violation};
+pub use violation::{Holds, ObjectId, Rule, Severity, Violation};
 
 /// Everything that is wrong in `snapshot`, in a stable order with the gravest rules first.
 pub fn check(snapshot: &Snapshot) -> Vec<Violation> {
     let mut violations = rules::run(&index::Index::new(snapshot));
     violations.sort();
     violations.dedup();
+    violations
+}
+
+/// What stands in the way of a takeover from CAPM3, or of a move.
+pub fn check_installation(snapshot: &Snapshot, installation: &Installation) -> Vec<Violation> {
+    let mut violations = rules::run_takeover(snapshot, installation);
+    violations.sort();
     violations
 }

@@ -6,10 +6,11 @@ mod finalizers;
 mod hosts;
 mod namespaces;
 mod running;
+mod takeover;
 
 use std::{collections::HashMap, hash::Hash};
 
-use crate::{ObjectId, Rule, Violation, index::Index};
+use crate::{Installation, ObjectId, Rule, Snapshot, Violation, index::Index};
 
 pub(crate) fn run(index: &Index) -> Vec<Violation> {
     let mut report = Report(Vec::new());
@@ -22,6 +23,12 @@ pub(crate) fn run(index: &Index) -> Vec<Violation> {
     data::check(index, &mut report);
     finalizers::check(index, &mut report);
     namespaces::check(index, &mut report);
+    report.0
+}
+
+pub(crate) fn run_takeover(snapshot: &Snapshot, installation: &Installation) -> Vec<Violation> {
+    let mut report = Report(Vec::new());
+    takeover::check(snapshot, installation, &mut report);
     report.0
 }
 

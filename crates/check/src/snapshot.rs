@@ -14,7 +14,7 @@ use kube::{
     api::{ApiResource, DynamicObject, ListParams, VersionMatch},
 };
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{ObjectId, index::key};
 
@@ -84,7 +84,8 @@ impl Snapshot {
     ///
     /// Every kind is listed at the same revision of the API server's store, so the snapshot shows
     /// a state that really existed, even while controllers write. The remediation and IPAM kinds
-    /// may be absent from the cluster.
+    /// may be absent from the cluster. A kind that is served only as v1beta1, as by CAPM3 up to
+    /// v1.12, is read in that version.
     pub async fn read(client: Client, namespace: Option<&str>) -> Result<Self, ReadError> {
         let mut reader =
             Reader { client, namespace, revision: None, unreadable: vec![], not_served: vec![] };
@@ -135,10 +136,27 @@ impl Reader<'_> {
         K: Resource<DynamicType = ()> + DeserializeOwned,
     {
         let resource = ApiResource::erase::<K>(&());
+        match self.list(&resource).await {
+            Err(current @ ReadError::NotServed(_)) if resource.version == "v1beta2" => {
+                let api_version = format!("{}/v1beta1", resource.group);
+                let older = ApiResource { version: "v1beta1".into(), api_version, ..resource };
+                self.list(&older).await.map_err(|error| match error {
+                    ReadError::NotServed(_) => current,
+                    error => error,
+                })
+            }
+            listed => listed,
+        }
+    }
+
+    async fn list<K>(&mut self, resource: &ApiResource) -> Result<Vec<K>, ReadError>
+    where
+        K: Resource<DynamicType = ()> + DeserializeOwned,
+    {
         // Untyped, so that one object that does not parse cannot fail its whole page.
         let api: Api<DynamicObject> = match self.namespace {
-            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, &resource),
-            None => Api::all_with(self.client.clone(), &resource),
+            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, resource),
+            None => Api::all_with(self.client.clone(), resource),
         };
         let mut params = ListParams::default().limit(PAGE);
         if let Some(revision) = &self.revision {
@@ -146,7 +164,7 @@ impl Reader<'_> {
         }
         let mut objects = Vec::new();
         loop {
-            let page = api.list(&params).await.map_err(|error| list_error(&resource, error))?;
+            let page = api.list(&params).await.map_err(|error| list_error(resource, error))?;
             self.revision = self.revision.take().or(page.metadata.resource_version);
             objects.extend(page.items.into_iter().filter_map(|item| self.parse(item)));
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
@@ -161,14 +179,29 @@ impl Reader<'_> {
         K: Resource<DynamicType = ()> + DeserializeOwned,
     {
         item.metadata.managed_fields = None;
-        serde_json::from_value(json!(item))
-            .map_err(|error| {
+        current::<K>(json!(item))
+            .and_then(|json| serde_json::from_value(json).map_err(|error| error.to_string()))
+            .map_err(|problem| {
                 let (namespace, name) = key(&item.metadata);
                 let object = ObjectId::new::<K>(namespace, name);
-                self.unreadable.push(Unreadable { object, problem: error.to_string() });
+                self.unreadable.push(Unreadable { object, problem });
             })
             .ok()
     }
+}
+
+/// The object in the version of `K`.
+fn current<K: Resource<DynamicType = ()>>(mut json: Value) -> Result<Value, String> {
+    let wanted = K::api_version(&());
+    if json["apiVersion"] == *wanted {
+        return Ok(json);
+    }
+    if K::group(&()) == ferrule_api::v1beta2::GROUP {
+        return ferrule_api::convert(json, &wanted).map_err(|error| error.to_string());
+    }
+    // Cluster API's claims differ only in their conditions, which no rule reads.
+    json.get_mut("status").and_then(Value::as_object_mut).and_then(|it| it.remove("conditions"));
+    Ok(json)
 }
 
 fn list_error(resource: &ApiResource, error: kube::Error) -> ReadError {

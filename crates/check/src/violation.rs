@@ -35,6 +35,23 @@ pub enum Rule {
     OrphanAddress,
     /// A Metal3DataClaim, Metal3Data or IP claim has outlived what it was made for.
     DanglingData,
+    /// CAPM3 or its IPAM is running beside Ferrule.
+    TwoControllers,
+    /// CAPM3 or its IPAM is running, and Ferrule is not.
+    UpstreamRunning,
+    /// A webhook configuration of CAPM3 or its IPAM is installed.
+    UpstreamWebhook,
+    /// `clusterctl move` would not take a pool.
+    PoolLeftBehind,
+}
+
+/// How much a breach matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Severity {
+    /// Something is broken or leaked.
+    Error,
+    /// Nothing is broken, but a takeover or a move has to allow for it.
+    Warning,
 }
 
 /// When a rule must hold.
@@ -47,6 +64,17 @@ pub enum Holds {
 }
 
 impl Rule {
+    /// How much a breach matters.
+    pub fn severity(self) -> Severity {
+        match self {
+            Self::HostOwnedByMachine
+            | Self::UpstreamRunning
+            | Self::UpstreamWebhook
+            | Self::PoolLeftBehind => Severity::Warning,
+            _ => Severity::Error,
+        }
+    }
+
     /// When the rule must hold.
     pub fn holds(self) -> Holds {
         match self {
@@ -55,7 +83,11 @@ impl Rule {
             | Self::ReleasedWhileRunning
             | Self::MissingFinalizer
             | Self::CrossNamespaceReference
-            | Self::Unreadable => Holds::Always,
+            | Self::Unreadable
+            | Self::TwoControllers
+            | Self::UpstreamRunning
+            | Self::UpstreamWebhook
+            | Self::PoolLeftBehind => Holds::Always,
             Self::BrokenPair
             | Self::OrphanHost
             | Self::HostOwnedByMachine
@@ -102,11 +134,14 @@ impl fmt::Display for ObjectId {
         if self.kind == "IPAddress" {
             write!(f, ".{}", self.group)?;
         }
-        write!(f, " {}/{}", self.namespace, self.name)
+        match &*self.namespace {
+            "" => write!(f, " {}", self.name),
+            namespace => write!(f, " {namespace}/{}", self.name),
+        }
     }
 }
 
-/// One breach of a rule. As JSON it has the keys `rule`, `holds`, `objects` and `message`.
+/// One breach of a rule. As JSON it has the keys `rule`, `severity`, `holds`, `objects` and `message`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Violation {
     /// The rule.
@@ -126,8 +161,9 @@ impl fmt::Display for Violation {
 
 impl Serialize for Violation {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Violation", 4)?;
+        let mut fields = serializer.serialize_struct("Violation", 5)?;
         fields.serialize_field("rule", &self.rule)?;
+        fields.serialize_field("severity", &self.rule.severity())?;
         fields.serialize_field("holds", &self.rule.holds())?;
         fields.serialize_field("objects", &self.objects)?;
         fields.serialize_field("message", &self.message)?;

@@ -12,7 +12,7 @@ use tracing_subscriber::EnvFilter;
 #[command(about = None, long_about = None)]
 pub struct LogArgs {
     /// The form of the log on standard error; RUST_LOG sets its level
-    #[arg(long, value_enum, default_value_t, value_name = "FORMAT")]
+    #[arg(long, alias = "logging-format", value_enum, default_value_t, value_name = "FORMAT")]
     pub log_format: LogFormat,
 }
 

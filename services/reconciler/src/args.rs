@@ -1,16 +1,20 @@
 //! The reconciler's flags.
 
+pub mod go;
+mod ignored;
+#[cfg(test)]
+mod tests;
+
 use std::{net::SocketAddr, path::PathBuf};
 
-use clap::builder::BoolishValueParser;
 use ferrule_api::names::label;
 use ferrule_service::{LogArgs, TlsArgs};
 
-use crate::meta::Meta;
+use crate::{crd_migration::Phase, leader::ElectionArgs, meta::Meta};
 
 /// Watches Kubernetes, asks Ferrule's three services what to do, and makes every write.
 #[derive(Clone, Debug, clap::Parser)]
-#[command(name = "ferrule-reconciler", version)]
+#[command(name = "ferrule-reconciler", version, args_override_self = true)]
 pub struct Args {
     /// The management cluster [default: KUBECONFIG, ~/.kube/config, or the pod's service account]
     #[arg(long, value_name = "FILE")]
@@ -32,7 +36,7 @@ pub struct Args {
     pub(crate) tls: TlsArgs,
 
     /// Where to serve /healthz and /readyz
-    #[arg(long, value_name = "ADDR", default_value = ":9440", value_parser = listen_address)]
+    #[arg(long, value_name = "ADDR", default_value = ":9440", value_parser = go::listen_address)]
     pub(crate) health_addr: SocketAddr,
 
     #[command(flatten)]
@@ -41,6 +45,12 @@ pub struct Args {
     /// How to log.
     #[command(flatten)]
     pub log: LogArgs,
+
+    #[command(flatten)]
+    pub(crate) election: ElectionArgs,
+
+    #[command(flatten)]
+    pub(crate) ignored: ignored::Ignored,
 }
 
 /// The flags that bear on decisions.
@@ -57,10 +67,10 @@ pub struct Settings {
 
     /// Name IP claims <host>-<pool>, so that a pool can preallocate an address to a host
     #[arg(
-        long = "enable-bmh-name-based-preallocation",
+        long = "enable-bmh-name-based-preallocation", alias = "enableBMHNameBasedPreallocation",
         value_name = "BOOL", num_args = 0..=1, require_equals = true,
         default_value = "false", default_missing_value = "true",
-        action = clap::ArgAction::Set, value_parser = BoolishValueParser::new(),
+        action = clap::ArgAction::Set, value_parser = go::boolean,
     )]
     pub host_named_claims: bool,
 
@@ -69,9 +79,13 @@ pub struct Settings {
         long, env = "CAPM3_FAST_TRACK",
         value_name = "BOOL", num_args = 0..=1, require_equals = true,
         default_value = "false", default_missing_value = "true",
-        action = clap::ArgAction::Set, value_parser = fast_track,
+        action = clap::ArgAction::Set, value_parser = go::boolean,
     )]
     pub fast_track: bool,
+
+    /// Leave out these parts of migrating stored objects
+    #[arg(long = "skip-crd-migration-phases", value_name = "PHASE", value_delimiter = ',')]
+    pub skipped_migration_phases: Vec<Phase>,
 }
 
 impl Settings {
@@ -79,19 +93,13 @@ impl Settings {
         self.namespace.as_deref().filter(|name| !name.is_empty())
     }
 
+    pub fn watch_filter(&self) -> Option<&str> {
+        self.watch_filter.as_deref().filter(|value| !value.is_empty())
+    }
+
     /// Whether this process acts on `object`. The caches hold every object regardless.
     pub fn acts_on(&self, object: &impl Meta) -> bool {
-        let filter = self.watch_filter.as_deref().filter(|value| !value.is_empty());
+        let filter = self.watch_filter();
         filter.is_none() || object.label(label::WATCH_FILTER) == filter
     }
-}
-
-/// Accepts `:9440` for every interface, as Go programs do.
-fn listen_address(text: &str) -> Result<SocketAddr, std::net::AddrParseError> {
-    if text.starts_with(':') { format!("0.0.0.0{text}").parse() } else { text.parse() }
-}
-
-/// A manifest that leaves the variable empty means "no".
-fn fast_track(text: &str) -> Result<bool, std::str::ParseBoolError> {
-    if text.is_empty() { Ok(false) } else { text.parse() }
 }

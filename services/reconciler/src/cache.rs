@@ -1,6 +1,6 @@
 //! The caches of the management cluster, and a pass's view of them.
 
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc};
 
 use ferrule_api::{
     bmo::{BareMetalHost, HardwareData},
@@ -11,13 +11,17 @@ use ferrule_api::{
         Metal3MachineTemplate, Metal3Remediation,
     },
 };
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::{
+    api::core::v1::Secret,
+    apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
+};
 use kube::{
     Api, Client,
     core::{DynamicObject, PartialObjectMeta},
 };
 
 use crate::{
+    crd_migration::CrdMeta,
     engine::{Cached, Index, Kind, Pass, Store, Writer, keep_watching},
     secret::SecretMeta,
 };
@@ -34,6 +38,7 @@ macro_rules! cache {
         pub struct Cache {
             $(pub $field: Arc<Store<$kind>>,)*
             pub secrets: Arc<Store<SecretMeta>>,
+            pub crds: Arc<Store<CrdMeta>>,
         }
 
         $(impl Watched for $kind {
@@ -60,6 +65,8 @@ macro_rules! cache {
                     None => Api::all(client.clone()),
                 };
                 tokio::spawn(keep_watching(secrets, self.secrets.clone()));
+                let crds = Api::<PartialObjectMeta<CustomResourceDefinition>>::all(client.clone());
+                tokio::spawn(keep_watching(crds, self.crds.clone()));
             }
 
             /// Takes an object of any cached kind as if a watch had brought it.
@@ -111,6 +118,12 @@ pub fn dynamic(client: &Client, namespace: Option<&str>, kind: &Kind) -> Api<Dyn
 }
 
 impl Cache {
+    /// Watches what a follower needs: pools, for the webhook's warning of an overlap.
+    pub async fn follow(&self, client: &Client, namespace: Option<&str>) -> Infallible {
+        keep_watching(dynamic(client, namespace, &Kind::of::<IPPool>()), self.pools.clone()).await;
+        std::future::pending().await
+    }
+
     /// Waits until pools can be served, which needs neither Cluster API nor hosts.
     pub async fn ready_for_pools(&self) {
         self.pools.listed().await;
@@ -121,16 +134,20 @@ impl Cache {
         self.clusters.listed_or_missing().await;
     }
 
+    /// Waits until Metal3Clusters can be served, which needs no hosts.
+    pub async fn ready_for_clusters(&self) {
+        self.clusters.listed().await;
+        self.machines.listed().await;
+        self.metal3_clusters.listed().await;
+        self.metal3_machines.listed().await;
+        self.hosts.listed_or_missing().await;
+    }
+
     /// Waits until machines can be served. A kind whose absence could be mistaken for "nothing is
     /// running" or "nothing is paused" has to be listed.
     pub async fn ready_for_machines(&self) {
-        self.ready_for_pools().await;
         self.hosts.listed().await;
-        self.clusters.listed().await;
-        self.machines.listed().await;
         self.secrets.listed().await;
-        self.metal3_clusters.listed().await;
-        self.metal3_machines.listed().await;
         self.data_templates.listed().await;
         self.data_claims.listed().await;
         self.data.listed().await;

@@ -1,6 +1,9 @@
 //! Conditions and Events: how an object says what it waits for.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    fmt::Display,
+    hash::{DefaultHasher, Hash, Hasher},
+};
 
 use ferrule_api::{Condition, DeprecatedCondition, Time, names};
 use jiff::Timestamp;
@@ -12,7 +15,7 @@ use crate::{engine::Write, meta::Meta};
 pub const READY: &str = "Ready";
 pub const PAUSED: &str = "Paused";
 
-/// The tightest limit that a schema puts on a message is 10,240 characters, and on an Event's, 1,024.
+/// Enough for people, and within every schema's limit on a message.
 const MAX_MESSAGE_BYTES: usize = 1024;
 
 /// What one condition says.
@@ -28,7 +31,7 @@ impl Verdict {
         Self { holds: true, reason, message: String::new() }
     }
 
-    pub fn no(reason: &'static str, message: impl ToString) -> Self {
+    pub fn no(reason: &'static str, message: impl Display) -> Self {
         Self { holds: false, ..Self::yes(reason) }.saying(message)
     }
 
@@ -36,7 +39,7 @@ impl Verdict {
         if paused { Self::yes("Paused") } else { Self::no("NotPaused", "") }
     }
 
-    pub fn saying(self, message: impl ToString) -> Self {
+    pub fn saying(self, message: impl Display) -> Self {
         Self { message: shorten(message.to_string()), ..self }
     }
 

@@ -26,6 +26,24 @@ pub struct Context {
 }
 
 impl Context {
+    pub fn new(
+        settings: Settings,
+        cache: Arc<Cache>,
+        writer: Arc<Writer>,
+        services: Services,
+    ) -> Self {
+        Self {
+            workloads: Workloads::new(cache.clone(), writer.clone()),
+            control_planes: ControlPlanes::new(writer.clone(), settings.namespace()),
+            placement: Placement::default(),
+            brakes: Brakes::default(),
+            settings,
+            cache,
+            writer,
+            services,
+        }
+    }
+
     pub fn view<'a>(&'a self, pass: &'a Pass) -> View<'a> {
         View { cache: &self.cache, pass }
     }

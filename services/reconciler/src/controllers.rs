@@ -10,7 +10,7 @@ use tracing::info;
 use crate::{
     cluster,
     context::Context,
-    data, data_template,
+    crd_migration, data, data_template,
     engine::{Cached, Index, Pace, Queue, Store},
     index, janitor, label_sync, machine, machine_template,
     meta::Meta,
@@ -28,9 +28,11 @@ macro_rules! queue {
     }};
 }
 
-/// Starts each controller once its caches are filled.
+/// Starts each controller once its caches, and those of the ones above it, are filled.
 pub async fn start(context: Arc<Context>) {
     let cache = &context.cache;
+
+    for_each(&queue!(context, crd_migration, Single), &cache.crds);
 
     cache.ready_for_pools().await;
     let pools = queue!(context, pool, Batch);
@@ -40,6 +42,9 @@ pub async fn start(context: Arc<Context>) {
     for_each_group(&pools, &cache.capi_claims, index::POOL);
     for_each_group(&pools, &cache.capi_addresses, index::POOL);
     info!("serving pools");
+
+    cache.ready_for_clusters().await;
+    for_each(&queue!(context, cluster, Single), &cache.metal3_clusters);
 
     cache.ready_for_machines().await;
     context.placement.connect(queue!(context, placement, Batch));
@@ -51,7 +56,6 @@ pub async fn start(context: Arc<Context>) {
     for_each(&data, &cache.data);
     for_each_group(&data, &cache.ip_claims, index::DATA);
     for_each_group(&data, &cache.capi_claims, index::DATA);
-    for_each(&queue!(context, cluster, Single), &cache.metal3_clusters);
     for_each(&queue!(context, machine, Single), &cache.metal3_machines);
     for_each(&queue!(context, label_sync, Single), &cache.metal3_machines);
     for_each(&queue!(context, machine_template, Batch), &cache.machine_templates);

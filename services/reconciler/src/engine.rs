@@ -15,6 +15,7 @@ mod key;
 mod plan;
 mod queue;
 mod store;
+mod tenure;
 mod watch;
 mod writer;
 
@@ -24,5 +25,6 @@ pub use key::{Key, Kind};
 pub use plan::{Op, Plan, Write};
 pub use queue::{Backoff, Next, Pace, Queue};
 pub use store::{Cached, Index, Store};
+pub use tenure::Tenure;
 pub use watch::{feed, keep_watching};
 pub use writer::{ApiError, DEADLINE, Writer};

@@ -21,6 +21,7 @@ mod condition;
 mod context;
 mod control_planes;
 mod controllers;
+mod crd_migration;
 mod data;
 mod data_template;
 mod engine;
@@ -30,6 +31,7 @@ mod host;
 mod index;
 mod janitor;
 mod label_sync;
+mod leader;
 mod life;
 mod lineage;
 mod machine;
@@ -50,12 +52,13 @@ use std::{error::Error as StdError, net::SocketAddr, path::Path, sync::Arc};
 pub use args::Args;
 use axum::{Router, routing::get};
 use kube::config::{KubeConfigOptions, Kubeconfig};
+pub use leader::ElectionError;
 use tokio::{net::TcpListener, time::timeout};
 use tracing::info;
 
-use crate::{cache::Cache, context::Context, engine::Writer, services::Services};
+use crate::{cache::Cache, context::Context, engine::Writer, leader::Election, services::Services};
 
-/// Why the reconciler could not start.
+/// Why the reconciler could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says it")]
@@ -67,56 +70,79 @@ pub enum Error {
     #[error("cannot serve health checks on {address}")]
     Health { address: SocketAddr, source: std::io::Error },
     #[error(transparent)]
+    Election(ElectionError),
+    #[error(transparent)]
     Signals(ferrule_service::Error),
 }
 
-/// Reconciles until SIGINT or SIGTERM.
+/// Reconciles until SIGINT or SIGTERM, or until it loses its Lease.
 pub async fn run(args: Args) -> Result<(), Error> {
     let shutdown = ferrule_service::shutdown_signal().map_err(Error::Signals)?;
+    info!(version = env!("CARGO_PKG_VERSION"), "starting");
+    args.ignored.report();
     let services = Services::new(&args)?;
-    let cache = Arc::new(Cache::default());
-    let mut writer = connect(args.kubeconfig.as_deref()).await.map_err(Error::Kubernetes)?;
+    let config = configure(args.kubeconfig.as_deref()).await.map_err(Error::Kubernetes)?;
+    let connect = || Writer::new(config.clone()).map_err(|error| Error::Kubernetes(error.into()));
+    let (cache, mut writer) = (Arc::new(Cache::default()), connect()?);
     cache.connect(&mut writer);
     let writer = Arc::new(writer);
 
-    let address = args.health_addr;
-    let health_error = |source| Error::Health { address, source };
-    let listener = TcpListener::bind(address).await.map_err(health_error)?;
-    // Readiness waits for no cache: filling one may need a webhook that this process serves.
-    let health = Router::new().route("/healthz", get("ok")).route("/readyz", get("ok"));
-
-    info!(version = env!("CARGO_PKG_VERSION"), health = %address, "starting");
-    cache.watch(&writer.client(), args.settings.namespace());
-    tokio::spawn(controllers::start(Arc::new(Context {
-        workloads: workload::Workloads::new(cache.clone(), writer.clone()),
-        control_planes: control_planes::ControlPlanes::new(
-            writer.clone(),
-            args.settings.namespace(),
-        ),
-        placement: placement::Placement::default(),
-        brakes: machine::Brakes::default(),
-        settings: args.settings,
-        writer: writer.clone(),
-        cache,
-        services,
-    })));
-
+    let health = serve_health(args.health_addr).await?;
+    let election =
+        Election::new(args.election, &args.settings, health, connect()?, writer.tenure.clone())
+            .map_err(Error::Election)?;
+    let context = Context::new(args.settings, cache, writer.clone(), services);
     tokio::select! {
-        served = axum::serve(listener, health).into_future() => served.map_err(health_error)?,
+        lost = lead(context, election.as_ref()) => return Err(Error::Election(lost)),
         () = shutdown.cancelled() => {}
     }
-    // Stopping between any two writes is safe. This only spares the next start a lost reply.
-    drop(timeout(engine::DEADLINE / 2, writer.close()).await);
+    // Stopping between any two writes is safe. But the next leader must not start among them.
+    if let (Ok(()), Some(election)) =
+        (timeout(engine::DEADLINE / 2, writer.close()).await, election)
+    {
+        election.resign().await;
+    }
     Ok(())
 }
 
-async fn connect(kubeconfig: Option<&Path>) -> Result<Writer, Box<dyn StdError + Send + Sync>> {
-    let config = match kubeconfig {
+/// Waits to be elected, and then runs the controllers on caches that are listed afresh.
+async fn lead(context: Context, election: Option<&Election>) -> ElectionError {
+    let (client, namespace) = (context.writer.client(), context.settings.namespace());
+    if let Some(election) = election {
+        tokio::select! {
+            () = election.win() => {}
+            never = context.cache.follow(&client, namespace) => match never {},
+        }
+        context.cache.pools.distrust();
+    }
+    context.cache.watch(&client, namespace);
+    tokio::spawn(controllers::start(Arc::new(context)));
+    match election {
+        Some(election) => election.keep().await,
+        None => std::future::pending().await,
+    }
+}
+
+/// Listens until the process ends, which the leader's identity relies on.
+///
+/// Readiness waits for neither the Lease nor a cache: filling one may need the conversion webhook.
+async fn serve_health(address: SocketAddr) -> Result<SocketAddr, Error> {
+    let failed = |source| Error::Health { address, source };
+    let listener = TcpListener::bind(address).await.map_err(failed)?;
+    let bound = listener.local_addr().map_err(failed)?;
+    let routes = Router::new().route("/healthz", get("ok")).route("/readyz", get("ok"));
+    tokio::spawn(axum::serve(listener, routes).into_future());
+    Ok(bound)
+}
+
+async fn configure(
+    kubeconfig: Option<&Path>,
+) -> Result<kube::Config, Box<dyn StdError + Send + Sync>> {
+    Ok(match kubeconfig {
         Some(path) => {
             let options = KubeConfigOptions::default();
             kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
         }
         None => kube::Config::infer().await?,
-    };
-    Ok(Writer::new(config)?)
+    })
 }

@@ -161,6 +161,7 @@ impl Link {
         let mut writer = kubeconfig::connect(json).await.map_err(|error| blame(&error))?;
         let nodes = Arc::default();
         writer.feed(&nodes);
+        writer.tenure = self.shared.management.tenure.clone();
         Ok(Connection { writer: Arc::new(writer), nodes })
     }
 

@@ -34,8 +34,8 @@ impl Bus {
     }
 
     pub fn publish(&self, topic: impl Hash) {
-        if let Some(readers) = self.0.lock().get(&hash(topic)) {
-            readers.values().for_each(|waker| waker.notify_one());
+        for waker in self.0.lock().get(&hash(topic)).into_iter().flat_map(HashMap::values) {
+            waker.notify_one();
         }
     }
 

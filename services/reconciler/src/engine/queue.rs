@@ -182,10 +182,10 @@ impl Timers {
 mod tests {
     use super::*;
 
-    /// A queue that records when each pass began, in milliseconds, and whether it was due.
-    fn recording(
-        next: impl Fn(&Pass) -> Next + Send + Sync + 'static,
-    ) -> (Arc<Queue>, Arc<Mutex<Vec<(u128, bool)>>>) {
+    /// When each pass began, in milliseconds, and whether it was due.
+    type Passes = Arc<Mutex<Vec<(u128, bool)>>>;
+
+    fn recording(next: impl Fn(&Pass) -> Next + Send + Sync + 'static) -> (Arc<Queue>, Passes) {
         let (passes, start) = (Arc::new(Mutex::new(Vec::new())), Instant::now());
         let (record, next) = (passes.clone(), Arc::new(next));
         let queue = Queue::new("test", Pace::Single, move |pass| {

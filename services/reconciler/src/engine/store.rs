@@ -140,6 +140,11 @@ impl<K: Cached> Store<K> {
         drop(self.availability.subscribe().wait_for(|now| *now != Availability::Unknown).await);
     }
 
+    /// Makes [`Self::listed`] wait for the next list.
+    pub fn distrust(&self) {
+        self.availability.send_replace(Availability::Unknown);
+    }
+
     pub(super) fn mark_missing(&self) {
         if *self.availability.borrow() == Availability::Unknown {
             self.availability.send_replace(Availability::Missing);

@@ -7,7 +7,7 @@ use kube::{
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
     core::{Request, Status},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::{
     sync::Semaphore,
     time::{sleep, timeout},
@@ -15,7 +15,7 @@ use tokio::{
 use tracing::{debug, info};
 
 use super::{
-    Backoff, Cached, Key, Kind, Op, Store, Write,
+    Backoff, Cached, Key, Kind, Op, Store, Tenure, Write,
     store::{Sink, parse},
 };
 
@@ -25,6 +25,7 @@ pub const DEADLINE: Duration = Duration::from_secs(10);
 const IN_FLIGHT: u32 = 32;
 /// How often to try to learn what became of a write whose reply was lost.
 const LOST_REPLY_READS: usize = 3;
+const PAGE: u32 = 500;
 const FIELD_MANAGER: &str = "ferrule";
 
 /// Why a request failed. The text stays the same while the cause does, so it can go in a condition.
@@ -39,6 +40,8 @@ pub enum ApiError {
     Unreachable { server: String, cause: String },
     #[error("the API server accepted the change but did not keep it")]
     NoEffect,
+    #[error("this process is not the leader")]
+    NotLeader,
     #[error("cannot make sense of {0}")]
     Unreadable(String),
 }
@@ -64,6 +67,8 @@ pub struct Writer {
     server: String,
     sinks: HashMap<Kind, Arc<dyn Sink>>,
     permits: Semaphore,
+    /// A workload cluster's writer shares the management cluster's.
+    pub tenure: Tenure,
 }
 
 impl Writer {
@@ -78,6 +83,7 @@ impl Writer {
             client: Client::try_from(config)?,
             sinks: HashMap::new(),
             permits: Semaphore::new(IN_FLIGHT as usize),
+            tenure: Tenure::default(),
         })
     }
 
@@ -107,8 +113,20 @@ impl Writer {
         }
     }
 
-    pub(super) async fn write(&self, write: &Write) -> Result<(), ApiError> {
+    /// Makes one write, and logs it. Controllers go through [`Effects`](super::Effects).
+    pub async fn write(&self, write: &Write) -> Result<(), ApiError> {
+        self.write_quietly(write).await?;
         let Write { purpose, kind, key, op } = write;
+        if let Op::PatchStatus(_) = op {
+            debug!(%kind, name = &*key.name, "{purpose}");
+        } else {
+            info!(%kind, name = &*key.name, "{purpose}");
+        }
+        Ok(())
+    }
+
+    pub async fn write_quietly(&self, write: &Write) -> Result<(), ApiError> {
+        let Write { kind, key, op, .. } = write;
         let reply = match self.send(request(write)).await {
             Ok(reply) => reply,
             Err(error) => return Err(self.recover(write, error).await),
@@ -119,7 +137,9 @@ impl Writer {
             Op::Delete { uid } if unguarded => Some(uid.as_str()),
             _ if unguarded && !meta["deletionTimestamp"].is_null() => meta["uid"].as_str(),
             Op::Patch(patch) | Op::PatchStatus(patch)
-                if patch["metadata"]["resourceVersion"] == meta["resourceVersion"] =>
+                if patch["metadata"]["resourceVersion"] == meta["resourceVersion"]
+                    && *patch
+                        != json!({"metadata": {"resourceVersion": meta["resourceVersion"]}}) =>
             {
                 return Err(ApiError::NoEffect);
             }
@@ -129,11 +149,6 @@ impl Writer {
             (Some(sink), Some(uid)) => sink.replied_gone(key, uid),
             (Some(sink), None) => sink.replied(&reply),
             (None, _) => {}
-        }
-        if let Op::PatchStatus(_) = op {
-            debug!(%kind, name = &*key.name, "{purpose}");
-        } else {
-            info!(%kind, name = &*key.name, "{purpose}");
         }
         Ok(())
     }
@@ -146,6 +161,7 @@ impl Writer {
                 self.fetch(&write.kind, &write.key).await.err().unwrap_or(ApiError::Stale)
             }
             Some(..500) => error,
+            None if matches!(error, ApiError::NotLeader) => error,
             // The write may have been made.
             _ => {
                 let mut backoff = Backoff::default();
@@ -189,12 +205,17 @@ impl Writer {
 
     /// Lists a kind that is not cached, in all namespaces.
     pub async fn list(&self, kind: &Kind, params: &ListParams) -> Result<Vec<Value>, ApiError> {
-        let mut list = self.send(Request::new(kind.url("")).list(params)).await?;
-        Ok(list
-            .get_mut("items")
-            .and_then(Value::as_array_mut)
-            .map(std::mem::take)
-            .unwrap_or_default())
+        let (mut params, mut objects) = (params.clone().limit(PAGE), Vec::new());
+        loop {
+            let mut page = self.send(Request::new(kind.url("")).list(&params)).await?;
+            if let Some(items) = page.get_mut("items").and_then(Value::as_array_mut) {
+                objects.append(items);
+            }
+            match page["metadata"]["continue"].as_str() {
+                None | Some("") => return Ok(objects),
+                Some(token) => params = params.continue_token(token),
+            }
+        }
     }
 
     /// Reads a path such as `/version`.
@@ -221,8 +242,14 @@ impl Writer {
         let request =
             request.map_err(|error| ApiError::Unreadable(format!("a request: {error}")))?;
         let _permit = self.permits.acquire().await;
+        // A write neither starts nor goes on after the tenure.
+        let deadline = match self.tenure.left().filter(|_| request.method() != http::Method::GET) {
+            Some(Duration::ZERO) => return Err(ApiError::NotLeader),
+            Some(left) => left.min(DEADLINE),
+            None => DEADLINE,
+        };
         // As text, because kube logs a body that it cannot parse, and this may be a Secret.
-        match timeout(DEADLINE, self.client.request_text(request)).await {
+        match timeout(deadline, self.client.request_text(request)).await {
             Ok(Ok(text)) => serde_json::from_str(&text)
                 .map_err(|_| ApiError::Unreadable(format!("the reply from {}", self.server))),
             Ok(Err(kube::Error::Api(status))) => Err(ApiError::Refused(status)),

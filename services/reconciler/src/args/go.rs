@@ -1,0 +1,34 @@
+//! Flag values as Go programs read them, so that CAPM3's command line carries over.
+
+use std::{
+    net::{AddrParseError, SocketAddr},
+    time::Duration,
+};
+
+use jiff::SignedDuration;
+
+/// A manifest that leaves a variable empty means "no".
+pub fn boolean(text: &str) -> Result<bool, &'static str> {
+    match &*text.to_ascii_lowercase() {
+        "1" | "t" | "true" => Ok(true),
+        "" | "0" | "f" | "false" => Ok(false),
+        _ => Err("it must be true or false"),
+    }
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text.parse::<SignedDuration>().ok().and_then(|it| Duration::try_from(it).ok());
+    let sane = Duration::from_millis(1)..=Duration::from_hours(24);
+    parsed
+        .filter(|duration| sane.contains(duration))
+        .ok_or("it must be from 1ms to 24h, written like 15s or 1m30s")
+}
+
+/// `:9440` is every interface.
+pub fn listen_address(text: &str) -> Result<SocketAddr, AddrParseError> {
+    match text.rsplit_once(':') {
+        Some(("", port)) => format!("0.0.0.0:{port}").parse(),
+        Some(("localhost", port)) => format!("127.0.0.1:{port}").parse(),
+        _ => text.parse(),
+    }
+}

@@ -1,0 +1,33 @@
+use clap::Parser;
+
+use super::*;
+
+fn parse(flags: &str) -> Result<Args, clap::Error> {
+    let services = "--plaintext --host-selector http://a --ipam http://b --data-renderer http://c";
+    Args::try_parse_from(format!("ferrule-reconciler {services} {flags}").split_whitespace())
+}
+
+#[test]
+fn a_capm3_command_line_is_accepted() {
+    let args = parse(
+        "--leader-elect --leader-elect-lease-duration=1m30s --namespace= --health-addr=:9440 \
+         --enableBMHNameBasedPreallocation=true --logging-format=json --v=4 -v 2 \
+         --insecure-diagnostics --diagnostics-address=:8443 --sync-period 10m \
+         --skip-crd-migration-phases=CleanupManagedFields,StorageVersionMigration",
+    )
+    .unwrap();
+    assert!(args.settings.host_named_claims);
+    assert_eq!(args.settings.namespace(), None);
+    assert_eq!(args.health_addr.to_string(), "0.0.0.0:9440");
+    assert_eq!(args.log.log_format, ferrule_service::LogFormat::Json);
+    let ignored: Vec<_> = args.ignored.0.iter().map(|(flag, _)| *flag).collect();
+    assert_eq!(ignored, ["sync-period", "diagnostics-address", "insecure-diagnostics", "v"]);
+}
+
+#[test]
+fn a_bad_value_or_an_unknown_flag_is_refused() {
+    for flag in ["--leader-elect=maybe", "--leader-elect-retry-period=-2s", "--namespce=a"] {
+        let error = parse(flag).unwrap_err().to_string();
+        assert!(error.contains(flag.split('=').next().unwrap()), "{error}");
+    }
+}
