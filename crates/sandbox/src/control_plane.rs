@@ -88,7 +88,6 @@ impl ControlPlane {
                 .flag("service-account-issuer", "https://kubernetes.default.svc")
                 .flag("service-account-signing-key-file", &token_key)
                 .flag("service-account-key-file", &token_public_key)
-                .flag("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
                 // No controller here would make a Pod's service account, or lift a new Node's taint.
                 .flag("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition")
                 .flag("enable-priority-and-fairness", "false")
