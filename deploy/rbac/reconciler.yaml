@@ -50,6 +50,7 @@ rules:
     resources:
       - metal3clusters/status
       - metal3machines/status
+      - metal3machinetemplates/status
       - metal3datatemplates/status
       - metal3dataclaims/status
       - metal3datas/status

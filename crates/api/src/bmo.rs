@@ -1,9 +1,11 @@
 //! Partial views of the baremetal operator's kinds, `metal3.io/v1alpha1`.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     ObjectRef, ObjectReference,
     macros::{kind, objects, text_enums},
-    v1beta2::{ChecksumType, CleaningMode, CustomDeploy, DiskFormat},
+    v1beta2::{ChecksumType, CleaningMode, CustomDeploy, DiskFormat, DiskType},
 };
 
 /// The API group.
@@ -32,6 +34,8 @@ objects! {
         /// The MAC address of the NIC that the host boots from.
         #[serde(rename = "bootMACAddress")]
         nonempty boot_mac_address: Option<String>,
+        /// The CPU architecture, which may be known before inspection.
+        nonempty architecture: Option<String>,
         /// The host's management controller.
         nonempty bmc: Option<Bmc>,
         /// Who uses the host.
@@ -110,6 +114,41 @@ objects! {
         nonempty hostname: Option<String>,
         /// The NICs. One with several addresses is listed once for each.
         optional nics: Vec<Nic>,
+        /// The processors.
+        optional cpu: Cpu,
+        /// The memory, in MiB.
+        optional ram_mebibytes: i64,
+        /// The disks.
+        optional storage: Vec<Disk>,
+        /// Who made the host.
+        optional system_vendor: SystemVendor,
+    }
+
+    /// A host's processors.
+    pub struct Cpu {
+        /// Their architecture, such as `x86_64`.
+        optional arch: String,
+        /// The number of logical CPUs.
+        optional count: i64,
+        /// Their feature flags.
+        optional flags: CpuFlags,
+    }
+
+    /// A disk.
+    pub struct Disk {
+        /// Its size.
+        optional size_bytes: i64,
+        /// Its type, which older inspections did not record.
+        #[serde(rename = "type")]
+        nonempty type_: Option<DiskType>,
+        /// Whether it spins.
+        optional rotational: bool,
+    }
+
+    /// Who made a host.
+    pub struct SystemVendor {
+        /// The maker's name, such as `Dell Inc.`.
+        optional manufacturer: String,
     }
 
     /// A network interface.
@@ -120,6 +159,16 @@ objects! {
         optional mac: String,
         /// The IP address that it had during inspection.
         nonempty ip: Option<String>,
+        /// Its speed, in gigabits per second.
+        optional speed_gbps: i64,
+        /// What the switch at the other end announced.
+        optional lldp: Lldp,
+    }
+
+    /// What a switch announces over LLDP.
+    pub struct Lldp {
+        /// The switch's name.
+        optional switch_system_name: String,
     }
 
     /// The content of a HardwareData.
@@ -145,6 +194,31 @@ text_enums! {
         Deprovisioning = "deprovisioning",
         PoweringOffBeforeDelete = "powering off before delete",
         Deleting = "deleting",
+    }
+}
+
+/// A list of CPU flags. It is held as one string, as a server has some 150 and a cache holds
+/// thousands of servers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(from = "Vec<String>", into = "Vec<String>")]
+pub struct CpuFlags(String);
+
+impl CpuFlags {
+    /// Each flag.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.split_ascii_whitespace()
+    }
+}
+
+impl From<Vec<String>> for CpuFlags {
+    fn from(flags: Vec<String>) -> Self {
+        Self(flags.join(" "))
+    }
+}
+
+impl From<CpuFlags> for Vec<String> {
+    fn from(flags: CpuFlags) -> Self {
+        flags.iter().map(str::to_owned).collect()
     }
 }
 

@@ -26,6 +26,14 @@ objects! {
     pub struct ClusterStatus {
         /// The milestones that the cluster has passed.
         optional initialization: ClusterInitialization,
+        /// What the control-plane provider reports.
+        optional control_plane: ClusterControlPlane,
+    }
+
+    /// The state of a cluster's control plane.
+    pub struct ClusterControlPlane {
+        /// How many Machines it should have.
+        optional desired_replicas: Option<i32>,
     }
 
     /// The milestones that a cluster has passed.

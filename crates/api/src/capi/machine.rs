@@ -57,6 +57,8 @@ objects! {
     pub struct MachineGroupSpec {
         /// The Cluster that it belongs to.
         optional cluster_name: String,
+        /// How many Machines it should have.
+        optional replicas: Option<i32>,
         /// What each Machine starts from.
         optional template: MachineTemplate,
     }

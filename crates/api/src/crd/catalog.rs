@@ -67,6 +67,8 @@ fn machine_kinds() -> Vec<Definition> {
             [
                 text("Node reuse", ".spec.nodeReuse"),
                 text("Data template", ".spec.template.spec.dataTemplate.name"),
+                wide("CPU", ".status.capacity.cpu"),
+                wide("Memory", ".status.capacity.memory"),
                 wide("Image", ".spec.template.spec.image.url"),
             ],
         )

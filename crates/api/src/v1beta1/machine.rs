@@ -11,6 +11,7 @@ use crate::{
     schema,
     v1beta2::{
         self, ChecksumType, CleaningMode, CustomDeploy, DiskFormat, HostSelector, MachineAddress,
+        Placement,
     },
 };
 
@@ -35,6 +36,8 @@ objects! {
         nonempty custom_deploy: Option<CustomDeploy>,
         /// Limits the hosts that the machine may claim. Unset means any.
         nonempty host_selector: Option<HostSelector>,
+        /// Where the machine goes, among the hosts that it may claim.
+        nonempty placement: Option<Placement>,
         /// The Metal3DataTemplate that the host's metaData and networkData are rendered from.
         nonempty data_template: Option<ObjectReference>,
         /// A Secret with user data. The Machine's bootstrap data takes precedence.
@@ -168,6 +171,7 @@ impl Metal3MachineSpec {
             }),
             custom_deploy: self.custom_deploy,
             host_selector: self.host_selector,
+            placement: self.placement,
             data_template: reference_up(self.data_template),
             user_data: self.user_data,
             meta_data: self.meta_data,
@@ -190,6 +194,7 @@ impl From<v1beta2::Metal3MachineSpec> for Metal3MachineSpec {
             }),
             custom_deploy: spec.custom_deploy,
             host_selector: spec.host_selector,
+            placement: spec.placement,
             data_template: reference_down(spec.data_template),
             user_data: spec.user_data,
             meta_data: spec.meta_data,

@@ -12,6 +12,7 @@ kind! {
     /// A pattern for the Metal3Machines of a control plane or a MachineDeployment.
     Metal3MachineTemplate(GROUP, VERSION, "metal3machinetemplates") {
         spec: Metal3MachineTemplateSpec,
+        status: v1beta2::Metal3MachineTemplateStatus,
     }
 }
 
@@ -36,14 +37,14 @@ impl TryFrom<Metal3MachineTemplate> for v1beta2::Metal3MachineTemplate {
     type Error = ConversionError;
 
     fn try_from(object: Metal3MachineTemplate) -> Result<Self, Self::Error> {
-        let Metal3MachineTemplate { mut metadata, spec } = object;
+        let Metal3MachineTemplate { mut metadata, spec, status } = object;
         let saved = take_saved::<Self>(&mut metadata)?.unwrap_or_default().spec.template;
         let template = v1beta2::Metal3MachineTemplateResource {
             spec: spec.template.spec.up(&saved.spec),
             metadata: saved.metadata,
         };
         let spec = v1beta2::Metal3MachineTemplateSpec { template, node_reuse: spec.node_reuse };
-        Ok(Self { metadata, spec })
+        Ok(Self { metadata, spec, status })
     }
 }
 
@@ -51,6 +52,7 @@ impl From<v1beta2::Metal3MachineTemplate> for Metal3MachineTemplate {
     fn from(object: v1beta2::Metal3MachineTemplate) -> Self {
         let (metadata, spec) = (save(&object), object.spec);
         let template = Metal3MachineTemplateResource { spec: spec.template.spec.into() };
-        Self { metadata, spec: Metal3MachineTemplateSpec { template, node_reuse: spec.node_reuse } }
+        let spec = Metal3MachineTemplateSpec { template, node_reuse: spec.node_reuse };
+        Self { metadata, spec, status: object.status }
     }
 }

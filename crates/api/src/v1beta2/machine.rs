@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use super::{Deprecated, GROUP, Initialization, VERSION};
+use super::{Deprecated, GROUP, HardwareSelector, Initialization, Placement, VERSION};
 use crate::{
     Condition, ObjectRef, Time,
     macros::{Named, kind, objects, text_enums},
@@ -28,6 +28,8 @@ objects! {
         nonempty custom_deploy: Option<CustomDeploy>,
         /// Limits the hosts that the machine may claim. Unset means any.
         nonempty host_selector: Option<HostSelector>,
+        /// Where the machine goes, among the hosts that it may claim.
+        nonempty placement: Option<Placement>,
         /// The Metal3DataTemplate that the host's metaData and networkData are rendered from.
         nonempty data_template: Option<ObjectRef>,
         /// A Secret with user data. The Machine's bootstrap data takes precedence.
@@ -63,12 +65,16 @@ objects! {
         required method: String,
     }
 
-    /// Chooses hosts by their labels. A host must meet every term.
+    /// Chooses hosts by label, name and hardware. A host must meet every term.
     pub struct HostSelector {
         /// Labels that the host must have, with these values.
         optional match_labels: BTreeMap<String, String>,
         /// Further tests on the host's labels.
         optional match_expressions: Vec<HostSelectorRequirement>,
+        /// The names of the hosts that will do. Unset means any.
+        optional names: Vec<String>,
+        /// Tests on the host's hardware.
+        nonempty hardware: Option<HardwareSelector>,
     }
 
     /// A test on one label.

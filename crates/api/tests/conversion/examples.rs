@@ -165,3 +165,25 @@ fn an_object_in_the_wanted_version_is_untouched() {
     let machine = object(NEW, "Metal3Machine", json!({"spec": {"addedLater": ""}}));
     assert_eq!(convert(machine.clone(), NEW).unwrap(), machine);
 }
+
+#[test]
+fn placement_and_capacity_are_the_same_in_both_versions() {
+    let spec = json!({
+        "hostSelector": {"names": ["h"], "hardware": {
+            "minCPUs": 8,
+            "disks": [{"count": 2, "minSize": "1T", "type": "NVME"}],
+            "nics": [{"minSpeedGbps": 25, "switchName": "tor-1"}],
+        }},
+        "placement": {
+            "spread": {"hostLabel": "rack", "policy": "Required"},
+            "strictFailureDomain": true,
+        },
+    });
+    let status = json!({"capacity": {"cpu": "8"}, "nodeInfo": {"architecture": "arm64"}});
+    for convert in [up, down] {
+        assert_eq!(convert("Metal3Machine", json!({"spec": spec}))["spec"], spec);
+        let template = json!({"spec": {"template": {"spec": spec}}, "status": status});
+        let template = convert("Metal3MachineTemplate", template);
+        assert_eq!((&template["spec"]["template"]["spec"], &template["status"]), (&spec, &status));
+    }
+}
