@@ -21,6 +21,8 @@ const FERRULE: &str = env!("CARGO_BIN_EXE_ferrule");
 pub fn ferrule() -> Command {
     let mut command = Command::new(FERRULE);
     command.args(["tether", &std::process::id().to_string(), "--", FERRULE]).stdin(Stdio::null());
+    // Trades memory for the time that the API server spends collecting garbage.
+    command.env("GOGC", "400");
     command
 }
 
