@@ -19,6 +19,7 @@
 //! | File | Has |
 //! |---|---|
 //! | `fixtures` | objects to start from, and the usual set-ups |
+//! | `addresses` | IP claims and their addresses; moving objects |
 //! | `objects` | reading and writing |
 //! | `waits` | waiting for a field, a condition or a deletion |
 //! | `records` | the audit log, the reconciler's log, and staying quiet |
@@ -33,6 +34,7 @@
 
 #![allow(dead_code, reason = "a toolbox: which helpers are in use changes with the tests")]
 
+mod addresses;
 mod context;
 mod fixtures;
 mod gate;
@@ -44,6 +46,7 @@ mod waits;
 
 #[allow(unused_imports, reason = "see above")]
 pub use {
+    addresses::*,
     context::T,
     ferrule_check::Rule,
     ferrule_sandbox::kind::*,

@@ -13,14 +13,24 @@
 mod harness;
 
 mod bad_input;
+mod capi_ipam;
 mod commands;
+mod data;
+mod data_release;
+mod pools;
+mod pools_release;
 mod provisioning;
 mod sandbox;
 
 fn main() -> std::process::ExitCode {
     harness::run([
         bad_input::tests(),
+        capi_ipam::tests(),
         commands::tests(),
+        data::tests(),
+        data_release::tests(),
+        pools::tests(),
+        pools_release::tests(),
         provisioning::tests(),
         sandbox::tests(),
         // One line for each file.

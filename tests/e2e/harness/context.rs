@@ -39,7 +39,12 @@ impl T {
 
     /// A second namespace for the same test. Call [`T::finish`] on it to have its invariants checked.
     pub async fn neighbour(&self) -> Self {
-        Self::new(Arc::clone(&self.sandbox), self.is_shared, format!("{}-2", self.ns)).await
+        self.in_namespace(&format!("{}-2", self.ns)).await
+    }
+
+    /// Like [`T::neighbour`], with this name.
+    pub async fn in_namespace(&self, name: &str) -> Self {
+        Self::new(Arc::clone(&self.sandbox), self.is_shared, name.into()).await
     }
 
     /// One of the sandbox's processes, such as `ferrule-ipam` or `kube-apiserver`.
