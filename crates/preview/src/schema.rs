@@ -123,7 +123,7 @@ impl Checker {
         let problem = if !allowed.is_empty() && !allowed.contains(&text) {
             let named: Vec<_> = allowed.into_iter().filter(|name| !name.is_empty()).collect();
             format!("is not one of {}", named.join(", "))
-        } else if let Some(expected) = format.and_then(|format| address_problem(text, format)) {
+        } else if let Some(expected) = format.and_then(|format| format_problem(text, format)) {
             format!("is not {expected}")
         } else if schema["minLength"].as_u64().is_some_and(|least| length < least) {
             "is too short".to_owned()
@@ -146,7 +146,8 @@ fn schema(api_version: &str, kind: &str) -> Schema {
     let table = json!({"type": "object", "additionalProperties": text});
     let mut metadata = Map::new();
     for (schema, names) in [
-        (&text, "name generateName namespace"),
+        (&json!({"type": "string", "format": "name"}), "name"),
+        (&text, "generateName namespace"),
         (&table, "labels annotations"),
         (&any, "uid resourceVersion generation selfLink ownerReferences finalizers managedFields"),
         (&any, "creationTimestamp deletionTimestamp deletionGracePeriodSeconds"),
@@ -179,8 +180,9 @@ fn range_problem(number: i64, schema: &Schema) -> Option<String> {
 }
 
 /// What `text` should have been, if it is not of `format`.
-fn address_problem(text: &str, format: &str) -> Option<&'static str> {
+fn format_problem(text: &str, format: &str) -> Option<&'static str> {
     let (is_valid, expected) = match format {
+        "name" => (is_name(text), "a name: use a-z, 0-9, and - or . between them"),
         "ip" => (text.parse::<IpAddr>().is_ok(), "an IP address"),
         "ipv4" => (text.parse::<Ipv4Addr>().is_ok(), "an IPv4 address"),
         "ipv6" => (text.parse::<Ipv6Addr>().is_ok(), "an IPv6 address"),
@@ -188,6 +190,13 @@ fn address_problem(text: &str, format: &str) -> Option<&'static str> {
         _ => return None,
     };
     (!is_valid).then_some(expected)
+}
+
+fn is_name(text: &str) -> bool {
+    let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+    text.split('.').all(|part| {
+        !part.is_empty() && part.trim_matches('-') == part && part.bytes().all(is_allowed)
+    })
 }
 
 fn type_problem(expected: &str, found: &Value) -> String {

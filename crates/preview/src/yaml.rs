@@ -49,7 +49,11 @@ pub(crate) fn parse(text: &str, usage: &mut Usage) -> Result<Vec<Node>, Error> {
         for event in Parser::new_from_str_with_options(part, options) {
             let (event, span) = event.map_err(|error| Error {
                 line: lines_before + error.marker().line(),
-                message: format!("not valid YAML or JSON: {}", error.info()),
+                message: format!(
+                    "not valid YAML or JSON: {}{}",
+                    error.info(),
+                    hint(part, error.marker().line())
+                ),
             })?;
             let line = lines_before + span.start.line();
             builder.take(event, line).map_err(|message| Error { line, message })?;
@@ -57,6 +61,18 @@ pub(crate) fn parse(text: &str, usage: &mut Usage) -> Result<Vec<Node>, Error> {
         lines_before += part.matches('\n').count();
     }
     Ok(builder.documents)
+}
+
+/// Names what a copy from a web page may have left on `line`, or on the one before.
+fn hint(text: &str, line: usize) -> &'static str {
+    let near = || text.lines().take(line).skip(line.saturating_sub(2));
+    if near().any(|line| line.contains('\u{a0}')) {
+        "; there is a no-break space (U+00A0) here or on the line above"
+    } else if near().any(|line| line.starts_with("```")) {
+        "; remove the Markdown fence"
+    } else {
+        ""
+    }
 }
 
 /// Cuts `text` after each value, if it is JSON. YAML would want `---` between them.

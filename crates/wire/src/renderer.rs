@@ -168,8 +168,8 @@ mod tests {
         let all = json!({"a": "", "b": "", "c": "", "d": "", "e": "", "f": ""});
         let host = json!({"metadata": {"labels": all, "annotations": all}});
         let host = item_for(spec, host, json!({})).facts.unwrap().host.unwrap();
-        assert_eq!(Vec::from_iter(host.labels.keys()), ["a"]);
-        assert_eq!(Vec::from_iter(host.annotations.keys()), ["b", "c", "d", "e"]);
+        assert_eq!(host.labels.keys().collect::<Vec<_>>(), ["a"]);
+        assert_eq!(host.annotations.keys().collect::<Vec<_>>(), ["b", "c", "d", "e"]);
     }
 
     #[test]

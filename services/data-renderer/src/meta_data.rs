@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use ferrule_proto::renderer::v1::{
-    EndpointEntry, EndpointPart, Finding, IndexEntry, InterfaceEntry, LookupEntry, MetaData,
-    Object, ObjectKind, PoolEntry,
+    EndpointEntry, EndpointPart, Finding, IndexEntry, InterfaceEntry, Lookup, LookupEntry,
+    MetaData, Object, ObjectKind, PoolEntry,
 };
 
 use crate::{
@@ -124,7 +124,7 @@ fn look_up<'a>(
     table: fn(&Object) -> &BTreeMap<String, String>,
 ) -> Value<'a> {
     let lookup = entry.lookup.as_ref();
-    let (object, _) = subject.object(at, lookup.map_or(ObjectKind::Unspecified, |l| l.object()))?;
+    let (object, _) = subject.object(at, lookup.map_or(ObjectKind::Unspecified, Lookup::object))?;
     let value = lookup.and_then(|lookup| table(object).get(&lookup.name));
     Ok(Draft::text(value.map_or("", String::as_str)))
 }

@@ -14,6 +14,7 @@ pub(super) fn resolve(text: &str) -> Option<Value> {
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
             Some(Value::Bool(false))
         }
+        _ if text.starts_with("._") => None,
         _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
             let digits = text.replace('_', "");
             integer(&digits).map(Number::from).or_else(|| float(&digits)).map(Value::Number)
@@ -51,7 +52,7 @@ mod tests {
     fn scalars_read_as_they_do_in_kubectl() {
         for (text, expected) in [
             ("[y, No, ON, tRUE, 'on', !!str off]", json!([true, false, true, "tRUE", "on", "off"])),
-            ("[~, null, nULL, '']", json!([null, null, "nULL", ""])),
+            ("[~, null, nULL, '', ._5]", json!([null, null, "nULL", "", "._5"])),
             ("[0012, 0o17, 0x1F, -0b11, 1_000, 08, +5, 0]", json!([10, 15, 31, -3, 1000, 8, 5, 0])),
             ("[1.30, 1e3, 100.0, .5, 1e30, !!int '7']", json!([1.3, 1000, 100, 0.5, 1e30, 7])),
             ("[52:54:00:12:34:56, 2031-04-05]", json!(["52:54:00:12:34:56", "2031-04-05"])),

@@ -55,6 +55,7 @@ fn each_mistake_is_named_with_its_remedy() {
         ),
         (pool("gateway: 192.0.2.256"), "gateway: \"192.0.2.256\" is not an IP address"),
         (pool("pools: [{subnet: 192.0.2.0}]"), "is not an address with a prefix length"),
+        (host("Rack_1"), "metadata.name: \"Rack_1\" is not a name"),
         (host("null"), "metadata.name: is required"),
         (
             host("h") + &host("h, labels: {a: b}"),

@@ -55,6 +55,8 @@ fn broken_or_boundless_input_is_refused() {
     for (input, expected) in [
         (object("Machine", "m", "spec: [a"), "not valid YAML or JSON"),
         ("a: 1\nb: *nowhere".to_owned(), "f:2: not valid YAML or JSON"),
+        ("a:\u{a0}1\nb: 2".to_owned(), "a no-break space (U+00A0)"),
+        ("```yaml\na: 1".to_owned(), "remove the Markdown fence"),
         ("a: &a [*a]".to_owned(), "f:1: an alias is inside its own anchor"),
         ("a: {<<: 1}".to_owned(), "<< needs a mapping"),
         ("a: 1\n\0".to_owned(), "f:2: this is not UTF-8 text"),
