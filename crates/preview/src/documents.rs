@@ -100,9 +100,12 @@ impl<'a> Run<'a, '_> {
         let template = self.template(machine)?;
         let index = self.indexes.take(template.name_any(), machine.name());
         let (data, host) = (names::data(&template.name_any(), index), machine.host.name_any());
+        let is_by_host = self.options.enable_bmh_name_based_preallocation;
+        // Without the flag, a claim named after the host can only be from when the flag was on.
+        let had_data = self.indexes.is_known(&template.name_any(), machine.name());
+        let owners: &[&str] = if is_by_host || had_data { &[&data, &host] } else { &[&data] };
         let pools = self.namespace.pools.iter().map(|pool| pool.name_any());
-        let claimed: Vec<_> =
-            pools.filter(|pool| self.ledger.has_ip_claim(&[&data, &host], pool)).collect();
+        let claimed: Vec<_> = pools.filter(|pool| self.ledger.has_ip_claim(owners, pool)).collect();
         let subject = Subject {
             machine: &machine.machine,
             metal3_machine: &machine.metal3_machine,
@@ -128,10 +131,9 @@ impl<'a> Run<'a, '_> {
         };
         let claims = pools.into_iter().map(|pool| {
             let reference = reference(&pool);
-            let is_by_host = self.options.enable_bmh_name_based_preallocation;
             let maker = if is_by_host && reference.is_ip_pool() { &host } else { &data };
             let slot = Some(pool.slot.as_str()).filter(|slot| !slot.is_empty());
-            let claim = self.ledger.claim(&[&data, &host], maker, &reference, slot, None);
+            let claim = self.ledger.claim(owners, maker, &reference, slot, None);
             (pool, claim)
         });
         Some(Job { template, item, claims: claims.collect() })

@@ -41,6 +41,11 @@ impl Indexes {
         Self(all)
     }
 
+    /// Whether the input gives the machine an index.
+    pub(crate) fn is_known(&self, template: &str, machine: &str) -> bool {
+        self.0.get(template).is_some_and(|indexes| indexes.by_machine.contains_key(machine))
+    }
+
     /// The index that the machine has, or else the lowest free one. Ask once per machine.
     pub(crate) fn take(&mut self, template: String, machine: &str) -> i32 {
         let indexes = self.0.entry(template).or_default();

@@ -71,6 +71,14 @@ fn the_flag_names_new_claims_after_hosts_but_keeps_old_ones() {
 }
 
 #[test]
+fn without_the_flag_only_a_machine_that_has_data_keeps_a_host_named_address() {
+    let held = address("h1-p", "192.0.2.12") + &address("h2-p", "192.0.2.13");
+    let template = addressed() + "status: {indexes: [{name: b, index: 0}]}\n";
+    let outcome = run(&[template, pool(""), two_machines(), held]);
+    assert_eq!(values(&outcome, "k"), ["192.0.2.10", "192.0.2.13"]);
+}
+
+#[test]
 fn claims_whose_names_would_clash_get_an_address_each() {
     let template =
         template("ipAddressesFromPool: [{key: k, name: p, slot: x}, {key: l, name: p-x}]");
