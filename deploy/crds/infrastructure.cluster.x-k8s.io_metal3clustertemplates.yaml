@@ -6,8 +6,20 @@ metadata:
     cluster.x-k8s.io/provider: infrastructure-metal3
     cluster.x-k8s.io/v1beta1: v1beta1
     cluster.x-k8s.io/v1beta2: v1beta2
+    clusterctl.cluster.x-k8s.io: ""
   name: metal3clustertemplates.infrastructure.cluster.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: ferrule-webhook
+          namespace: ferrule-system
+          path: /convert
+      conversionReviewVersions:
+      - v1
+      - v1beta1
   group: infrastructure.cluster.x-k8s.io
   names:
     categories:
@@ -20,6 +32,107 @@ spec:
     singular: metal3clustertemplate
   scope: Namespaced
   versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: A pattern for Metal3Clusters, used by a ClusterClass.
+        properties:
+          apiVersion:
+            description: The group and version.
+            type: string
+          kind:
+            description: The kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The desired state.
+            properties:
+              template:
+                description: What each Metal3Cluster starts from.
+                properties:
+                  spec:
+                    description: The Metal3Cluster's spec.
+                    properties:
+                      cloudProviderEnabled:
+                        description: Whether a cloud provider sets the providerID of Nodes. If not, Ferrule does.
+                        type: boolean
+                      controlPlaneEndpoint:
+                        description: >-
+                          Where the cluster's API server is reached. It may be set later, or come from a
+                          pool.
+                        properties:
+                          host:
+                            description: A DNS name or an IP address.
+                            type: string
+                          port:
+                            description: The TCP port.
+                            format: int32
+                            type: integer
+                        type: object
+                      controlPlaneEndpointFromPool:
+                        description: >-
+                          A pool that supplies the endpoint's address. The cluster holds it until it is
+                          deleted.
+                        properties:
+                          apiGroup:
+                            default: ipam.metal3.io
+                            description: The pool's API group.
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          kind:
+                            default: IPPool
+                            description: The pool's kind.
+                            pattern: ^[a-zA-Z]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
+                            type: string
+                          name:
+                            description: The pool's name, in the cluster's namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      failureDomains:
+                        additionalProperties:
+                          description: A group of hosts that can fail together, such as a rack.
+                          properties:
+                            attributes:
+                              additionalProperties:
+                                type: string
+                              description: Free-form facts about the domain.
+                              type: object
+                            controlPlane:
+                              description: Whether control-plane machines may be placed here.
+                              type: boolean
+                          type: object
+                        description: The failure domains that machines can be spread over, by name.
+                        type: object
+                      maxConcurrentDeprovisions:
+                        description: >-
+                          How many of the cluster's hosts may be deprovisioning at a time. Unset means no
+                          limit, and 0 holds every deletion.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      noCloudProvider:
+                        description: The opposite of `cloudProviderEnabled`, and read only when that is unset.
+                        type: boolean
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+        type: object
+    served: true
+    storage: false
   - additionalPrinterColumns:
     - jsonPath: .metadata.creationTimestamp
       name: Age

@@ -6,8 +6,20 @@ metadata:
     cluster.x-k8s.io/provider: infrastructure-metal3
     cluster.x-k8s.io/v1beta1: v1beta1
     cluster.x-k8s.io/v1beta2: v1beta2
+    clusterctl.cluster.x-k8s.io: ""
   name: metal3machines.infrastructure.cluster.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: ferrule-webhook
+          namespace: ferrule-system
+          path: /convert
+      conversionReviewVersions:
+      - v1
+      - v1beta1
   group: infrastructure.cluster.x-k8s.io
   names:
     categories:
@@ -24,6 +36,387 @@ spec:
     singular: metal3machine
   scope: Namespaced
   versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels.cluster\.x-k8s\.io/cluster-name
+      name: Cluster
+      type: string
+    - jsonPath: .metadata.annotations.metal3\.io/BareMetalHost
+      name: Host
+      type: string
+    - jsonPath: .status.ready
+      name: Provisioned
+      type: string
+    - jsonPath: .status.v1beta2.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.providerID
+      name: ProviderID
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.addresses[0].address
+      name: Address
+      priority: 1
+      type: string
+    - jsonPath: .status.v1beta2.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: "The bare-metal side of a Machine: it claims one BareMetalHost and has it provisioned."
+        properties:
+          apiVersion:
+            description: The group and version.
+            type: string
+          kind:
+            description: The kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The desired state.
+            properties:
+              automatedCleaningMode:
+                description: >-
+                  Whether the host's disks are cleaned around provisioning. Unset keeps the
+                  host's mode.
+                enum:
+                - metadata
+                - disabled
+                - ""
+                type: string
+              customDeploy:
+                description: A deploy step of the host's ramdisk to run in place of writing an image.
+                properties:
+                  method:
+                    description: The step's name.
+                    type: string
+                required:
+                - method
+                type: object
+              dataTemplate:
+                description: >-
+                  The Metal3DataTemplate that the host's metaData and networkData are rendered
+                  from.
+                properties:
+                  apiVersion:
+                    description: The object's group and version.
+                    type: string
+                  fieldPath:
+                    description: A field within the object. Not used.
+                    type: string
+                  kind:
+                    description: The object's kind.
+                    type: string
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace. If set, it must be the referrer's own.
+                    type: string
+                  resourceVersion:
+                    description: The object's resource version. Not used.
+                    type: string
+                  uid:
+                    description: The object's UID. Not used.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              failureDomain:
+                description: The failure domain to look for a host in first. Copied from the Machine.
+                type: string
+              hostSelector:
+                description: Limits the hosts that the machine may claim. Unset means any.
+                properties:
+                  matchExpressions:
+                    description: Further tests on the host's labels.
+                    items:
+                      description: A test on one label.
+                      properties:
+                        key:
+                          description: The label's key.
+                          type: string
+                        operator:
+                          description: >-
+                            One of `=`, `==`, `!=`, `in`, `notin`, `exists`, `!`, `gt` and `lt`, in any
+                            case.
+                          type: string
+                        values:
+                          description: "The operands: none for `exists` and `!`, one or more for `in` and `notin`, else one."
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      - values
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that the host must have, with these values.
+                    type: object
+                type: object
+              image:
+                description: The image to write to the host.
+                properties:
+                  checksum:
+                    description: The image's checksum, or a URL that serves it. Not for OCI images and live ISOs.
+                    type: string
+                  checksumType:
+                    description: The checksum's algorithm.
+                    enum:
+                    - md5
+                    - sha256
+                    - sha512
+                    - ""
+                    type: string
+                  format:
+                    description: The image's format. A `live-iso` is booted and not written to disk.
+                    enum:
+                    - raw
+                    - qcow2
+                    - vdi
+                    - vmdk
+                    - live-iso
+                    - ""
+                    type: string
+                  url:
+                    description: "Where the image is fetched from: an HTTP, file or `oci://` URL."
+                    type: string
+                type: object
+              metaData:
+                description: A Secret with metaData, used in place of the rendered one.
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace. If set, it must be the referrer's own.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              networkData:
+                description: A Secret with networkData, used in place of the rendered one.
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace. If set, it must be the referrer's own.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              providerID:
+                description: Ties the machine to its Node. Ferrule sets it once the host is provisioned.
+                type: string
+              userData:
+                description: A Secret with user data. The Machine's bootstrap data takes precedence.
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace. If set, it must be the referrer's own.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+            type: object
+          status:
+            description: The observed state.
+            properties:
+              addresses:
+                description: The machine's addresses and host names.
+                items:
+                  description: An address or name that a machine is reached by.
+                  properties:
+                    address:
+                      description: The address or name.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    type:
+                      description: What sort of address it is.
+                      enum:
+                      - Hostname
+                      - ExternalIP
+                      - InternalIP
+                      - ExternalDNS
+                      - InternalDNS
+                      type: string
+                  required:
+                  - type
+                  - address
+                  type: object
+                type: array
+              conditions:
+                description: Conditions in their v1beta1 form.
+                items:
+                  description: A condition in the form of Cluster API v1beta1.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      type: string
+                    severity:
+                      description: "`Error`, `Warning` or `Info`, when the status is `False`."
+                      type: string
+                    status:
+                      description: "`True`, `False` or `Unknown`."
+                      type: string
+                    type:
+                      description: What is reported on.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  type: object
+                type: array
+              failureDomain:
+                description: The failure domain of the host that the machine got.
+                type: string
+              failureMessage:
+                description: The cause of a failure, for people.
+                type: string
+              failureReason:
+                description: The cause of a failure, as one word.
+                type: string
+              lastUpdated:
+                description: When the addresses last changed.
+                format: date-time
+                type: string
+              metaData:
+                description: The Secret that the host gets as metaData.
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace. If set, it must be the referrer's own.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              networkData:
+                description: The Secret that the host gets as networkData.
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace. If set, it must be the referrer's own.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              phase:
+                description: Never written.
+                type: string
+              ready:
+                description: True once the machine is provisioned.
+                type: boolean
+              renderedData:
+                description: The Metal3Data that was rendered for the machine.
+                properties:
+                  apiVersion:
+                    description: The object's group and version.
+                    type: string
+                  fieldPath:
+                    description: A field within the object. Not used.
+                    type: string
+                  kind:
+                    description: The object's kind.
+                    type: string
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace. If set, it must be the referrer's own.
+                    type: string
+                  resourceVersion:
+                    description: The object's resource version. Not used.
+                    type: string
+                  uid:
+                    description: The object's UID. Not used.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              userData:
+                description: The Secret that the host gets as user data.
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace. If set, it must be the referrer's own.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              v1beta2:
+                description: The status fields of v1beta2.
+                properties:
+                  conditions:
+                    description: Conditions in their current form.
+                    items:
+                      properties:
+                        lastTransitionTime:
+                          description: When the status last changed.
+                          format: date-time
+                          type: string
+                        message:
+                          description: The cause, for people. May be empty.
+                          maxLength: 32768
+                          type: string
+                        observedGeneration:
+                          description: The generation of the object that was judged.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        reason:
+                          description: The cause, as one CamelCase word.
+                          maxLength: 1024
+                          minLength: 1
+                          pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                          type: string
+                        status:
+                          description: Whether it holds.
+                          enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                          type: string
+                        type:
+                          description: What is reported on.
+                          maxLength: 316
+                          type: string
+                      required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - type
+                    x-kubernetes-list-type: map
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
   - additionalPrinterColumns:
     - jsonPath: .metadata.labels.cluster\.x-k8s\.io/cluster-name
       name: Cluster
@@ -237,8 +630,6 @@ spec:
                     format: uri
                     minLength: 1
                     type: string
-                required:
-                - url
                 type: object
               metaData:
                 description: A Secret with metaData, used in place of the rendered one.

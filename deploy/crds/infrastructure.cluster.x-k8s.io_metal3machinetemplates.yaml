@@ -6,8 +6,20 @@ metadata:
     cluster.x-k8s.io/provider: infrastructure-metal3
     cluster.x-k8s.io/v1beta1: v1beta1
     cluster.x-k8s.io/v1beta2: v1beta2
+    clusterctl.cluster.x-k8s.io: ""
   name: metal3machinetemplates.infrastructure.cluster.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: ferrule-webhook
+          namespace: ferrule-system
+          path: /convert
+      conversionReviewVersions:
+      - v1
+      - v1beta1
   group: infrastructure.cluster.x-k8s.io
   names:
     categories:
@@ -42,6 +54,203 @@ spec:
       name: Memory
       priority: 1
       type: string
+    - jsonPath: .spec.template.spec.image.url
+      name: Image
+      priority: 1
+      type: string
+    deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: A pattern for the Metal3Machines of a control plane or a MachineDeployment.
+        properties:
+          apiVersion:
+            description: The group and version.
+            type: string
+          kind:
+            description: The kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The desired state.
+            properties:
+              nodeReuse:
+                default: false
+                description: Whether a released host is reserved for the next machine of the same group.
+                type: boolean
+              template:
+                description: What each Metal3Machine starts from.
+                properties:
+                  spec:
+                    description: The Metal3Machine's spec.
+                    properties:
+                      automatedCleaningMode:
+                        description: >-
+                          Whether the host's disks are cleaned around provisioning. Unset keeps the
+                          host's mode.
+                        enum:
+                        - metadata
+                        - disabled
+                        - ""
+                        type: string
+                      customDeploy:
+                        description: A deploy step of the host's ramdisk to run in place of writing an image.
+                        properties:
+                          method:
+                            description: The step's name.
+                            type: string
+                        required:
+                        - method
+                        type: object
+                      dataTemplate:
+                        description: >-
+                          The Metal3DataTemplate that the host's metaData and networkData are rendered
+                          from.
+                        properties:
+                          apiVersion:
+                            description: The object's group and version.
+                            type: string
+                          fieldPath:
+                            description: A field within the object. Not used.
+                            type: string
+                          kind:
+                            description: The object's kind.
+                            type: string
+                          name:
+                            description: The object's name.
+                            type: string
+                          namespace:
+                            description: The object's namespace. If set, it must be the referrer's own.
+                            type: string
+                          resourceVersion:
+                            description: The object's resource version. Not used.
+                            type: string
+                          uid:
+                            description: The object's UID. Not used.
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      failureDomain:
+                        description: The failure domain to look for a host in first. Copied from the Machine.
+                        type: string
+                      hostSelector:
+                        description: Limits the hosts that the machine may claim. Unset means any.
+                        properties:
+                          matchExpressions:
+                            description: Further tests on the host's labels.
+                            items:
+                              description: A test on one label.
+                              properties:
+                                key:
+                                  description: The label's key.
+                                  type: string
+                                operator:
+                                  description: >-
+                                    One of `=`, `==`, `!=`, `in`, `notin`, `exists`, `!`, `gt` and `lt`, in any
+                                    case.
+                                  type: string
+                                values:
+                                  description: "The operands: none for `exists` and `!`, one or more for `in` and `notin`, else one."
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              - values
+                              type: object
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: Labels that the host must have, with these values.
+                            type: object
+                        type: object
+                      image:
+                        description: The image to write to the host.
+                        properties:
+                          checksum:
+                            description: The image's checksum, or a URL that serves it. Not for OCI images and live ISOs.
+                            type: string
+                          checksumType:
+                            description: The checksum's algorithm.
+                            enum:
+                            - md5
+                            - sha256
+                            - sha512
+                            - ""
+                            type: string
+                          format:
+                            description: The image's format. A `live-iso` is booted and not written to disk.
+                            enum:
+                            - raw
+                            - qcow2
+                            - vdi
+                            - vmdk
+                            - live-iso
+                            - ""
+                            type: string
+                          url:
+                            description: "Where the image is fetched from: an HTTP, file or `oci://` URL."
+                            type: string
+                        type: object
+                      metaData:
+                        description: A Secret with metaData, used in place of the rendered one.
+                        properties:
+                          name:
+                            description: The object's name.
+                            type: string
+                          namespace:
+                            description: The object's namespace. If set, it must be the referrer's own.
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      networkData:
+                        description: A Secret with networkData, used in place of the rendered one.
+                        properties:
+                          name:
+                            description: The object's name.
+                            type: string
+                          namespace:
+                            description: The object's namespace. If set, it must be the referrer's own.
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      providerID:
+                        description: Ties the machine to its Node. Ferrule sets it once the host is provisioned.
+                        type: string
+                      userData:
+                        description: A Secret with user data. The Machine's bootstrap data takes precedence.
+                        properties:
+                          name:
+                            description: The object's name.
+                            type: string
+                          namespace:
+                            description: The object's namespace. If set, it must be the referrer's own.
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+        type: object
+    served: true
+    storage: false
+  - additionalPrinterColumns:
+    - jsonPath: .spec.nodeReuse
+      name: Node reuse
+      type: string
+    - jsonPath: .spec.template.spec.dataTemplate.name
+      name: Data template
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
     - jsonPath: .spec.template.spec.image.url
       name: Image
       priority: 1
@@ -256,8 +465,6 @@ spec:
                             format: uri
                             minLength: 1
                             type: string
-                        required:
-                        - url
                         type: object
                       metaData:
                         description: A Secret with metaData, used in place of the rendered one.

@@ -6,8 +6,20 @@ metadata:
     cluster.x-k8s.io/provider: infrastructure-metal3
     cluster.x-k8s.io/v1beta1: v1beta1
     cluster.x-k8s.io/v1beta2: v1beta2
+    clusterctl.cluster.x-k8s.io: ""
   name: metal3remediations.infrastructure.cluster.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: ferrule-webhook
+          namespace: ferrule-system
+          path: /convert
+      conversionReviewVersions:
+      - v1
+      - v1beta1
   group: infrastructure.cluster.x-k8s.io
   names:
     categories:
@@ -21,6 +33,125 @@ spec:
     singular: metal3remediation
   scope: Namespaced
   versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.strategy.type
+      name: Strategy
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.retryCount
+      name: Retry count
+      type: string
+    - jsonPath: .spec.strategy.retryLimit
+      name: Retry limit
+      type: string
+    - jsonPath: .status.lastRemediated
+      name: Last remediated
+      type: date
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A request to mend the unhealthy Machine of the same name by power-cycling its
+          host.
+        properties:
+          apiVersion:
+            description: The group and version.
+            type: string
+          kind:
+            description: The kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The desired state.
+            properties:
+              strategy:
+                description: How to remediate. Unset means that nothing is done.
+                properties:
+                  retryLimit:
+                    description: How many power cycles may follow the first.
+                    format: int32
+                    type: integer
+                  timeout:
+                    description: How long each attempt may take to make the machine healthy, such as `10m`.
+                    type: string
+                  type:
+                    description: The method. Only `Reboot` has an effect.
+                    type: string
+                type: object
+            type: object
+          status:
+            description: The observed state.
+            properties:
+              conditions:
+                description: The current conditions.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people. May be empty.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that was judged.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What is reported on.
+                      maxLength: 316
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastRemediated:
+                description: When the current attempt began.
+                format: date-time
+                type: string
+              phase:
+                description: "`Running`, `Waiting`, `Deleting machine` or `Failed`."
+                type: string
+              retryCount:
+                description: How many power cycles have followed the first.
+                format: int32
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
   - additionalPrinterColumns:
     - jsonPath: .spec.strategy.type
       name: Strategy

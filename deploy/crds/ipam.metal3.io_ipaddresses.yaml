@@ -4,6 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   labels:
     cluster.x-k8s.io/provider: ipam-metal3
+    clusterctl.cluster.x-k8s.io: ""
   name: ipaddresses.ipam.metal3.io
 spec:
   group: ipam.metal3.io

@@ -4,6 +4,8 @@ kind: CustomResourceDefinition
 metadata:
   labels:
     cluster.x-k8s.io/provider: ipam-metal3
+    clusterctl.cluster.x-k8s.io: ""
+    clusterctl.cluster.x-k8s.io/move-hierarchy: ""
   name: ippools.ipam.metal3.io
 spec:
   group: ipam.metal3.io

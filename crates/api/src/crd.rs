@@ -6,26 +6,27 @@ mod structural;
 use std::collections::BTreeMap;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    CustomResourceDefinition, CustomResourceDefinitionNames, CustomResourceDefinitionSpec,
-    CustomResourceDefinitionVersion, CustomResourceSubresourceStatus, CustomResourceSubresources,
-    CustomResourceValidation,
+    CustomResourceConversion, CustomResourceDefinition, CustomResourceDefinitionNames,
+    CustomResourceDefinitionSpec, CustomResourceDefinitionVersion, CustomResourceSubresourceStatus,
+    CustomResourceSubresources, CustomResourceValidation, ServiceReference, WebhookClientConfig,
+    WebhookConversion,
 };
 use kube::core::ObjectMeta;
 use serde_json::{Value, json};
 
-use self::catalog::{Definition, catalog};
+use self::catalog::{Definition, Version, catalog};
 use crate::{
-    names::{self, annotation, label},
+    names::{self, annotation, label, webhook},
     v1beta1, v1beta2,
 };
 
-/// The CRDs of the nine Metal3 kinds and the three IPAM kinds. Each serves its stored version
-/// only: serving v1beta1 takes a conversion webhook.
+/// The CRDs of the nine Metal3 kinds and the three IPAM kinds. The former also serve v1beta1,
+/// through the conversion webhook at [`webhook::SERVICE`]; an installation adds its `caBundle`.
 pub fn crds() -> Vec<CustomResourceDefinition> {
     catalog().iter().map(crd).collect()
 }
 
-/// The OpenAPI v3 schema of one of Ferrule's kinds in one version, served or not.
+/// The OpenAPI v3 schema of one of Ferrule's kinds in one version.
 ///
 /// It is structural: there is no `$ref`, and every field is reached through `properties`, `items`
 /// and `additionalProperties`. The top-level `metadata` is an object with no listed fields.
@@ -42,13 +43,11 @@ pub fn json_schema(api_version: &str, kind: &str) -> Option<Value> {
 
 fn crd(definition: &Definition) -> CustomResourceDefinition {
     let resource = &definition.stored.resource;
-    let schema = (definition.stored.schema)();
-    let subresources = schema.pointer("/properties/status").map(|_| CustomResourceSubresources {
-        status: Some(CustomResourceSubresourceStatus(json!({}))),
-        scale: None,
-    });
-    #[expect(clippy::expect_used, reason = "the schema comes from the types alone, and is tested")]
-    let schema = serde_json::from_value(schema).expect("a generated schema is a JSONSchemaProps");
+    let stored = CustomResourceDefinitionVersion { storage: true, ..served(&definition.stored) };
+    let older = definition
+        .older
+        .as_ref()
+        .map(|older| CustomResourceDefinitionVersion { deprecated: Some(true), ..served(older) });
     CustomResourceDefinition {
         metadata: metadata(definition),
         spec: CustomResourceDefinitionSpec {
@@ -62,18 +61,46 @@ fn crd(definition: &Definition) -> CustomResourceDefinition {
                 short_names: Some(definition.short_names.split(' ').map(Into::into).collect()),
                 categories: Some(vec![definition.category.into()]),
             },
-            versions: vec![CustomResourceDefinitionVersion {
-                name: resource.version.clone(),
-                served: true,
-                storage: true,
-                schema: Some(CustomResourceValidation { open_api_v3_schema: Some(schema) }),
-                subresources,
-                additional_printer_columns: Some(definition.columns.clone()),
-                ..Default::default()
-            }],
+            conversion: older.is_some().then(conversion),
+            versions: older.into_iter().chain([stored]).collect(),
             ..Default::default()
         },
         status: None,
+    }
+}
+
+fn served(version: &Version) -> CustomResourceDefinitionVersion {
+    let schema = (version.schema)();
+    let subresources = schema.pointer("/properties/status").map(|_| CustomResourceSubresources {
+        status: Some(CustomResourceSubresourceStatus(json!({}))),
+        scale: None,
+    });
+    #[expect(clippy::expect_used, reason = "the schema comes from the types alone, and is tested")]
+    let schema = serde_json::from_value(schema).expect("a generated schema is a JSONSchemaProps");
+    CustomResourceDefinitionVersion {
+        name: version.resource.version.clone(),
+        served: true,
+        schema: Some(CustomResourceValidation { open_api_v3_schema: Some(schema) }),
+        subresources,
+        additional_printer_columns: Some(version.columns.clone()),
+        ..Default::default()
+    }
+}
+
+fn conversion() -> CustomResourceConversion {
+    let service = ServiceReference {
+        namespace: webhook::NAMESPACE.into(),
+        name: webhook::SERVICE.into(),
+        path: Some(webhook::CONVERT_PATH.into()),
+        port: None,
+    };
+    let client = WebhookClientConfig { service: Some(service), ..Default::default() };
+    CustomResourceConversion {
+        strategy: "Webhook".into(),
+        webhook: Some(WebhookConversion {
+            client_config: Some(client),
+            conversion_review_versions: vec!["v1".into(), "v1beta1".into()],
+        }),
     }
 }
 
@@ -89,9 +116,14 @@ fn metadata(definition: &Definition) -> ObjectMeta {
     } else {
         vec![(label::PROVIDER, names::IPAM_PROVIDER)]
     };
-    // No Cluster owns a data template, so a move would not find it otherwise.
-    if resource.kind == "Metal3DataTemplate" {
-        labels.push((label::MOVE, ""));
+    // A move sees only CRDs with this label, and nothing but `clusterctl init` would add it.
+    labels.push((label::CLUSTERCTL, ""));
+    // A move finds these though no Cluster owns them. It leaves an address behind unless both
+    // its pool and its claim go.
+    match resource.kind.as_str() {
+        "Metal3DataTemplate" | "IPClaim" => labels.push((label::MOVE, "")),
+        "IPPool" => labels.push((label::MOVE_HIERARCHY, "")),
+        _ => {}
     }
     ObjectMeta {
         name: Some(format!("{}.{}", resource.plural, resource.group)),

@@ -6,6 +6,7 @@
 pub mod annotation;
 pub mod finalizer;
 pub mod label;
+pub mod webhook;
 
 use std::net::IpAddr;
 

@@ -14,12 +14,12 @@ pub(super) struct Definition {
     pub category: &'static str,
     /// Separated by spaces.
     pub short_names: &'static str,
-    pub columns: Vec<Column>,
 }
 
 pub(super) struct Version {
     pub resource: ApiResource,
     pub schema: fn() -> Value,
+    pub columns: Vec<Column>,
 }
 
 const CLUSTER: &str = r".metadata.labels.cluster\.x-k8s\.io/cluster-name";
@@ -28,6 +28,10 @@ const READY: &str = r#".status.conditions[?(@.type=="Ready")].status"#;
 const REASON: &str = r#".status.conditions[?(@.type=="Ready")].reason"#;
 const MESSAGE: &str = r#".status.conditions[?(@.type=="Ready")].message"#;
 const PROVISIONED: &str = ".status.initialization.provisioned";
+
+/// Where v1beta1 keeps the status of clusters and machines.
+const OLDER_STATUS: [(&str, &str); 2] =
+    [(PROVISIONED, ".status.ready"), (".status.conditions", ".status.v1beta2.conditions")];
 
 pub(super) fn catalog() -> Vec<Definition> {
     [machine_kinds(), data_kinds(), ipam_kinds()].into_iter().flatten().collect()
@@ -46,9 +50,9 @@ fn machine_kinds() -> Vec<Definition> {
                 wide("Message", MESSAGE),
             ],
         )
-        .older::<v1beta1::Metal3Cluster>(),
+        .older::<v1beta1::Metal3Cluster>(&OLDER_STATUS),
         Definition::new::<v1beta2::Metal3ClusterTemplate>("m3ct", [])
-            .older::<v1beta1::Metal3ClusterTemplate>(),
+            .older::<v1beta1::Metal3ClusterTemplate>(&[]),
         Definition::new::<v1beta2::Metal3Machine>(
             "m3m m3machine m3machines metal3m metal3machine",
             [
@@ -61,7 +65,7 @@ fn machine_kinds() -> Vec<Definition> {
                 wide("Message", MESSAGE),
             ],
         )
-        .older::<v1beta1::Metal3Machine>(),
+        .older::<v1beta1::Metal3Machine>(&OLDER_STATUS),
         Definition::new::<v1beta2::Metal3MachineTemplate>(
             "m3mt m3machinetemplate m3machinetemplates metal3mt metal3machinetemplate",
             [
@@ -72,7 +76,7 @@ fn machine_kinds() -> Vec<Definition> {
                 wide("Image", ".spec.template.spec.image.url"),
             ],
         )
-        .older::<v1beta1::Metal3MachineTemplate>(),
+        .older::<v1beta1::Metal3MachineTemplate>(&[]),
         Definition::new::<v1beta2::Metal3Remediation>(
             "m3r m3remediation",
             [
@@ -83,7 +87,7 @@ fn machine_kinds() -> Vec<Definition> {
                 date("Last remediated", ".status.lastRemediated"),
             ],
         )
-        .older::<v1beta1::Metal3Remediation>(),
+        .older::<v1beta1::Metal3Remediation>(&[]),
         Definition::new::<v1beta2::Metal3RemediationTemplate>(
             "m3rt m3remediationtemplate m3remediationtemplates metal3rt metal3remediationtemplate",
             [
@@ -92,7 +96,7 @@ fn machine_kinds() -> Vec<Definition> {
                 text("Timeout", ".spec.template.spec.strategy.timeoutSeconds"),
             ],
         )
-        .older::<v1beta1::Metal3RemediationTemplate>(),
+        .older::<v1beta1::Metal3RemediationTemplate>(&[(".timeoutSeconds", ".timeout")]),
     ]
 }
 
@@ -102,7 +106,7 @@ fn data_kinds() -> Vec<Definition> {
             "m3dt m3datatemplate m3datatemplates metal3dt metal3datatemplate",
             [text("Cluster", CLUSTER), text("Ready", READY), wide("Message", MESSAGE)],
         )
-        .older::<v1beta1::Metal3DataTemplate>(),
+        .older::<v1beta1::Metal3DataTemplate>(&[]),
         Definition::new::<v1beta2::Metal3DataClaim>(
             "m3dc m3dataclaim m3dataclaims metal3dc metal3dataclaim",
             [
@@ -112,7 +116,7 @@ fn data_kinds() -> Vec<Definition> {
                 wide("Message", MESSAGE),
             ],
         )
-        .older::<v1beta1::Metal3DataClaim>(),
+        .older::<v1beta1::Metal3DataClaim>(&[]),
         Definition::new::<v1beta2::Metal3Data>(
             "m3d m3data m3datas metal3d metal3data",
             [
@@ -123,7 +127,7 @@ fn data_kinds() -> Vec<Definition> {
                 wide("Message", MESSAGE),
             ],
         )
-        .older::<v1beta1::Metal3Data>(),
+        .older::<v1beta1::Metal3Data>(&[]),
     ]
 }
 
@@ -175,16 +179,23 @@ impl Definition {
         let age = date("Age", ".metadata.creationTimestamp");
         let mut columns: Vec<_> = columns.into_iter().chain([age]).collect();
         columns.sort_by_key(|column| column.priority);
-        Self { stored: version::<K>(), older: None, category: "cluster-api", short_names, columns }
+        Self { stored: version::<K>(columns), older: None, category: "cluster-api", short_names }
     }
 
-    fn older<K: Resource<DynamicType = ()> + JsonSchema>(self) -> Self {
-        Self { older: Some(version::<K>()), ..self }
+    /// The older version has the same columns, with the `moved` parts of their paths replaced.
+    fn older<K: Resource<DynamicType = ()> + JsonSchema>(self, moved: &[(&str, &str)]) -> Self {
+        let mut columns = self.stored.columns.clone();
+        for column in &mut columns {
+            for (stored, older) in moved {
+                column.json_path = column.json_path.replace(stored, older);
+            }
+        }
+        Self { older: Some(version::<K>(columns)), ..self }
     }
 }
 
-fn version<K: Resource<DynamicType = ()> + JsonSchema>() -> Version {
-    Version { resource: ApiResource::erase::<K>(&()), schema: structural::of::<K> }
+fn version<K: Resource<DynamicType = ()> + JsonSchema>(columns: Vec<Column>) -> Version {
+    Version { resource: ApiResource::erase::<K>(&()), schema: structural::of::<K>, columns }
 }
 
 fn text(name: &str, path: &str) -> Column {

@@ -56,7 +56,7 @@ objects! {
     /// An operating system image.
     pub struct Image {
         /// Where the image is fetched from: an HTTP, file or `oci://` URL.
-        required url: String,
+        optional url: String,
         /// The image's checksum, or a URL that serves it. Not for OCI images and live ISOs.
         optional checksum: String,
         /// The checksum's algorithm.

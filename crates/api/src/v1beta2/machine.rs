@@ -48,8 +48,10 @@ objects! {
     /// An operating system image.
     pub struct Image {
         /// Where the image is fetched from: an HTTP, file or `oci://` URL.
+        // Admission requires it, not the schema: beside `customDeploy`, CAPM3 stores an image that
+        // has only an empty checksum, and a move has to create that again.
         #[schemars(length(min = 1), extend("format" = "uri"))]
-        required url: String,
+        optional url: String,
         /// The image's checksum, or a URL that serves it. Not for OCI images and live ISOs.
         optional checksum: Option<String>,
         /// The checksum's algorithm.
