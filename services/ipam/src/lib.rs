@@ -10,6 +10,7 @@
 mod address;
 mod allocate;
 mod grpc;
+mod inspect;
 mod pool;
 mod range;
 mod request;
@@ -18,6 +19,7 @@ mod usage;
 
 pub use allocate::allocate;
 use ferrule_service::{Error, LogArgs, ServerArgs};
+pub use inspect::{Extent, faults};
 pub use usage::usage;
 
 /// Decides which address each claim gets, for Ferrule's reconciler.

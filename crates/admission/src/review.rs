@@ -1,0 +1,96 @@
+//! Which of an object's faults count against one request.
+
+use std::{collections::HashSet, hash::Hash, sync::Arc};
+
+use ferrule_api::{ConversionError, convert, ipam::IPPool, names::annotation, v1beta2};
+use serde_json::Value;
+
+use crate::{Fault, Verdict, hooks, rules::Rules};
+
+/// A create or an update.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    /// The object to store, with its namespace set.
+    pub object: &'a Value,
+    /// The stored object, on an update.
+    pub old: Option<&'a Value>,
+    /// Whether nothing will be stored.
+    pub dry_run: bool,
+    /// The IPPools of the namespace, as far as they are known. They bear only on warnings.
+    pub pools: &'a [Arc<IPPool>],
+}
+
+/// Judges a request. A kind that is not Ferrule's is refused.
+pub fn validate(request: &Request<'_>) -> Verdict {
+    let kind = &request.object["kind"];
+    let version = request.object["apiVersion"].as_str().unwrap_or_default();
+    let group = version.split_once('/').map(|(group, _)| group);
+    let hook = hooks()
+        .into_iter()
+        .find(|hook| *kind == hook.resource.kind && group == Some(hook.resource.group.as_str()));
+    let Some(hook) = hook else {
+        let detail = format!("{kind} of {version:?} is not one of Ferrule's kinds");
+        return refuse(Fault::unreadable("kind", detail));
+    };
+    if request.old.is_some_and(|old| is_exempt(request.object, old)) {
+        return Verdict::default();
+    }
+    let mut verdict = (hook.validate)(request, &hook.resource.api_version);
+    if version != hook.resource.api_version && group == Some(v1beta2::GROUP) {
+        // The one field with a rule that v1beta1 names otherwise.
+        for fault in &mut verdict.faults {
+            fault.field = fault.field.replace(".timeoutSeconds", ".timeout");
+        }
+    }
+    verdict
+}
+
+/// An update that touches nothing with a rule, or that lets a deleted object go, passes unread.
+fn is_exempt(new: &Value, old: &Value) -> bool {
+    let (meta, old_meta) = (&new["metadata"], &old["metadata"]);
+    let mut held = old_meta["finalizers"].as_array().into_iter().flatten();
+    let kept = meta["finalizers"].as_array().map_or(&[][..], Vec::as_slice);
+    let lets_go = !old_meta["deletionTimestamp"].is_null() && held.any(|it| !kept.contains(it));
+    let address = annotation::REQUESTED_ADDRESS;
+    lets_go
+        || (new["spec"] == old["spec"]
+            && meta["annotations"][address] == old_meta["annotations"][address])
+}
+
+pub(crate) fn judge<K: Rules>(request: &Request<'_>, stored_version: &str) -> Verdict {
+    let new: K = match read(request.object, stored_version) {
+        Ok(new) => new,
+        Err(fault) => return refuse(fault),
+    };
+    let mut verdict = Verdict { faults: new.faults(), warnings: new.warnings(request.pools) };
+    // A stored object that cannot be read has to be replaceable by any that is valid.
+    if let Some(Ok(old)) = request.old.map(|old| read::<K>(old, stored_version)) {
+        excuse(&mut verdict.faults, old.faults());
+        excuse(&mut verdict.warnings, old.warnings(request.pools));
+        // A ClusterClass tries a change in place to learn whether it needs a new template.
+        let annotations = &request.object["metadata"]["annotations"];
+        if !(request.dry_run && annotations.get(annotation::TOPOLOGY_DRY_RUN).is_some()) {
+            verdict.faults.extend(new.forbidden_changes(&old));
+        }
+    }
+    verdict
+}
+
+fn excuse<T: Eq + Hash>(found: &mut Vec<T>, stored: Vec<T>) {
+    let stored: HashSet<_> = stored.into_iter().collect();
+    found.retain(|finding| !stored.contains(finding));
+}
+
+fn read<K: Rules>(object: &Value, stored_version: &str) -> Result<K, Fault> {
+    let object = convert(object.clone(), stored_version).map_err(|error| match error {
+        ConversionError::Field { path, problem } => Fault::unreadable(path, problem),
+        ConversionError::ConversionData(_) => Fault::unreadable("metadata.annotations", error),
+        _ => Fault::unreadable("apiVersion", error),
+    })?;
+    serde_path_to_error::deserialize(object)
+        .map_err(|error| Fault::unreadable(error.path().to_string(), error.inner()))
+}
+
+fn refuse(fault: Fault) -> Verdict {
+    Verdict { faults: vec![fault], warnings: Vec::new() }
+}

@@ -1,0 +1,140 @@
+//! Metal3Machines and their templates.
+
+use std::sync::Arc;
+
+use ferrule_api::{
+    ipam::IPPool,
+    v1beta2::{DiskFormat, Image, Metal3Machine, Metal3MachineSpec, Metal3MachineTemplate},
+};
+use ferrule_proto::selector::v1::{HostRequest, SelectRequest, select_result::Outcome};
+use kube::core::ObjectMeta;
+
+use super::{Rules, optional_references};
+use crate::Fault;
+
+const TEMPLATE_SPEC: &str = "spec.template.spec";
+
+/// What keeps a machine from being provisioned. The reconciler asks again at use, since an object
+/// may have been stored without admission.
+pub fn machine_faults(machine: &Metal3Machine) -> Vec<Fault> {
+    faults(&machine.metadata, &machine.spec, "spec")
+}
+
+impl Rules for Metal3Machine {
+    fn faults(&self) -> Vec<Fault> {
+        machine_faults(self)
+    }
+
+    fn warnings(&self, _: &[Arc<IPPool>]) -> Vec<String> {
+        warnings(&self.spec, "spec")
+    }
+}
+
+impl Rules for Metal3MachineTemplate {
+    fn faults(&self) -> Vec<Fault> {
+        faults(&self.metadata, &self.spec.template.spec, TEMPLATE_SPEC)
+    }
+
+    fn warnings(&self, _: &[Arc<IPPool>]) -> Vec<String> {
+        warnings(&self.spec.template.spec, TEMPLATE_SPEC)
+    }
+}
+
+fn faults(holder: &ObjectMeta, spec: &Metal3MachineSpec, at: &str) -> Vec<Fault> {
+    let mut faults = match (&spec.custom_deploy, &spec.image) {
+        (Some(_), _) => Vec::new(),
+        (None, Some(image)) => image_faults(image, at),
+        (None, None) => {
+            vec![Fault::required(format!("{at}.image.url"), "set it or customDeploy.method")]
+        }
+    };
+    let references = [
+        ("dataTemplate", &spec.data_template),
+        ("userData", &spec.user_data),
+        ("metaData", &spec.meta_data),
+        ("networkData", &spec.network_data),
+    ];
+    faults.extend(optional_references(holder, at, references));
+    faults
+}
+
+fn image_faults(image: &Image, at: &str) -> Vec<Fault> {
+    let field = |name| format!("{at}.image.{name}");
+    let checksum = image.checksum.as_deref().unwrap_or_default();
+    let mut faults = Vec::new();
+    // A URL can hold a password, and these messages reach conditions: none repeats the value.
+    if !is_absolute(&image.url) {
+        faults.push(Fault::unreadable(field("url"), "must be an absolute URI or path"));
+    }
+    if image.url.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case("oci://")) {
+        let set =
+            [("checksum", !checksum.is_empty()), ("checksumType", image.checksum_type.is_some())];
+        for (name, _) in set.into_iter().filter(|(_, is_set)| *is_set) {
+            faults.push(Fault::forbidden(field(name), "must be empty for an OCI image"));
+        }
+    } else if image.disk_format != Some(DiskFormat::LiveIso) {
+        let is_url = checksum.starts_with("http://") || checksum.starts_with("https://");
+        if checksum.is_empty() {
+            let detail = "only an OCI image or a live ISO goes without";
+            faults.push(Fault::required(field("checksum"), detail));
+        } else if is_url && !is_absolute(checksum) {
+            faults.push(Fault::unreadable(field("checksum"), "is not a valid URL"));
+        }
+    }
+    faults
+}
+
+/// As lenient as the API server's `uri` format, which takes a space in a path. A stricter URL
+/// parser would refuse images that work.
+fn is_absolute(url: &str) -> bool {
+    if url.contains(|c: char| c.is_ascii_control()) {
+        return false;
+    }
+    let Some((scheme, rest)) = url.split_once(':').filter(|_| !url.starts_with('/')) else {
+        return url.starts_with('/');
+    };
+    let is_scheme = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+        && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+    let authority = rest.strip_prefix("//").and_then(|rest| rest.split(['/', '?', '#']).next());
+    is_scheme && authority.is_none_or(is_authority)
+}
+
+fn is_authority(authority: &str) -> bool {
+    let host = authority.rsplit('@').next().unwrap_or_default();
+    let after_address = match host.strip_prefix('[') {
+        Some(bracketed) => bracketed.split_once(']').map(|(_, rest)| rest),
+        None => Some(host),
+    };
+    let has_valid_port = after_address.is_some_and(|rest| {
+        rest.rsplit_once(':').is_none_or(|(_, port)| port.bytes().all(|c| c.is_ascii_digit()))
+    });
+    has_valid_port && !authority.contains([' ', '{', '}', '\\', '^', '`', '|'])
+}
+
+fn warnings(spec: &Metal3MachineSpec, at: &str) -> Vec<String> {
+    let mut warnings = Vec::from_iter(
+        selector_fault(spec)
+            .map(|fault| format!("{}; no host will be chosen", fault.replacen("spec", at, 1))),
+    );
+    if let (Some(_), Some(image)) = (&spec.custom_deploy, &spec.image) {
+        warnings.push(format!("{at}.image is set beside customDeploy: the host gets both"));
+        warnings.extend(image_faults(image, at).iter().map(Fault::to_string));
+    }
+    warnings
+}
+
+/// Asks for a host among none, so that the judge is the one that selection has.
+fn selector_fault(spec: &Metal3MachineSpec) -> Option<String> {
+    let request = HostRequest {
+        machine_name: "machine".into(),
+        selector: Some(ferrule_wire::selector::selector(spec.host_selector.as_ref())),
+        ..HostRequest::default()
+    };
+    let request = SelectRequest { requests: vec![request], ..SelectRequest::default() };
+    match ferrule_host_selector::select(&request).ok()?.results.pop()?.outcome? {
+        Outcome::InvalidSelector(invalid) => {
+            Some(ferrule_wire::selector::explain_invalid(&invalid))
+        }
+        _ => None,
+    }
+}
