@@ -40,6 +40,9 @@ pub struct Args {
     pub(crate) health_addr: SocketAddr,
 
     #[command(flatten)]
+    pub(crate) webhook: crate::webhook::Args,
+
+    #[command(flatten)]
     pub(crate) settings: Settings,
 
     /// How to log.

@@ -45,6 +45,7 @@ mod remediation;
 mod reuse;
 mod secret;
 mod services;
+mod webhook;
 mod workload;
 
 use std::{error::Error as StdError, net::SocketAddr, path::Path, sync::Arc};
@@ -69,6 +70,8 @@ pub enum Error {
     Service { service: &'static str, source: ferrule_service::Error },
     #[error("cannot serve health checks on {address}")]
     Health { address: SocketAddr, source: std::io::Error },
+    #[error("cannot serve webhooks")]
+    Webhooks(#[source] Box<dyn StdError + Send + Sync>),
     #[error(transparent)]
     Election(ElectionError),
     #[error(transparent)]
@@ -87,6 +90,9 @@ pub async fn run(args: Args) -> Result<(), Error> {
     cache.connect(&mut writer);
     let writer = Arc::new(writer);
 
+    // Before the health checks, so that a ready replica is one whose webhooks answer.
+    let webhooks = webhook::start(&args.webhook, cache.pools.clone());
+    webhooks.await.map_err(|error| Error::Webhooks(error.into()))?;
     let health = serve_health(args.health_addr).await?;
     let election =
         Election::new(args.election, &args.settings, health, connect()?, writer.tenure.clone())

@@ -104,6 +104,13 @@ impl<K: Cached> Store<K> {
         self.state.read().objects.get(key).cloned()
     }
 
+    /// Reads a namespace's objects, in no order, by a scan of the whole kind. Not for a pass.
+    pub fn peek_namespace(&self, namespace: &str) -> Vec<Arc<K>> {
+        let state = self.state.read();
+        let within = state.objects.iter().filter(|(key, _)| *key.namespace == *namespace);
+        within.map(|(_, object)| object.clone()).collect()
+    }
+
     /// Reads an object, and wakes the pass when it appears, changes or goes.
     pub fn get(&self, pass: &Pass, key: &Key) -> Option<Arc<K>> {
         self.bus.subscribe(pass, key);

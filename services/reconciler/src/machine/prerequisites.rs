@@ -3,7 +3,7 @@
 use ferrule_api::{
     capi::{Cluster, Machine},
     names::label,
-    v1beta2::{DiskFormat, Metal3Cluster, Metal3Machine, Metal3MachineSpec},
+    v1beta2::{Metal3Cluster, Metal3Machine},
 };
 
 use super::{observe::Observed, stage::Wait};
@@ -26,8 +26,7 @@ pub fn check(observed: &Observed) -> Result<(), Wait> {
         let name = metal3_cluster.name();
         return Err(Wait::Metal3Cluster(format!("Metal3Cluster {name} is being deleted")));
     }
-    check_references(&observed.metal3_machine).map_err(Wait::Invalid)?;
-    check_image(&observed.metal3_machine.spec).map_err(|why| Wait::Invalid(why.into()))?;
+    check_spec(&observed.metal3_machine).map_err(Wait::Invalid)?;
     if machine.spec.bootstrap.data_secret_name.is_none() {
         return Err(Wait::Bootstrap(machine.name().to_owned()));
     }
@@ -66,39 +65,9 @@ pub fn ancestors(observed: &Observed) -> Result<(&Machine, &Cluster, &Metal3Clus
     Ok((machine, cluster, metal3_cluster))
 }
 
-fn check_references(machine: &Metal3Machine) -> Result<(), String> {
-    let spec = &machine.spec;
-    for (field, reference) in [
-        ("dataTemplate", &spec.data_template),
-        ("userData", &spec.user_data),
-        ("metaData", &spec.meta_data),
-        ("networkData", &spec.network_data),
-    ] {
-        match reference {
-            Some(it) if !it.is_within(machine.namespace()) => {
-                return Err(format!("spec.{field}.namespace must be the machine's own namespace"));
-            }
-            Some(it) if it.name.is_empty() => return Err(format!("spec.{field}.name is required")),
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn check_image(spec: &Metal3MachineSpec) -> Result<(), &'static str> {
-    if spec.custom_deploy.is_some() {
-        return Ok(());
-    }
-    let Some(image) = spec.image.as_ref().filter(|image| !image.url.is_empty()) else {
-        return Err("spec.image.url or spec.customDeploy.method is required");
-    };
-    let is_oci = image.url.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case("oci://"));
-    let has_checksum = image.checksum.as_ref().is_some_and(|checksum| !checksum.is_empty());
-    if is_oci && (has_checksum || image.checksum_type.is_some()) {
-        Err("spec.image.checksum and checksumType must be empty for an OCI image")
-    } else if !is_oci && !has_checksum && image.disk_format != Some(DiskFormat::LiveIso) {
-        Err("spec.image.checksum is required, unless the image is an OCI image or a live ISO")
-    } else {
-        Ok(())
-    }
+/// Admission's rules again, for a machine that was stored without them.
+fn check_spec(machine: &Metal3Machine) -> Result<(), String> {
+    let faults: Vec<_> =
+        ferrule_admission::machine_faults(machine).iter().map(ToString::to_string).collect();
+    if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
 }

@@ -1,0 +1,181 @@
+//! The admission and conversion webhooks, over HTTPS.
+//!
+//! They answer on every replica from the request alone. The pool cache adds warnings if it is
+//! filled, and is never waited for: filling a cache may itself need a conversion.
+
+mod args;
+mod review;
+#[cfg(test)]
+mod tests;
+mod tls;
+
+use std::{
+    collections::HashMap,
+    convert::Infallible,
+    io,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
+pub use args::Args;
+use bytes::Bytes;
+use ferrule_admission::{Hook, Phase, hooks};
+use ferrule_api::{ipam::IPPool, names::webhook::CONVERT_PATH};
+use http::{HeaderValue, Method, Request, Response, StatusCode, header::CONTENT_TYPE};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::{
+    body::{Body, Incoming},
+    server::conn::http1,
+    service::service_fn,
+};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::spawn_blocking,
+    time::{sleep, timeout},
+};
+use tracing::{debug, info};
+
+use self::tls::Tls;
+use crate::engine::Store;
+
+/// Two objects of the API server's largest, 3 MiB, and the review around them.
+const MAX_ADMISSION_BYTES: usize = 7 << 20;
+/// A conversion can carry a whole list.
+const MAX_CONVERSION_BYTES: usize = 64 << 20;
+/// For a handshake or a body. No API server waits longer for a webhook.
+const DEADLINE: Duration = Duration::from_secs(30);
+/// Longer than the API server's 90 seconds, so that it never writes to a connection as it closes.
+const IDLE: Duration = Duration::from_mins(2);
+
+/// Why the webhooks cannot be served.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {} (see --webhook-cert-dir, or --webhook-port=0)", path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[error("tls.crt and tls.key in {} are not a certificate and its key", folder.display())]
+    Certificate { folder: PathBuf, source: Box<dyn std::error::Error + Send + Sync> },
+    #[error("cannot listen on port {port}")]
+    Listen { port: u16, source: io::Error },
+}
+
+/// Returns once the webhooks listen. They answer until the process ends, since its own last writes
+/// pass through them.
+pub async fn start(args: &Args, pools: Arc<Store<IPPool>>) -> Result<(), Error> {
+    let port = args.webhook_port;
+    if port == 0 {
+        return Ok(());
+    }
+    let server = Server::new(args, pools).await?;
+    let addresses: Vec<SocketAddr> = match args.webhook_host {
+        Some(host) => vec![(host, port).into()],
+        // The first takes both families. The second is for a kernel without IPv6.
+        None => vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()],
+    };
+    let listener = TcpListener::bind(&addresses[..]).await;
+    tokio::spawn(server.accept(listener.map_err(|source| Error::Listen { port, source })?));
+    info!(port, "serving webhooks");
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+enum Route {
+    Admit(Phase),
+    Convert,
+}
+
+struct Server {
+    tls: Tls,
+    routes: HashMap<String, Route>,
+    pools: Arc<Store<IPPool>>,
+}
+
+impl Server {
+    async fn new(args: &Args, pools: Arc<Store<IPPool>>) -> Result<Arc<Self>, Error> {
+        let hooks = hooks();
+        let routes = hooks.iter().flat_map(Hook::routes);
+        let routes = routes.map(|(path, phase)| (path, Route::Admit(phase)));
+        let routes = routes.chain([(CONVERT_PATH.into(), Route::Convert)]).collect();
+        Ok(Arc::new(Self { tls: Tls::load(args).await?, routes, pools }))
+    }
+
+    async fn accept(self: Arc<Self>, listener: TcpListener) {
+        loop {
+            match listener.accept().await {
+                Ok((stream, peer)) => {
+                    let served = self.clone().serve(stream);
+                    tokio::spawn(async move {
+                        if let Err(error) = served.await {
+                            debug!(%peer, %error, "a webhook connection failed");
+                        }
+                    });
+                }
+                // Out of file descriptors, most likely: connections have to end first.
+                Err(error) => {
+                    debug!(%error, "cannot accept a webhook connection");
+                    sleep(Duration::from_millis(100)).await;
+                }
+            }
+        }
+    }
+
+    async fn serve(self: Arc<Self>, stream: TcpStream) -> io::Result<()> {
+        stream.set_nodelay(true)?;
+        let stream = timeout(DEADLINE, self.tls.acceptor().await.accept(stream)).await??;
+        let service = service_fn(|request| async {
+            Ok::<_, Infallible>(match self.answer(request).await {
+                Ok(json) => response(StatusCode::OK, "application/json", json),
+                Err((status, text)) => response(status, "text/plain", text),
+            })
+        });
+        let mut connection = http1::Builder::new();
+        connection.timer(TokioTimer::new()).header_read_timeout(IDLE);
+        connection.serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
+    }
+
+    async fn answer(&self, request: Request<Incoming>) -> Result<String, (StatusCode, String)> {
+        let Some(&route) = self.routes.get(request.uri().path()) else {
+            return Err(plainly(StatusCode::NOT_FOUND));
+        };
+        if request.method() != Method::POST {
+            return Err(plainly(StatusCode::METHOD_NOT_ALLOWED));
+        }
+        let limit = match route {
+            Route::Admit(_) => MAX_ADMISSION_BYTES,
+            Route::Convert => MAX_CONVERSION_BYTES,
+        };
+        let body = read(request.into_body(), limit).await.map_err(plainly)?;
+        let pools = self.pools.clone();
+        let review = spawn_blocking(move || match route {
+            Route::Admit(phase) => review::admit(phase, &body, |it| pools.peek_namespace(it)),
+            Route::Convert => review::convert(&body),
+        });
+        let review = review.await.map_err(|_| plainly(StatusCode::INTERNAL_SERVER_ERROR))?;
+        review.map_err(|error| (StatusCode::BAD_REQUEST, format!("not a review: {error}")))
+    }
+}
+
+async fn read(body: Incoming, limit: usize) -> Result<Bytes, StatusCode> {
+    if body.size_hint().lower() > limit as u64 {
+        return Err(StatusCode::PAYLOAD_TOO_LARGE);
+    }
+    match timeout(DEADLINE, Limited::new(body, limit).collect()).await {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(StatusCode::PAYLOAD_TOO_LARGE),
+        Ok(Err(_)) => Err(StatusCode::BAD_REQUEST),
+        Err(_) => Err(StatusCode::REQUEST_TIMEOUT),
+    }
+}
+
+fn plainly(status: StatusCode) -> (StatusCode, String) {
+    (status, status.to_string())
+}
+
+fn response(status: StatusCode, content_type: &'static str, body: String) -> Response<Full<Bytes>> {
+    let mut response = Response::new(Full::from(body));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}

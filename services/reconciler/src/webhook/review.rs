@@ -1,0 +1,104 @@
+//! AdmissionReviews and ConversionReviews. Their v1 and v1beta1 have one shape, so an answer just
+//! repeats the version that asked.
+
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ferrule_admission::{Phase, Request, defaults, validate};
+use ferrule_api::ipam::IPPool;
+use ferrule_service::error_chain;
+use kube::{Resource, core::Status};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Review<R> {
+    api_version: String,
+    kind: String,
+    request: R,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Admission {
+    uid: String,
+    operation: String,
+    namespace: Option<String>,
+    dry_run: Option<bool>,
+    #[serde(default)]
+    object: Value,
+    old_object: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Conversion {
+    uid: String,
+    #[serde(rename = "desiredAPIVersion")]
+    desired_api_version: String,
+    objects: Vec<Value>,
+}
+
+/// Answers an AdmissionReview. `pools` gives those of a namespace.
+pub fn admit(
+    phase: Phase,
+    body: &[u8],
+    pools: impl FnOnce(&str) -> Vec<Arc<IPPool>>,
+) -> serde_json::Result<String> {
+    let Review::<Admission> { api_version, kind, request } = serde_json::from_slice(body)?;
+    let mut response = json!({"uid": request.uid, "allowed": true});
+    match (request.operation.as_str(), phase) {
+        ("CREATE" | "UPDATE", Phase::Mutate) => mutate(&request.object, &mut response),
+        ("CREATE" | "UPDATE", Phase::Validate) => judge(request, pools, &mut response),
+        _ => {}
+    }
+    Ok(json!({"apiVersion": api_version, "kind": kind, "response": response}).to_string())
+}
+
+fn mutate(object: &Value, response: &mut Value) {
+    let patch = defaults(object);
+    if !patch.is_empty() {
+        response["patchType"] = json!("JSONPatch");
+        response["patch"] = json!(BASE64_STANDARD.encode(json!(patch).to_string()));
+    }
+}
+
+fn judge(request: Admission, pools: impl FnOnce(&str) -> Vec<Arc<IPPool>>, response: &mut Value) {
+    let Admission { mut object, old_object, namespace, dry_run, .. } = request;
+    let namespace = namespace.unwrap_or_default();
+    if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
+        metadata.entry("namespace").or_insert_with(|| json!(namespace));
+    }
+    let text = |path| object.pointer(path).and_then(Value::as_str).unwrap_or_default();
+    let pools = if text("/kind") == IPPool::kind(&()) { pools(&namespace) } else { Vec::new() };
+    let (old, dry_run) = (old_object.as_ref(), dry_run == Some(true));
+    let verdict = validate(&Request { object: &object, old, dry_run, pools: &pools });
+
+    let group = text("/apiVersion").split('/').next().unwrap_or_default();
+    if let Some(status) = verdict.refusal(group, text("/kind"), text("/metadata/name")) {
+        response["allowed"] = json!(false);
+        response["status"] = json!(status);
+    }
+    if !verdict.warnings.is_empty() {
+        response["warnings"] = json!(verdict.warnings);
+    }
+}
+
+/// Answers a ConversionReview. The protocol has no way to fail one object alone.
+pub fn convert(body: &[u8]) -> serde_json::Result<String> {
+    let Review::<Conversion> { api_version, kind, request } = serde_json::from_slice(body)?;
+    let converted = request.objects.into_iter().map(|object| {
+        let name = object["metadata"]["name"].clone();
+        ferrule_api::convert(object, &request.desired_api_version)
+            .map_err(|error| format!("{name}: {}", error_chain(&error)))
+    });
+    let (result, objects) = match converted.collect::<Result<Vec<_>, _>>() {
+        Ok(objects) => (Status::success(), objects),
+        Err(message) => (Status::failure(&message, "Invalid"), Vec::new()),
+    };
+    let mut review = json!({"apiVersion": api_version, "kind": kind});
+    review["response"] = json!({"uid": request.uid, "result": result});
+    // `json!` would copy them.
+    review["response"]["convertedObjects"] = objects.into();
+    Ok(review.to_string())
+}

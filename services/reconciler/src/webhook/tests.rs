@@ -1,0 +1,1 @@
+//! The server, through a real TLS connection on loopback.
