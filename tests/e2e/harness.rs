@@ -21,6 +21,7 @@
 //! | `fixtures` | objects to start from, and the usual set-ups |
 //! | `addresses` | IP claims and their addresses; moving objects |
 //! | `objects` | reading and writing |
+//! | `requests` | creates, patches and dry runs, with their causes and warnings |
 //! | `waits` | waiting for a field, a condition or a deletion |
 //! | `records` | the audit log, the reconciler's log, and staying quiet |
 //! | `process` | sandboxes and their servers' processes |
@@ -41,6 +42,7 @@ mod gate;
 mod objects;
 mod process;
 mod records;
+mod requests;
 mod runner;
 mod waits;
 
@@ -56,6 +58,7 @@ pub use {
     objects::Json,
     process::{Process, Sandbox, Setup, ferrule, is_alive, own},
     records::Write,
+    requests::{DRY_RUN, STRICT, kind_of, with_spec},
     runner::{Body, Test, run},
     serde_json::{Value, json},
     waits::eventually,

@@ -12,27 +12,33 @@
 
 mod harness;
 
+mod admission;
 mod bad_input;
 mod capi_ipam;
 mod commands;
 mod data;
 mod data_release;
+mod manifests;
 mod pools;
 mod pools_release;
 mod provisioning;
 mod sandbox;
+mod versions;
 
 fn main() -> std::process::ExitCode {
     harness::run([
+        admission::tests(),
         bad_input::tests(),
         capi_ipam::tests(),
         commands::tests(),
         data::tests(),
         data_release::tests(),
+        manifests::tests(),
         pools::tests(),
         pools_release::tests(),
         provisioning::tests(),
         sandbox::tests(),
+        versions::tests(),
         // One line for each file.
     ])
 }

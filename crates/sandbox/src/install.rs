@@ -92,9 +92,13 @@ pub async fn apply(client: &Client, namespace: &str, object: &Value) -> Result<(
         .map_err(|error| failed(error.into()))
 }
 
-/// Installs Ferrule's CRDs and the `foreign` ones, and waits until all are served.
-pub(crate) async fn crds(client: &Client, foreign: Vec<Value>) -> Result<(), Error> {
-    let mut crds: Vec<Value> = ferrule_api::crds().iter().map(|crd| json!(crd)).collect();
+/// Installs Ferrule's `own` CRDs and the `foreign` ones, and waits until all are served.
+pub(crate) async fn crds(
+    client: &Client,
+    own: Vec<Value>,
+    foreign: Vec<Value>,
+) -> Result<(), Error> {
+    let mut crds = own;
     for crd in foreign {
         let name = &crd["metadata"]["name"];
         if crds.iter().any(|known| known["metadata"]["name"] == *name) {

@@ -4,7 +4,7 @@
 
 use kube::api::{Api, ApiResource, DynamicObject};
 
-/// A kind, in the one version that the sandbox serves.
+/// A kind, in one version. The constants have the stored one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Kind {
     /// Such as `BareMetalHost`.
@@ -21,8 +21,14 @@ impl Kind {
     /// The kind that `object` declares.
     pub fn of(object: &serde_json::Value) -> Option<Self> {
         ALL.iter()
-            .copied()
+            .flat_map(|&kind| [kind, kind.v1beta1()])
             .find(|kind| object["kind"] == kind.name && object["apiVersion"] == kind.api_version)
+    }
+
+    /// A Metal3 kind in its older version. Any other kind stays as it is.
+    #[must_use]
+    pub fn v1beta1(self) -> Self {
+        if self.api_version == INFRA { Self { api_version: OLDER_INFRA, ..self } } else { self }
     }
 
     /// The API group, empty for the core group.
@@ -65,12 +71,14 @@ macro_rules! kinds {
 }
 
 const INFRA: &str = "infrastructure.cluster.x-k8s.io/v1beta2";
+const OLDER_INFRA: &str = "infrastructure.cluster.x-k8s.io/v1beta1";
 const IPAM: &str = "ipam.metal3.io/v1alpha1";
 const CAPI: &str = "cluster.x-k8s.io/v1beta2";
 const CAPI_BOOTSTRAP: &str = "bootstrap.cluster.x-k8s.io/v1beta2";
 const CAPI_CONTROL_PLANE: &str = "controlplane.cluster.x-k8s.io/v1beta2";
 const CAPI_IPAM: &str = "ipam.cluster.x-k8s.io/v1beta2";
 const BMO: &str = "metal3.io/v1alpha1";
+const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const NAMESPACED: bool = true;
 const GLOBAL: bool = false;
@@ -110,6 +118,8 @@ kinds! {
     SERVICE_ACCOUNT = "v1", "ServiceAccount", "serviceaccounts", NAMESPACED;
     VOLUME_ATTACHMENT = "storage.k8s.io/v1", "VolumeAttachment", "volumeattachments", GLOBAL;
     CRD = "apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", GLOBAL;
+    MUTATING_WEBHOOKS = ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", GLOBAL;
+    VALIDATING_WEBHOOKS = ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", GLOBAL;
     CLUSTER_ROLE = RBAC, "ClusterRole", "clusterroles", GLOBAL;
     CLUSTER_ROLE_BINDING = RBAC, "ClusterRoleBinding", "clusterrolebindings", GLOBAL;
     ROLE = RBAC, "Role", "roles", NAMESPACED;

@@ -19,6 +19,7 @@ mod process;
 mod servers;
 mod sim;
 mod tools;
+mod webhooks;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -28,11 +29,13 @@ use tokio::task::JoinSet;
 pub use error::Error;
 pub use install::{apply, neighbour_crds, parse_manifest};
 pub use process::tether;
+pub use webhooks::SKIP_ADMISSION;
 
 use control_plane::ControlPlane;
 use folder::Folder;
 use process::{Stop, Supervisor};
 use tools::Tools;
+use webhooks::Webhooks;
 
 /// What to start.
 #[derive(Debug, Default)]
@@ -82,7 +85,8 @@ impl Sandbox {
 
         let plane = ControlPlane::start(&self.control_plane, layout, &tools).await?;
         let admin = plane.admin();
-        install::crds(&admin, foreign).await?;
+        let mut webhooks = Webhooks::reserve(layout)?;
+        install::crds(&admin, webhooks.crds(), foreign).await?;
         install::rbac(&admin).await?;
 
         let workload = plane.kubeconfig("workload-admin", pki::ADMINS)?;
@@ -95,8 +99,9 @@ impl Sandbox {
         }
         tokio::try_join!(
             plane.start_collector(&self.control_plane, layout, &tools),
-            servers::start(&self.servers, layout, &plane, &options.reconciler_args),
+            servers::start(&self.servers, layout, &plane, &mut webhooks, &options.reconciler_args),
         )?;
+        webhooks.enable(&admin).await?;
         folder::write_private(&layout.kubeconfig(), &plane.kubeconfig("admin", pki::ADMINS)?)?;
         Ok(admin)
     }

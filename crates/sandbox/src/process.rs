@@ -228,7 +228,7 @@ async fn end(mut child: Child, stop: Stop) {
 
 /// A port below the range that systems use for outgoing connections, one of which could otherwise
 /// take it while its server restarts.
-fn free_port() -> io::Result<u16> {
+pub fn free_port() -> io::Result<u16> {
     let random = RandomState::new();
     let mut outcome = Err(io::ErrorKind::AddrInUse.into());
     for attempt in 0..100 {

@@ -11,6 +11,7 @@ use crate::folder::Layout;
 use crate::pki::{Authority, Identity, LOOPBACK};
 use crate::probe::{self, Handshake};
 use crate::process::{Command, Supervisor};
+use crate::webhooks::Webhooks;
 
 const RECONCILER: &str = "ferrule-reconciler";
 const SERVICES: [&str; 3] = ["ferrule-host-selector", "ferrule-ipam", "ferrule-data-renderer"];
@@ -23,6 +24,7 @@ pub async fn start(
     supervisor: &Supervisor,
     layout: &Layout,
     plane: &ControlPlane,
+    webhooks: &mut Webhooks,
     reconciler_args: &[OsString],
 ) -> Result<(), Error> {
     let serve = |name: &str, tls: &Identity<PathBuf>| {
@@ -45,6 +47,7 @@ pub async fn start(
     let tls = caller.write(layout, RECONCILER)?;
     let kubeconfig = plane.kubeconfig(SERVICE_ACCOUNT, "system:serviceaccounts")?;
     let kubeconfig = layout.write_state("ferrule-reconciler.kubeconfig", &kubeconfig)?;
+    let webhook_args = webhooks.hand_over();
     let command = |port| {
         let services = SERVICES.iter().zip(&ports);
         serve(RECONCILER, &tls)
@@ -53,6 +56,7 @@ pub async fn start(
             )
             .flag("kubeconfig", &kubeconfig)
             .flag("health-addr", format!("127.0.0.1:{port}"))
+            .args(&webhook_args)
             .args(reconciler_args)
     };
     supervisor.listen(RECONCILER, command, probe::readyz).await.map(drop)

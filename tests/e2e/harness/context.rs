@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use std::sync::Arc;
 
 use ferrule_check::{Holds, Snapshot, Violation};
-use kube::api::{DeleteParams, ListParams};
+use kube::api::{DeleteParams, ListParams, Patch, PatchParams};
 
 use super::records::Record;
 use super::*;
@@ -51,6 +51,20 @@ impl T {
     pub fn server(&self, name: &str) -> Process {
         assert!(!self.is_shared, "a test that disturbs a server needs a sandbox of its own");
         self.sandbox.process(name)
+    }
+
+    /// Has the admission webhooks pass the namespace by: to store what they would refuse, or to write
+    /// while the reconciler is down. The schemas still hold, and v1beta1 still needs the reconciler.
+    pub async fn skip_admission(&self) {
+        self.label(NAMESPACE, &self.ns, ferrule_sandbox::SKIP_ADMISSION, "").await;
+        // The API server learns of the label through a cache.
+        let claim = object(IP_CLAIM, "probe").with(json!({"spec": {"pool": {}}}));
+        let (claims, patch) = (IP_CLAIM.api(&self.client, &self.ns), Patch::Apply(claim));
+        let params = PatchParams::apply("probe").dry_run();
+        eventually("admission to be skipped", async || {
+            claims.patch("probe", &params, &patch).await
+        })
+        .await;
     }
 
     /// Lets the test end with a rule broken, having broken it on purpose.
