@@ -14,7 +14,7 @@ tests! {
     output_that_would_break_cloud_init_is_refused_or_warned_of,
     an_event_says_that_the_bootstrap_data_replaces_user_data,
     long_and_ambiguous_names_still_work,
-    a_template_serves_more_claims_than_its_status_shows => own().bare(),
+    a_template_serves_more_claims_than_its_status_shows,
 }
 
 fn using(template: &str) -> Value {

@@ -11,6 +11,7 @@ tests! {
     a_deleted_or_lost_address_stays_with_its_claim,
     a_copied_claim_gets_a_lease_of_its_own,
     claims_find_their_addresses_after_a_move_and_after_a_restore,
+    a_claim_that_arrives_ahead_of_its_address_gets_no_other,
     the_reuse_delay_survives_a_restart => own().bare(),
 }
 
@@ -144,6 +145,21 @@ async fn claims_find_their_addresses_after_a_move_and_after_a_restore(t: &T) {
         }
         t.wait_eq(IP_POOL, "p", "/status/used", "3").await;
     }
+}
+
+async fn a_claim_that_arrives_ahead_of_its_address_gets_no_other(t: &T) {
+    t.apply(pool("p")).await;
+    t.lease(ip_claim("gap", "p")).await;
+    assert_eq!(t.lease(capi_claim("vip", "p")).await, "192.0.2.11");
+    t.remove(IP_CLAIM, "gap").await;
+    // No Cluster's pause covers this claim, and no owner would take it along.
+    let moves = |claim: &Value| claim.label("clusterctl.cluster.x-k8s.io/move").is_some();
+    t.wait(CAPI_IP_CLAIM, "vip", moves).await;
+
+    let backup = t.move_out(&[(CAPI_IP_CLAIM, "vip")]).await;
+    t.remove(CAPI_IP_ADDRESS, "p-192-0-2-11").await;
+    t.move_in(backup).await;
+    assert_eq!(t.address_of(CAPI_IP_CLAIM, "vip").await.name(), "p-192-0-2-11");
 }
 
 async fn the_reuse_delay_survives_a_restart(t: &T) {

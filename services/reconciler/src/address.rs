@@ -16,6 +16,7 @@ use crate::{
     condition::{self, READY, Verdict},
     engine::{Index, Write},
     meta::{Edit, Meta},
+    note,
 };
 
 /// Whose kinds: `ipam.metal3.io`'s or `ipam.cluster.x-k8s.io`'s.
@@ -170,6 +171,11 @@ impl Claim {
             Self::Metal3(claim) => Some(&claim.status.as_ref()?.address.as_ref()?.name),
             Self::Capi(claim) => Some(&claim.status.as_ref()?.address_ref.as_ref()?.name),
         }
+    }
+
+    /// The address that the claim had, by its own metadata.
+    pub fn remembered(&self) -> Option<IpAddr> {
+        parse(self.annotation(note::ADDRESS)?)
     }
 
     /// The claim's address, if each names the other.

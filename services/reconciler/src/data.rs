@@ -1,5 +1,7 @@
 //! Metal3Data: a machine's addresses, and the Secrets that are rendered from them.
 
+#[cfg(test)]
+pub mod fixture;
 mod leases;
 mod observe;
 mod secrets;

@@ -6,6 +6,8 @@
 pub const DATA: &str = "ferrule.io/data";
 /// On an IP claim: the name of its Metal3Machine, which the label of this key may have to shorten.
 pub const MACHINE: &str = "ferrule.io/machine";
+/// On an IP claim: the address that it was bound to. Its status says so too, but a move drops that.
+pub const ADDRESS: &str = "ferrule.io/address";
 /// On an IP claim: its slot in the pool.
 pub const SLOT: &str = "ferrule.io/slot";
 /// On a host: the user's own data references that the machine's replaced, as JSON, to be put back.

@@ -160,7 +160,9 @@ impl Job<'_> {
             Step::Leave => (Plan::of(release::unguard_claim(claim)), None),
             Step::Refuse(verdict) => (Plan::default(), Some(Err(verdict))),
             Step::Keep(address) => {
-                (Plan::of(step::adopt(ledger, claim, &address)), Some(Ok(address)))
+                let mut plan = Plan::of(step::adopt(ledger, claim, &address));
+                plan.add(step::remember(claim, &address));
+                (plan, Some(Ok(address)))
             }
             Step::Bind(address) => match self.twin_of(&address).await {
                 Ok(None) => (Plan::default(), Some(Ok(address))),

@@ -1,1 +1,111 @@
+use ferrule_api::names::{annotation, finalizer};
+use serde_json::{Value, json};
 
+use super::{Observed, Uninstalling, claim};
+use crate::{
+    args::Settings,
+    data::fixture::{
+        annotated, data, data_claim, finalizers, ip_claim, made_for, metal3_machine,
+        owned_by_earlier, ownerless, running, template,
+    },
+    engine::Plan,
+    fixture::{World, body, deleting, now, pass, purposes},
+};
+
+const MAKE: &str = "make the data";
+const LET_GO: &str = "let go of the data";
+
+/// What is decided for the claim `m`.
+fn decided(objects: &[Value]) -> (String, Plan) {
+    let (world, pass) = (World::new(objects.iter().cloned().chain([template()])), pass("t"));
+    let observed = Observed::from_cache(world.view(&pass), &Settings::default());
+    let account = observed.accounts.iter().find(|account| account.name == "m").unwrap();
+    let (mut free, mut plan) = (observed.free_indexes(world.view(&pass)), Plan::default());
+    let standing = claim::decide(account, &observed, Uninstalling::default(), &mut free, &mut plan);
+    (format!("{standing:?}"), plan)
+}
+
+/// Another claim's Metal3Data.
+fn numbered(index: usize) -> Value {
+    let spec = json!({"index": index, "claim": {"name": format!("c{index}")}});
+    data(&[&json!({"metadata": {"name": format!("t-{index}")}, "spec": spec})])
+}
+
+fn bound(data: &str) -> Value {
+    json!({"status": {"renderedData": {"name": data}}})
+}
+
+#[test]
+fn a_claim_gets_the_lowest_index_that_nothing_holds() {
+    let other = json!({"metadata": {"name": "other"}});
+    let other_templates = json!({"spec": {"template": {"name": "u"}}});
+    for (on_claim, others, expected) in [
+        (json!({}), vec![], "t-0"),
+        (json!({}), vec![numbered(0), numbered(2)], "t-1"),
+        (json!({}), (0..600).map(numbered).collect(), "t-600"),
+        (json!({}), vec![data(&[&deleting(), &ownerless()])], "t-1"),
+        (json!({}), vec![data(&[&other_templates])], "t-1"),
+        (json!({}), vec![ip_claim(&[&made_for("other")])], "t-1"),
+        (json!({}), vec![data_claim(&[&other, &bound("t-0")])], "t-1"),
+        (bound("t-7"), vec![running("m")], "t-7"),
+        (bound("t-0"), vec![numbered(0)], "t-1"),
+    ] {
+        let (_, plan) = decided(&[vec![data_claim(&[&on_claim])], others].concat());
+        assert_eq!(body(&plan, MAKE)["metadata"]["name"], expected, "{on_claim}");
+    }
+}
+
+#[test]
+fn a_claim_is_bound_only_to_its_own_data() {
+    let earlier = owned_by_earlier("Metal3DataClaim", "m");
+    let elsewhere = json!({"spec": {"template": {"namespace": "other"}}});
+    let claim = data_claim(&[]);
+    for (objects, expected, writes) in [
+        (vec![claim.clone(), data(&[])], "Bound", &[][..]),
+        (vec![claim.clone(), data(&[&deleting()])], "Bound", &[]),
+        (vec![claim.clone(), data(&[&ownerless()])], "Bound", &["adopt the data"]),
+        (vec![claim.clone(), data(&[&earlier]), running("m")], "Bound", &["adopt the data"]),
+        (vec![claim.clone(), data(&[&earlier])], "NameInUse", &[]),
+        (vec![claim.clone(), data(&[&earlier, &deleting()])], "Silent", &[LET_GO, MAKE]),
+        (vec![claim, running("m")], "DataNotFound", &[]),
+        (vec![data_claim(&[&finalizers(&[])])], "Silent", &["add the finalizer"]),
+        (vec![data_claim(&[&elsewhere])], "InvalidConfiguration", &[]),
+    ] {
+        let (standing, plan) = decided(&objects);
+        assert!(standing.contains(expected), "{objects:?}: {standing}");
+        assert_eq!(purposes(&plan), writes, "{objects:?}");
+    }
+}
+
+#[test]
+fn a_deleted_claim_lets_go_only_after_its_machine_and_its_host() {
+    const DELETE: &[&str] = &[LET_GO, "delete the data"];
+    const UNGUARD: &[&str] = &["remove the finalizers"];
+    let held = data_claim(&[&deleting()]);
+    let let_go = data_claim(&[&deleting(), &finalizers(&[finalizer::DATA_CLAIM])]);
+    let moving = data_claim(&[&deleting(), &annotated(annotation::DELETE_FOR_MOVE, "")]);
+    let (data, machine) = (data(&[]), metal3_machine(&[]));
+    for (objects, expected, writes) in [
+        (vec![held.clone(), data.clone(), machine.clone()], "Metal3Machine m lets go", &[][..]),
+        (vec![let_go.clone(), data.clone(), running("m")], "host h is deprovisioned", &[]),
+        (vec![let_go.clone(), data.clone(), machine], "Metal3Data t-0 to go", DELETE),
+        (vec![held, data.clone()], "Metal3Data t-0 to go", DELETE),
+        (vec![let_go], "Silent", UNGUARD),
+        (vec![moving, data.clone(), running("m")], "Silent", UNGUARD),
+        // A missing claim is no order to delete its data.
+        (vec![data], "Silent", &[]),
+    ] {
+        let (standing, plan) = decided(&objects);
+        assert!(standing.contains(expected), "{objects:?}: {standing}");
+        assert_eq!(purposes(&plan), writes, "{objects:?}");
+    }
+}
+
+#[test]
+fn the_status_shows_the_lowest_512_indexes_in_order() {
+    let (world, pass) = (World::new((0..600).map(numbered).chain([template()])), pass("t"));
+    let observed = Observed::from_cache(world.view(&pass), &Settings::default());
+    let plan = Plan::of(observed.summary(observed.template.as_ref().unwrap(), now()));
+    let expected = (0..512).map(|index| json!({"name": format!("c{index}"), "index": index}));
+    assert_eq!(body(&plan, "update the status")["status"]["indexes"], expected.collect::<Value>());
+}

@@ -34,15 +34,16 @@ pub struct Judge<'a> {
     view: View<'a>,
     pool: &'a IPPool,
     holders: BTreeMap<IpAddr, &'a Address>,
-    /// The claims that are bound to an object that is gone, by that object's name.
-    lost: HashMap<&'a str, &'a Claim>,
+    /// The claims whose address has no object.
+    lost: HashMap<IpAddr, &'a Claim>,
     preallocated: HashSet<IpAddr>,
     given: HashSet<IpAddr>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(view: View<'a>, ledger: &'a Ledger, pool: &'a IPPool) -> Self {
-        let lost = ledger.accounts.iter().filter_map(|it| Some((it.lost_name()?, &it.claim)));
+        let lost =
+            ledger.accounts.iter().filter_map(|it| Some((ledger.lost_address(it)?, &it.claim)));
         let preallocated = pool.spec.pre_allocations.values().filter_map(|it| address::parse(it));
         Self {
             view,
@@ -68,11 +69,6 @@ impl<'a> Judge<'a> {
             Refusal::Nonsense(format!("the ipam service offered {:?}, {why}", lease.address))
         })?;
         let name = names::ip_address(&self.pool.spec.name_prefix, ip);
-        if let Some(other) = self.lost.get(&*name).filter(|other| other.uid() != claim.uid()) {
-            let message =
-                format!("{ip} is still bound to {other}, though IPAddress {name} is gone");
-            return Err(Refusal::Plain(Verdict::no(FAILED, message)));
-        }
         let named = |flavor| Address::get(self.view, flavor, &name);
         if let Some(other) = named(Flavor::Metal3).or_else(|| named(Flavor::Capi)) {
             let (holder, pool) = (other.holder(), other.pool_name());
@@ -95,13 +91,14 @@ impl<'a> Judge<'a> {
         let own =
             self.pool.spec.pre_allocations.get(claim.name()).and_then(|it| address::parse(it));
         let requested = address::parse(&request.requested_address);
+        let is_lost = self.lost.get(&ip).is_some_and(|other| other.uid() != claim.uid());
         if lease.lease_key != request.lease_key {
             Err("under another claim's lease key")
         } else if own.iter().chain(&requested).any(|wanted| *wanted != ip) {
             Err("which is not the preallocated or requested address")
         } else if lease.prefix > if ip.is_ipv4() { 32 } else { 128 } {
             Err("with a prefix longer than itself")
-        } else if self.holders.contains_key(&ip) || self.given.contains(&ip) {
+        } else if self.holders.contains_key(&ip) || self.given.contains(&ip) || is_lost {
             Err("which is in use")
         } else if own.is_none() && self.preallocated.contains(&ip) {
             Err("which is preallocated to another claim")

@@ -48,14 +48,6 @@ pub struct Account {
     pub is_served: bool,
 }
 
-impl Account {
-    /// The name of the address object to which the claim is bound, if that was removed by force.
-    /// A host may well be running with the address.
-    pub fn lost_name(&self) -> Option<&str> {
-        self.claim.bound_to().filter(|_| self.addresses.is_empty())
-    }
-}
-
 /// Which CRDs are being removed, by flavor.
 #[derive(Default)]
 struct Uninstalling {
@@ -194,18 +186,18 @@ impl Ledger {
         ferrule_wire::ipam::merged(self.addresses().filter_map(Address::ip).chain(lost))
     }
 
-    /// The address behind [`Account::lost_name`]. A name that was shortened does not spell it, so
-    /// the pool's status is tried too; a guess counts only if it leads to that very name.
+    /// The address that a claim was given, if its object was removed by force or has yet to be
+    /// restored. A host may well be running with it.
     pub fn lost_address(&self, account: &Account) -> Option<IpAddr> {
-        let (name, pool) = (account.lost_name()?, self.pool.as_deref()?);
-        let prefix = &pool.spec.name_prefix;
-        let spelled = name.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('-'));
-        let spelled = spelled.into_iter().flat_map(|text| {
+        let claim = Some(&account.claim).filter(|_| account.addresses.is_empty())?;
+        let Some(name) = claim.bound_to() else { return claim.remembered() };
+        let prefix = &self.pool.as_ref()?.spec.name_prefix;
+        let text = name.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('-'));
+        let spellings = text.into_iter().flat_map(|text| {
             let colons = text.replace('-', ":");
             [text.replace('-', "."), format!("{colons}::"), colons]
         });
-        let shown = pool.status.as_ref().and_then(|it| it.indexes.get(account.claim.name()));
-        let mut guesses = shown.cloned().into_iter().chain(spelled).flat_map(|text| text.parse());
-        guesses.find(|&guess| names::ip_address(prefix, guess) == name)
+        let mut spelled = spellings.filter_map(|text| text.parse().ok());
+        spelled.find(|&ip| names::ip_address(prefix, ip) == name).or(claim.remembered())
     }
 }

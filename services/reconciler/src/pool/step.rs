@@ -4,7 +4,7 @@ use std::{net::IpAddr, time::Duration};
 
 use ferrule_api::{
     ipam::{self, IPPool},
-    names::{annotation, finalizer},
+    names::{annotation, finalizer, label},
 };
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -14,11 +14,12 @@ use super::{
     release,
 };
 use crate::{
-    address::{Address, Claim},
+    address::{Address, Claim, Flavor},
     condition::Verdict,
     engine::{Plan, Write},
     life::Life,
     meta::{self, Edit, Meta},
+    note,
 };
 
 /// The reason for every failure but a full pool.
@@ -30,7 +31,7 @@ pub enum Step {
     Guard,
     /// Ask for an address: any, or this one.
     Allocate(Option<String>),
-    /// Ask for this address again: the claim is bound to it, but its object is gone.
+    /// Ask for this address again: the claim had it, but its object is missing.
     Recover(IpAddr),
     /// Write this address in the claim's status.
     Bind(Address),
@@ -52,9 +53,8 @@ pub fn of_claim(ledger: &Ledger, account: &Account) -> Step {
         Life::Deleting | Life::Live => {}
     }
     let is_guarded = claim.has_finalizer(claim.pool_finalizer());
-    if let Some(address) =
-        account.addresses.iter().min_by_key(|it| claim.bound_to() != Some(it.name()))
-    {
+    let rank = |it: &&Address| (claim.bound_to() != Some(it.name()), claim.remembered() != it.ip());
+    if let Some(address) = account.addresses.iter().min_by_key(rank) {
         let has_key = claim.lease_key().is_some() || address.lease_key().is_none();
         return if life == Life::Live && !(is_guarded && has_key) {
             Step::Guard
@@ -76,11 +76,11 @@ pub fn of_claim(ledger: &Ledger, account: &Account) -> Step {
     if !is_guarded || claim.lease_key().is_none() || ledger.is_key_elsewhere(account) {
         return Step::Guard;
     }
-    match (account.lost_name(), ledger.lost_address(account)) {
-        (None, _) => {
+    match (claim.bound_to(), ledger.lost_address(account)) {
+        (None, None) => {
             Step::Allocate(claim.annotation(annotation::REQUESTED_ADDRESS).map(str::to_owned))
         }
-        (Some(_), Some(address)) => Step::Recover(address),
+        (_, Some(address)) => Step::Recover(address),
         // Bound to another address, the claim would no longer protect the one that is in use.
         (Some(name), None) => Step::Refuse(Verdict::no(
             FAILED,
@@ -129,16 +129,34 @@ pub fn guard(
     new_key: impl FnOnce() -> String,
 ) -> Option<Write> {
     let claim = &account.claim;
+    let is_copy = account.addresses.is_empty() && ledger.is_key_elsewhere(account);
     let key = match (claim.lease_key(), account.addresses.first()) {
-        (None, Some(address)) => address.lease_key().map(str::to_owned),
-        (None, None) => Some(new_key()),
-        (Some(_), None) if ledger.is_key_elsewhere(account) => Some(new_key()),
-        (Some(_), _) => None,
+        (Some(_), _) if !is_copy => None,
+        (_, Some(address)) => address.lease_key().map(str::to_owned),
+        (_, None) => Some(new_key()),
     };
     claim.patch("guard the claim", |meta| {
         meta.add_finalizer(claim.pool_finalizer());
         if let Some(key) = &key {
             meta.set_annotation(annotation::LEASE, key);
+        }
+        if is_copy {
+            meta.remove_annotation(note::ADDRESS);
+        }
+    })
+}
+
+/// Readies a bound claim for a move or a restore, in which it may arrive ahead of its address.
+/// CAPM3's claims are left as they are where a Cluster's pause will cover that.
+pub fn remember(claim: &Claim, address: &Address) -> Option<Write> {
+    if claim.is_deleting() || claim.lease_key().is_none() && claim.cluster_name().is_some() {
+        return None;
+    }
+    claim.patch("note the address", |meta| {
+        meta.set_annotation(note::ADDRESS, address.text());
+        // Nothing else would make `clusterctl move` take it along with its pool.
+        if claim.flavor() == Flavor::Capi && claim.owners().is_empty() {
+            meta.set_label(label::MOVE, "");
         }
     })
 }
@@ -190,12 +208,17 @@ pub enum Lapse {
 }
 
 pub fn of_loose(ledger: &Ledger, address: &Address, now: Timestamp) -> Lapse {
-    let is_pool_going = ledger.life_of_pool() == Some(Life::Deleting);
+    let pool = ledger.life_of_pool();
+    let is_pool_going = pool == Some(Life::Deleting);
     match (ledger.life_of_address(address), address.reusable_after()) {
         (Life::Leaving, _) => Lapse::Leave,
         (Life::Deleting, _) if !address.has_finalizer(address.pool_finalizer()) => Lapse::Keep,
-        (Life::Deleting, None) if is_collected(ledger, address) && !is_pool_going => Lapse::Keep,
-        (Life::Deleting, _) => Lapse::Release,
+        (Life::Deleting, _) if is_pool_going || !is_collected(ledger, address) => Lapse::Release,
+        // Its pool has been moved away or uninstalled, and the lease goes on.
+        (Life::Deleting, _) if pool != Some(Life::Live) => Lapse::Leave,
+        // Its pool has been restored, and its claim may follow.
+        (Life::Deleting, None) => Lapse::Keep,
+        (Life::Deleting, Some(_)) => Lapse::Release,
         (Life::Live, None) => Lapse::Keep,
         (Life::Live, Some(until)) => match Duration::try_from(until.duration_since(now)) {
             Ok(left) if !left.is_zero() && !is_pool_going => Lapse::After(left),
@@ -205,7 +228,7 @@ pub fn of_loose(ledger: &Ledger, address: &Address, now: Timestamp) -> Lapse {
 }
 
 /// Whether the garbage collector, rather than a person, will have deleted a loose address: the pool
-/// that owned it is gone. That is what half a restore or half an uninstall looks like.
+/// that owned it is gone.
 fn is_collected(ledger: &Ledger, address: &Address) -> bool {
     address.owner::<IPPool>().is_some()
         && !ledger.pool.as_deref().is_some_and(|pool| address.is_owned_by(pool))

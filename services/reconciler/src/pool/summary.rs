@@ -1,4 +1,4 @@
-//! A pool's status: a view of the ledger, for people. No decision trusts it.
+//! A pool's status: a view of the ledger, for people. No decision reads it.
 
 use std::collections::BTreeMap;
 

@@ -1,1 +1,322 @@
+use std::time::Duration;
 
+use ferrule_api::names::{annotation, finalizer, label};
+use ferrule_proto::ipam::v1::{
+    Failure, FailureReason, Lease, LeaseRequest, UsageResponse, allocate_result::Outcome,
+};
+use serde_json::{Value, json};
+
+use super::{
+    judge::{Judge, Refusal},
+    ledger::Ledger,
+    release,
+    step::{self, Lapse, Step},
+    summary,
+};
+use crate::{
+    args::Settings,
+    data::fixture::{annotated, finalizers, with},
+    engine::Plan,
+    fixture::{
+        CAPI_IPAM, IPAM, NOW, World, body, deleting, merged, now, object, owner, pass, purposes,
+    },
+    note,
+};
+
+const TEN: &str = "p-192-0-2-10";
+
+fn owned_by(kind: &str, name: &str) -> Value {
+    json!({"metadata": {"ownerReferences": [owner(IPAM, kind, name)]}})
+}
+
+fn key(key: &str) -> Value {
+    annotated(annotation::LEASE, key)
+}
+
+fn bound(name: &str) -> Value {
+    json!({"status": {"address": {"name": name}}})
+}
+
+fn held_back(until: &str) -> Value {
+    annotated(annotation::REUSABLE_AFTER, until)
+}
+
+fn pool(patches: &[&Value]) -> Value {
+    let spec = json!({"spec": {"namePrefix": "p"}});
+    with(with(object(IPAM, "IPPool", "p"), &[&spec, &finalizers(&[finalizer::IP_POOL])]), patches)
+}
+
+/// The IPClaim `a`.
+fn claim(patches: &[&Value]) -> Value {
+    let spec = json!({"spec": {"pool": {"name": "p"}}});
+    with(with(object(IPAM, "IPClaim", "a"), &[&spec, &finalizers(&[finalizer::IP_CLAIM])]), patches)
+}
+
+/// 192.0.2.10, which names the IPClaim `a`.
+fn address(patches: &[&Value]) -> Value {
+    let spec =
+        json!({"spec": {"address": "192.0.2.10", "pool": {"name": "p"}, "claim": {"name": "a"}}});
+    let guarded = finalizers(&[finalizer::IP_ADDRESS]);
+    with(with(object(IPAM, "IPAddress", TEN), &[&spec, &guarded]), patches)
+}
+
+fn for_claim(name: &str) -> Value {
+    json!({"spec": {"claim": {"name": name}}})
+}
+
+fn ledger(objects: impl IntoIterator<Item = Value>) -> Ledger {
+    Ledger::observe(World::new(objects).view(&pass("p")), &Settings::default())
+}
+
+#[test]
+fn a_claim_holds_its_own_address_and_not_an_earlier_namesakes() {
+    let (one, two, owned) = (key("1"), key("2"), owned_by("IPClaim", "a"));
+    let spec =
+        json!({"spec": {"poolRef": {"apiGroup": "ipam.metal3.io", "kind": "IPPool", "name": "p"}}});
+    let other_kind = merged(object(CAPI_IPAM, "IPAddressClaim", "a"), &spec);
+    for (case, claim, address, holds) in [
+        ("one key", claim(&[&one]), address(&[&one]), true),
+        ("one key, terminating", claim(&[&one]), address(&[&one, &deleting()]), true),
+        ("two keys", claim(&[&one, &bound(TEN)]), address(&[&two, &owned]), false),
+        ("a copied key", claim(&[&one]), address(&[&one, &for_claim("b")]), false),
+        ("a new claim, an old address", claim(&[&one]), address(&[]), false),
+        ("bound", claim(&[&one, &bound(TEN)]), address(&[]), true),
+        ("owned, terminating", claim(&[]), address(&[&owned, &deleting()]), true),
+        ("only the name", claim(&[]), address(&[]), true),
+        ("only the name, terminating", claim(&[]), address(&[&deleting()]), false),
+        ("released", claim(&[&one]), address(&[&one, &held_back(NOW)]), false),
+        ("the other kind", other_kind, address(&[]), false),
+    ] {
+        let ledger = ledger([claim, address]);
+        assert_eq!(ledger.accounts[0].addresses.len(), usize::from(holds), "{case}");
+        assert_eq!(ledger.loose.len(), usize::from(!holds), "{case}");
+    }
+}
+
+fn step_of(objects: Vec<Value>) -> String {
+    let ledger = ledger(objects);
+    match step::of_claim(&ledger, &ledger.accounts[0]) {
+        Step::Bind(address) => format!("Bind {}", address.text()),
+        Step::Keep(address) => format!("Keep {}", address.text()),
+        Step::Refuse(verdict) => verdict.message,
+        step => format!("{step:?}"),
+    }
+}
+
+#[test]
+fn each_state_of_a_claim_has_its_step() {
+    let (one, gone) = (key("1"), deleting());
+    let used = finalizers(&[finalizer::IP_CLAIM, "example.com/user"]);
+    let foreground = finalizers(&[finalizer::IP_CLAIM, finalizer::FOREGROUND_DELETION]);
+    let moving = annotated(annotation::DELETE_FOR_MOVE, "");
+    let requesting = annotated(annotation::REQUESTED_ADDRESS, "192.0.2.7");
+    let remembering = annotated(note::ADDRESS, "192.0.2.11");
+    let second = json!({"metadata": {"name": "p-192-0-2-11"}, "spec": {"address": "192.0.2.11"}});
+    let (first, second) = (address(&[&one]), address(&[&one, &second]));
+    let wanting = |pool: Value| json!({"spec": {"pool": pool}});
+    for (patches, addresses, expected) in [
+        (vec![], vec![], "Guard"),
+        (vec![&one, &finalizers(&[])], vec![], "Guard"),
+        (vec![], vec![first.clone()], "Guard"),
+        (vec![&one], vec![address(&[&one, &for_claim("b")])], "Guard"),
+        (vec![&one], vec![], "Allocate(None)"),
+        (vec![&one, &requesting], vec![], "Allocate(Some(\"192.0.2.7\"))"),
+        (vec![&one], vec![first.clone()], "Bind 192.0.2.10"),
+        (vec![&one, &remembering], vec![first.clone(), second.clone()], "Bind 192.0.2.11"),
+        (vec![&one, &bound("p-192-0-2-11")], vec![first.clone(), second], "Keep 192.0.2.11"),
+        (vec![&bound(TEN)], vec![address(&[])], "Keep 192.0.2.10"),
+        (vec![&one, &requesting, &bound(TEN)], vec![], "Recover(192.0.2.10)"),
+        (vec![&one, &bound("p-2001-db8")], vec![], "Recover(2001:db8::)"),
+        (vec![&one, &bound("p-2001-db8--a")], vec![], "Recover(2001:db8::a)"),
+        (vec![&one, &remembering], vec![], "Recover(192.0.2.11)"),
+        (vec![&one, &remembering, &bound("shortened")], vec![], "Recover(192.0.2.11)"),
+        (vec![&one, &bound("shortened")], vec![], "IPAddress shortened is gone"),
+        (vec![&one, &gone, &foreground], vec![first.clone()], "Release"),
+        (vec![&one, &gone, &used, &bound(TEN)], vec![first.clone()], "Keep 192.0.2.10"),
+        (vec![&one, &gone, &used], vec![], "held by the finalizers example.com/user"),
+        (vec![&one, &gone, &moving], vec![first], "Leave"),
+        (vec![&wanting(json!({"namespace": "other"}))], vec![], "spec.pool.namespace must be"),
+        (vec![&wanting(json!({"kind": "Other"}))], vec![], "spec.pool must be an IPPool"),
+    ] {
+        let step = step_of([vec![pool(&[]), claim(&patches)], addresses].concat());
+        assert!(step.starts_with(expected), "{patches:?}: {step}, not {expected}");
+    }
+}
+
+#[test]
+fn only_a_live_guarded_pool_with_its_cluster_allocates() {
+    for (pool, expected) in [
+        (None, "does not exist"),
+        (Some(pool(&[&deleting()])), "is being deleted"),
+        (Some(pool(&[&finalizers(&[])])), "has no finalizer yet"),
+        (Some(pool(&[&json!({"spec": {"clusterName": "c"}})])), "is waiting for Cluster c"),
+    ] {
+        let objects = pool.into_iter().chain([claim(&[&key("1")])]).collect();
+        assert_eq!(step_of(objects), format!("IPPool p {expected}"));
+    }
+}
+
+#[test]
+fn a_claim_takes_its_addresss_key_and_a_copy_gets_its_own() {
+    let (one, remembering) = (key("1"), annotated(note::ADDRESS, "192.0.2.10"));
+    for (claim, address, expected) in [
+        (claim(&[]), address(&[&one]), json!({annotation::LEASE: "1"})),
+        (claim(&[]), address(&[&for_claim("b")]), json!({annotation::LEASE: "new"})),
+        (
+            claim(&[&one, &remembering]),
+            address(&[&one, &for_claim("b")]),
+            json!({annotation::LEASE: "new", note::ADDRESS: null}),
+        ),
+    ] {
+        let ledger = ledger([claim, address]);
+        let plan = Plan::of(step::guard(&ledger, &ledger.accounts[0], || "new".into()));
+        assert_eq!(body(&plan, "guard the claim")["metadata"]["annotations"], expected);
+    }
+}
+
+#[test]
+fn a_new_address_yields_to_its_twin_and_a_restored_one_stays() {
+    for (owners, expected) in [
+        (owned_by("IPClaim", "a"), Some(vec!["let go of the address", "delete the address"])),
+        (json!({}), None),
+    ] {
+        let ledger = ledger([claim(&[]), address(&[&owners])]);
+        let (claim, address) = (&ledger.accounts[0].claim, &ledger.accounts[0].addresses[0]);
+        let withdrawal = step::yield_to(address, claim, address).ok();
+        assert_eq!(withdrawal.as_ref().map(purposes), expected);
+    }
+}
+
+#[test]
+fn an_address_without_a_claim_lapses_only_by_its_delay_or_by_a_persons_deletion() {
+    let (live, going) = (Some(pool(&[])), Some(pool(&[&deleting()])));
+    let restored = Some(pool(&[&json!({"metadata": {"uid": "new"}})]));
+    let (gone, owned) = (deleting(), owned_by("IPPool", "p"));
+    let (soon, minute) = (held_back("2031-04-05T12:01:00Z"), Duration::from_mins(1));
+    let moving = annotated(annotation::DELETE_FOR_MOVE, "");
+    for (pool, patches, expected) in [
+        (&live, vec![], Lapse::Keep),
+        (&going, vec![], Lapse::Keep),
+        (&live, vec![&gone, &owned], Lapse::Release),
+        (&None, vec![&gone], Lapse::Release),
+        (&live, vec![&gone, &finalizers(&["example.com/other"])], Lapse::Keep),
+        (&live, vec![&gone, &moving], Lapse::Leave),
+        (&None, vec![&gone, &owned], Lapse::Leave),
+        (&restored, vec![&gone, &owned], Lapse::Keep),
+        (&live, vec![&soon], Lapse::After(minute)),
+        (&None, vec![&soon], Lapse::After(minute)),
+        (&going, vec![&soon], Lapse::Release),
+        (&live, vec![&soon, &gone], Lapse::Release),
+        (&live, vec![&held_back(NOW)], Lapse::Release),
+        (&live, vec![&held_back("no time")], Lapse::Keep),
+    ] {
+        let ledger = ledger(pool.iter().cloned().chain([address(&patches)]));
+        assert_eq!(
+            step::of_loose(&ledger, &ledger.loose[0], now()),
+            expected,
+            "{pool:?} {patches:?}"
+        );
+    }
+    let paused = annotated(annotation::PAUSED, "");
+    let ledger = ledger([pool(&[]), address(&[&held_back(NOW), &paused])]);
+    assert_eq!((ledger.loose.len(), ledger.holders().len()), (0, 1));
+}
+
+#[test]
+fn a_release_ends_the_lease_unless_the_address_is_held_back_or_anothers() {
+    const FREE: &[&str] = &["let go of the address", "delete the address", "remove the finalizer"];
+    const HOLD: &[&str] = &["hold the address back from reuse", "remove the finalizer"];
+    let delay = json!({"spec": {"reuseDelaySeconds": 90}});
+    let pinned = json!({"spec": {"preAllocations": {"a": "192.0.2.10"}}});
+    let host_named = json!({"metadata": {"labels": {label::POOL_NAME: "p"}}});
+    let none = json!({});
+    for (case, pool, on_claim, on_address, writes, ends_lease) in [
+        ("plain", pool(&[]), &none, &none, FREE, true),
+        ("delay", pool(&[&delay]), &none, &none, HOLD, false),
+        ("delay, pool going", pool(&[&delay, &deleting()]), &none, &none, FREE, true),
+        ("pinned to a number", pool(&[&delay, &pinned]), &none, &none, HOLD, false),
+        ("pinned to a host", pool(&[&delay, &pinned]), &host_named, &none, FREE, true),
+        ("host-named only", pool(&[&delay]), &host_named, &none, HOLD, false),
+        ("after a crash", pool(&[&delay]), &none, &held_back(NOW), &HOLD[1..], false),
+        ("a copy", pool(&[]), &none, &for_claim("b"), &HOLD[1..], false),
+    ] {
+        let claim = claim(&[&key("1"), &deleting(), on_claim]);
+        let ledger = ledger([pool, claim, address(&[&key("1"), on_address])]);
+        let release = release::of_claim(&ledger, &ledger.accounts[0], now());
+        assert_eq!(release.lease.is_some(), ends_lease, "{case}");
+        let plan = Plan::of(release.writes);
+        assert_eq!(purposes(&plan), writes, "{case}");
+        if writes == HOLD {
+            let annotations = &body(&plan, HOLD[0])["metadata"]["annotations"];
+            assert_eq!(annotations[annotation::REUSABLE_AFTER], "2031-04-05T12:01:30.000Z");
+        }
+    }
+}
+
+#[test]
+fn the_judge_refuses_each_kind_of_nonsense() {
+    let lost = json!({"metadata": {"name": "lost", "uid": "lost"}});
+    let other_pools =
+        json!({"metadata": {"name": "p-192-0-2-13"}, "spec": {"pool": {"name": "q"}}});
+    let world = World::new([
+        pool(&[&json!({"spec": {"preAllocations": {"z": "192.0.2.12"}}})]),
+        claim(&[]),
+        claim(&[&lost, &bound("p-192-0-2-11")]),
+        address(&[&for_claim("b")]),
+        address(&[&other_pools]),
+    ]);
+    let pass = pass("p");
+    let ledger = Ledger::observe(world.view(&pass), &Settings::default());
+    let mut judge = Judge::new(world.view(&pass), &ledger, ledger.live_pool().unwrap());
+    let mut judge = |requested: &str, outcome| {
+        let (lease_key, requested_address) = ("1".into(), requested.into());
+        let request = LeaseRequest { lease_key, requested_address, ..LeaseRequest::default() };
+        match judge.judge(&ledger.accounts[0].claim, &request, outcome) {
+            Ok((ip, _)) => format!("granted {ip}"),
+            Err(Refusal::Plain(verdict)) => format!("{}: {}", verdict.reason, verdict.message),
+            Err(Refusal::Clash(message) | Refusal::Nonsense(message)) => message,
+        }
+    };
+    for (requested, key, address, prefix, expected) in [
+        ("", "1", "nowhere", 24, "not an address"),
+        ("", "2", "192.0.2.20", 24, "another claim's lease key"),
+        ("192.0.2.21", "1", "192.0.2.20", 24, "not the preallocated or requested address"),
+        ("", "1", "192.0.2.20", 33, "prefix longer"),
+        ("", "1", "::ffff:192.0.2.10", 24, "in use"),
+        ("", "1", "192.0.2.11", 24, "in use"),
+        ("", "1", "192.0.2.12", 24, "preallocated to another"),
+        ("", "1", "192.0.2.13", 24, "held by IPClaim a on pool q"),
+        ("", "1", "192.0.2.20", 24, "granted 192.0.2.20"),
+        ("", "1", "192.0.2.20", 24, "in use"),
+    ] {
+        let lease =
+            Lease { lease_key: key.into(), address: address.into(), prefix, ..Lease::default() };
+        let verdict = judge(requested, Outcome::Lease(lease));
+        assert!(verdict.contains(expected), "{address}: {verdict}");
+    }
+    for (reason, address, expected) in [
+        (FailureReason::Exhausted, "", "PoolExhausted: no"),
+        (FailureReason::InUse, "192.0.2.10", "AllocationFailed: no; it is held by IPClaim b"),
+    ] {
+        let failure =
+            Failure { reason: reason.into(), message: "no".into(), address: address.into() };
+        assert_eq!(judge("", Outcome::Failure(failure)), expected);
+    }
+}
+
+#[test]
+fn the_summary_is_capped_and_the_ledger_is_not() {
+    const COUNT: u16 = 2000;
+    let addresses = (0..COUNT).map(|number| {
+        let spec = json!({"address": format!("2001:db8::{number:x}"), "claim": {"name": format!("{number:0250}")}});
+        address(&[&json!({"metadata": {"name": format!("a{number}")}, "spec": spec})])
+    });
+    let ledger = ledger(addresses.chain([pool(&[])]));
+    let usage = Ok(UsageResponse::default());
+    let plan = Plan::of(summary::status(&ledger, ledger.live_pool().unwrap(), &usage, &[], now()));
+    let status = &body(&plan, "update the status")["status"];
+    assert!((200 << 10..260 << 10).contains(&status.to_string().len()));
+    assert_eq!(ledger.holders().len(), usize::from(COUNT));
+    let in_use = ledger.in_use(|_| false);
+    assert_eq!((in_use.len(), &*in_use[0].last), (1, "2001:db8::7cf"));
+}
