@@ -38,21 +38,23 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     }
     match is_lapsed(context, view, &host).await {
         Ok(false) => {}
-        Ok(true) => {
-            let age = host
-                .created()
-                .and_then(|at| Duration::try_from(Timestamp::now().duration_since(at)).ok());
-            match SETTLING.checked_sub(age.unwrap_or_default()) {
-                Some(left) => next = Next::After(left),
-                None => drop(plan.patch("drop the reservation", &*host, |host| {
+        Ok(true) => match time_to_settle(&host, Timestamp::now()) {
+            Some(left) => next = Next::After(left),
+            None => {
+                plan.patch("drop the reservation", &*host, |host| {
                     host.spec.consumer_ref = None;
                     host.metadata.remove_label(label::NODE_REUSE);
-                })),
+                });
             }
-        }
+        },
         Err(error) => next = Next::Failed(error.to_string()),
     }
     next.and(context.effects(pass).apply(plan).await)
+}
+
+fn time_to_settle(host: &BareMetalHost, now: Timestamp) -> Option<Duration> {
+    let age = Duration::try_from(now.duration_since(host.created()?)).unwrap_or_default();
+    SETTLING.checked_sub(age)
 }
 
 fn is_orphaned(context: &Context, view: View<'_>, host: &BareMetalHost, uid: &str) -> bool {

@@ -140,6 +140,11 @@ impl Draft<'_> {
             PAUSED,
             &failure.map_or(Verdict::paused(true), |cause| Verdict::no(FAILED, cause)),
         );
+        if let Some(cause) = failure {
+            self.set_deprecated("AssociateBMH", &Verdict::no(FAILED, cause), "Info");
+        } else if self.observed.hosts.held().is_some() {
+            self.set_deprecated("AssociateBMH", &self.associated(None), "Info");
+        }
         // A machine that has a host is as ready as it was.
         if self.observed.hosts.held().is_none() {
             let paused = Verdict::no("Paused", "the machine or its Cluster is paused");

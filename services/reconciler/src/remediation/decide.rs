@@ -269,29 +269,27 @@ fn wind_up(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Option<Outco
 /// Restores the Node, and only then drops the backups and the finalizer.
 fn unfence(observed: &Observed, plan: &mut Plan, is_patient: bool) -> Outcome {
     let remediation = &*observed.remediation;
+    let mut writes = Vec::from_iter(unguard(remediation));
     match &observed.probe {
-        _ if !is_patient => drop(plan.add(unguard(remediation))),
+        _ if !is_patient => {}
         None => return Outcome::NeedsProbe,
         Some(Probe::Connecting) => {
             return Outcome::Waiting("Unfencing", "connecting to the workload cluster".into());
         }
         Some(Probe::Unreachable(cause)) if fence::is_fenced(remediation) => {
-            return Outcome::Polling(
-                "Unfencing",
-                format!("the Node has yet to be restored: {cause}"),
-            );
+            let message = format!("the Node has yet to be restored: {cause}");
+            return Outcome::Polling("Unfencing", message);
         }
-        Some(Probe::Node(node)) => {
+        Some(Probe::Node(target)) => {
             let finish = Write::patch("remove the finalizer", remediation, |remediation| {
                 fence::forget(remediation);
                 remediation.metadata.remove_finalizer(finalizer::REMEDIATION);
             });
-            plan.add(fence::restore(remediation, &node.node).into_iter().chain(finish));
+            writes = fence::restore(remediation, &target.node).into_iter().chain(finish).collect();
         }
-        Some(Probe::NoNode | Probe::Forbidden | Probe::Unreachable(_)) => {
-            drop(plan.add(unguard(remediation)))
-        }
+        Some(Probe::NoNode | Probe::Forbidden | Probe::Unreachable(_)) => {}
     }
+    plan.add(writes);
     Outcome::Silent
 }
 
