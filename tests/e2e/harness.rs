@@ -25,6 +25,7 @@
 //! | `waits` | waiting for a field, a condition or a deletion |
 //! | `records` | the audit log, the reconciler's log, and staying quiet |
 //! | `process` | sandboxes and their servers' processes |
+//! | `machines` | shorthands for machines and hosts, and writes that the API server refuses |
 //! | `gate` | a workload cluster that hangs or refuses |
 //!
 //! Every test ends with the invariants of `ferrule check`. A failure shows the namespace's objects and
@@ -39,6 +40,7 @@ mod addresses;
 mod context;
 mod fixtures;
 mod gate;
+mod machines;
 mod objects;
 mod process;
 mod records;
@@ -55,6 +57,7 @@ pub use {
     fixtures::*,
     gate::Gate,
     kube::api::PropagationPolicy::{Background, Foreground, Orphan},
+    machines::*,
     objects::Json,
     process::{Process, Sandbox, Setup, ferrule, is_alive, own},
     records::Write,

@@ -15,13 +15,20 @@ mod harness;
 mod admission;
 mod bad_input;
 mod capi_ipam;
+mod clusters;
 mod commands;
 mod data;
 mod data_release;
+mod deletion;
+mod hosts;
 mod manifests;
+mod nodes;
+mod pause;
 mod pools;
 mod pools_release;
 mod provisioning;
+mod remediation;
+mod reuse;
 mod sandbox;
 mod versions;
 
@@ -30,13 +37,24 @@ fn main() -> std::process::ExitCode {
         admission::tests(),
         bad_input::tests(),
         capi_ipam::tests(),
+        clusters::tests(),
         commands::tests(),
         data::tests(),
         data_release::tests(),
+        deletion::tests(),
+        deletion::brakes::tests(),
+        hosts::tests(),
+        hosts::conflicts::tests(),
+        hosts::spec::tests(),
         manifests::tests(),
+        nodes::tests(),
+        nodes::workload::tests(),
+        pause::tests(),
         pools::tests(),
         pools_release::tests(),
         provisioning::tests(),
+        remediation::tests(),
+        reuse::tests(),
         sandbox::tests(),
         versions::tests(),
         // One line for each file.
