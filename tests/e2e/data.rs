@@ -14,7 +14,6 @@ tests! {
     output_that_would_break_cloud_init_is_refused_or_warned_of,
     an_event_says_that_the_bootstrap_data_replaces_user_data,
     long_and_ambiguous_names_still_work,
-    a_template_serves_more_claims_than_its_status_shows,
 }
 
 fn using(template: &str) -> Value {
@@ -225,7 +224,7 @@ async fn long_and_ambiguous_names_still_work(t: &T) {
     t.nothing_is_left().await;
 }
 
-async fn a_template_serves_more_claims_than_its_status_shows(t: &T) {
+pub async fn a_template_serves_more_claims_than_its_status_shows(t: &T) {
     const CLAIMS: u64 = 520;
     t.apply(object(DATA_TEMPLATE, "t").with(json!({"spec": {}}))).await;
     let claim =

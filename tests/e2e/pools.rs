@@ -12,6 +12,7 @@ tests! {
     a_random_pool_spreads_its_claims_over_a_huge_range,
     preallocated_and_requested_addresses_go_only_to_their_claims,
     a_refused_claim_fails_alone_and_names_the_holder,
+    what_admission_would_refuse_is_reported_if_it_is_stored,
     a_full_pool_serves_its_waiting_claims_once_there_is_room,
     exclusions_are_skipped_and_the_counts_are_shown,
     pools_that_share_a_name_prefix_name_their_clash,
@@ -127,6 +128,25 @@ async fn a_refused_claim_fails_alone_and_names_the_holder(t: &T) {
     assert_eq!(t.address_of(IP_CLAIM, "late").await.name(), "p-192-0-2-10");
 }
 
+async fn what_admission_would_refuse_is_reported_if_it_is_stored(t: &T) {
+    t.skip_admission().await;
+    t.apply(pool("backwards").with(ending_at(9))).await;
+    t.apply(pool("p").with(json!({"spec": {"preAllocations": {"outside": "203.0.113.1"}}}))).await;
+    let elsewhere = json!({"spec": {"pool": {"namespace": "other"}}});
+    for (claim, message) in [
+        (ip_claim("unlucky", "backwards"), "spec.pools[0]"),
+        (ip_claim("outside", "p"), "Pre-allocated IP out of bounds"),
+        (requesting("garbled", "ten"), "Invalid ipAddress annotation \"ten\""),
+        (ip_claim("abroad", "p").with(elsewhere), "spec.pool.namespace"),
+    ] {
+        t.apply(claim.clone()).await;
+        t.condition(IP_CLAIM, claim.name(), "Ready", "AllocationFailed", message).await;
+    }
+    t.condition(IP_POOL, "backwards", "Ready", "InvalidConfiguration", "spec.pools[0]").await;
+    assert!(t.names(IP_ADDRESS).await.is_empty());
+    t.remove(IP_CLAIM, "abroad").await;
+}
+
 async fn a_full_pool_serves_its_waiting_claims_once_there_is_room(t: &T) {
     t.apply(pool("p").with(ending_at(10))).await;
     t.lease(ip_claim("a", "p")).await;
@@ -159,16 +179,9 @@ async fn exclusions_are_skipped_and_the_counts_are_shown(t: &T) {
     let statuses = conditions.map(|name| pool.condition(name).text("/status"));
     assert_eq!(statuses, ["True", "True", "True", "False"]);
 
-    // What `kubectl get` asks for.
-    let url = format!("/apis/{}/namespaces/{}/ippools", IP_POOL.api_version, t.ns);
-    let request =
-        http::Request::get(url).header("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io");
-    let table: Value = t.client.request(request.body(Vec::new()).unwrap()).await.unwrap();
-    let cell = |name| {
-        let column = table.items("/columnDefinitions").iter().position(|it| it["name"] == name);
-        table.items("/rows/0/cells")[column.unwrap()].text("")
-    };
-    assert_eq!(["Total", "Used", "Free", "Ready"].map(cell), ["68", "1", "67", "True"]);
+    let row = t.row(IP_POOL, "p").await;
+    let cells = ["Total", "Used", "Free", "Ready"].map(|heading| row[heading].text(""));
+    assert_eq!(cells, ["68", "1", "67", "True"]);
 }
 
 async fn pools_that_share_a_name_prefix_name_their_clash(t: &T) {

@@ -12,7 +12,7 @@ tests! {
     a_copied_claim_gets_a_lease_of_its_own,
     claims_find_their_addresses_after_a_move_and_after_a_restore,
     a_claim_that_arrives_ahead_of_its_address_gets_no_other,
-    the_reuse_delay_survives_a_restart => own().bare(),
+    a_reuse_delay_survives_a_restart_and_a_template_outgrows_its_status => own().bare(),
 }
 
 const FIRST: &str = "p-192-0-2-10";
@@ -162,7 +162,14 @@ async fn a_claim_that_arrives_ahead_of_its_address_gets_no_other(t: &T) {
     assert_eq!(t.address_of(CAPI_IP_CLAIM, "vip").await.name(), "p-192-0-2-11");
 }
 
+/// Each of the two would disturb other tests, and a sandbox is costly.
+async fn a_reuse_delay_survives_a_restart_and_a_template_outgrows_its_status(t: &T) {
+    the_reuse_delay_survives_a_restart(t).await;
+    crate::data::a_template_serves_more_claims_than_its_status_shows(t).await;
+}
+
 async fn the_reuse_delay_survives_a_restart(t: &T) {
+    t.skip_admission().await;
     t.apply(pool("p").with(ending_at(11)).with(json!({"spec": {"reuseDelaySeconds": 3600}}))).await;
     t.lease(ip_claim("a", "p")).await;
     t.remove(IP_CLAIM, "a").await;

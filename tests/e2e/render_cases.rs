@@ -85,8 +85,5 @@ async fn store(t: &T, object: Value) {
         object["apiVersion"] = MACHINE.api_version.into();
         object["spec"]["infrastructureRef"] = infra;
     }
-    if Kind::of(&object).is_none() {
-        object = ferrule_api::convert(object, METAL3_MACHINE.api_version).unwrap();
-    }
     t.apply(object).await;
 }
