@@ -132,6 +132,71 @@ spec:
               hostSelector:
                 description: Limits the hosts that the machine may claim. Unset means any.
                 properties:
+                  hardware:
+                    description: Tests on the host's hardware.
+                    properties:
+                      architecture:
+                        description: >-
+                          The CPU architecture, such as `x86_64` or `aarch64`. `amd64` and `arm64` mean
+                          the same.
+                        type: string
+                      cpuFlags:
+                        description: CPU flags that the host must all have, such as `avx512f`.
+                        items:
+                          type: string
+                        type: array
+                      disks:
+                        description: Disks that the host must have. No disk counts for two entries.
+                        items:
+                          description: A number of like disks.
+                          properties:
+                            count:
+                              description: The least number of such disks. Unset means 1.
+                              format: int32
+                              type: integer
+                            minSize:
+                              description: The least size of each, as a quantity such as `900G`.
+                              type: string
+                            type:
+                              description: The type of each. An NVMe disk is not of the type `SSD`.
+                              enum:
+                              - HDD
+                              - SSD
+                              - NVME
+                              type: string
+                          type: object
+                        maxItems: 8
+                        type: array
+                      minCPUs:
+                        description: The least number of logical CPUs.
+                        format: int32
+                        type: integer
+                      minMemory:
+                        description: The least memory, as a quantity such as `128Gi`.
+                        type: string
+                      nics:
+                        description: NICs that the host must have. No NIC counts for two entries.
+                        items:
+                          description: A number of like NICs.
+                          properties:
+                            count:
+                              description: The least number of such NICs. Unset means 1.
+                              format: int32
+                              type: integer
+                            minSpeedGbps:
+                              description: The least speed of each, in gigabits per second.
+                              format: int32
+                              type: integer
+                            switchName:
+                              description: The system name that the switch at the other end announces over LLDP.
+                              type: string
+                          type: object
+                        maxItems: 8
+                        type: array
+                      vendor:
+                        description: Text that the name of the system's manufacturer must contain, in any case.
+                        type: string
+                    type: object
                   matchExpressions:
                     description: Further tests on the host's labels.
                     items:
@@ -161,6 +226,11 @@ spec:
                       type: string
                     description: Labels that the host must have, with these values.
                     type: object
+                  names:
+                    description: The names of the hosts that will do. Unset means any.
+                    items:
+                      type: string
+                    type: array
                 type: object
               image:
                 description: The image to write to the host.
@@ -212,6 +282,34 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
+              placement:
+                description: Where the machine goes, among the hosts that it may claim.
+                properties:
+                  spread:
+                    description: >-
+                      Spreads the machines of one control plane or MachineDeployment over a host
+                      label.
+                    properties:
+                      hostLabel:
+                        description: The key of the host label whose values to spread over, such as the rack's.
+                        type: string
+                      policy:
+                        description: >-
+                          With no host free there, `Required` waits and `Preferred` takes the next best.
+                          Unset means `Preferred`.
+                        enum:
+                        - Preferred
+                        - Required
+                        type: string
+                    required:
+                    - hostLabel
+                    type: object
+                  strictFailureDomain:
+                    description: >-
+                      Waits for a host in the machine's failure domain, and never takes one outside
+                      it.
+                    type: boolean
+                type: object
               providerID:
                 description: Ties the machine to its Node. Ferrule sets it once the host is provisioned.
                 type: string

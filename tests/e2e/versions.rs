@@ -50,7 +50,7 @@ fn specs() -> [(Kind, [Value; 2]); 9] {
         (METAL3_CLUSTER_TEMPLATE, templates(&cluster)),
         (
             METAL3_MACHINE_TEMPLATE,
-            templates(&machine).map(|it| it.with(json!({"nodeReuse": true}))),
+            templates(&machine).map(|it| it.with(json!({"nodeReuse": false}))),
         ),
         (REMEDIATION_TEMPLATE, templates(&remediation)),
         (METAL3_CLUSTER, cluster),

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 /// | Word | Written | In the schema |
 /// |---|---|---|
 /// | `required` | always | required |
+/// | `always` | always | optional |
 /// | `optional` | unless it is the default, so `Some(0)` and `Some(false)` are | optional |
 /// | `nonempty` | an `Option` whose empty value (`""`, `{}`) reads and writes as `None` | optional |
 /// | `named` | likewise, but [`Named`] says which one field makes the value empty | optional |
@@ -28,6 +29,14 @@ macro_rules! objects {
             $($done)* $(#[$meta])*
             #[serde(default, deserialize_with = "crate::macros::or_default")]
             #[schemars(!default)]
+            pub $name: $type,
+        ] $($rest)*);
+    };
+    (@ $head:tt [$($done:tt)*] $(#[$meta:meta])* always $name:ident: $type:ty, $($rest:tt)*) => {
+        $crate::macros::objects!(@ $head [
+            $($done)* $(#[$meta])*
+            #[serde(default, deserialize_with = "crate::macros::or_default")]
+            #[schemars(skip_serializing_if = "crate::macros::is_default")]
             pub $name: $type,
         ] $($rest)*);
     };

@@ -49,7 +49,7 @@ objects! {
     /// The observed state of a Metal3Cluster.
     pub struct Metal3ClusterStatus {
         /// True once the infrastructure is ready for use.
-        optional ready: bool,
+        always ready: bool,
         /// Conditions in their v1beta1 form.
         optional conditions: Vec<DeprecatedCondition>,
         /// The cause of a failure, as one word.

@@ -70,7 +70,7 @@ objects! {
     /// The observed state of a Metal3Machine.
     pub struct Metal3MachineStatus {
         /// True once the machine is provisioned.
-        optional ready: bool,
+        always ready: bool,
         /// Never written.
         nonempty phase: Option<String>,
         /// Conditions in their v1beta1 form.

@@ -22,8 +22,10 @@ objects! {
         /// What each Metal3Machine starts from.
         required template: Metal3MachineTemplateResource,
         /// Whether a released host is reserved for the next machine of the same group.
+        // Defaults are not applied after a conversion, and a manifest that says `false` would differ
+        // from what is read for ever.
         #[schemars(extend("default" = false))]
-        optional node_reuse: bool,
+        always node_reuse: bool,
     }
 
     /// What a Metal3Machine starts from.
