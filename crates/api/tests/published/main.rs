@@ -61,9 +61,11 @@ fn names_labels_and_subresources_are_the_published_ones() {
         }
         let [ours, theirs] = [ours, &theirs].map(|crd| {
             let stored = list(&crd["spec"]["versions"]).iter().find(|it| it["storage"] == true);
-            stored.map(|it| (it["name"].clone(), it["subresources"]["status"].clone()))
+            stored.map(|it| (it["name"].clone(), it["subresources"]["status"].is_object())).unwrap()
         });
-        assert_eq!(ours, theirs, "{name}");
+        // Ferrule adds a status to machine templates, for the autoscaler.
+        let is_added = *name == "metal3machinetemplates.infrastructure.cluster.x-k8s.io";
+        assert_eq!(ours, (theirs.0, theirs.1 || is_added), "{name}");
     }
 }
 
