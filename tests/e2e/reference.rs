@@ -12,10 +12,12 @@ use std::path::{Path, PathBuf};
 
 mod harness;
 
+mod field_cases;
 mod render_cases;
 
 fn main() -> std::process::ExitCode {
     harness::run([
+        field_cases::tests(),
         render_cases::tests(),
         // One line for each file.
     ])
