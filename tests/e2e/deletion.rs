@@ -3,6 +3,7 @@
 pub mod brakes;
 
 use futures::future::join_all;
+use kube::api::ListParams;
 
 use crate::harness::*;
 
@@ -197,8 +198,13 @@ async fn a_terminating_crd_deprovisions_nothing(t: &T) {
 
     // Then Ferrule's own, which is not held up.
     let crd = "metal3machines.infrastructure.cluster.x-k8s.io";
+    let definition = object(CRD, crd).with(json!({"spec": t.get(CRD, crd).await["spec"]}));
     t.delete(CRD, crd).await;
     t.gone(CRD, crd).await;
+    // Nor does installing it again change anything.
+    t.apply(definition).await;
+    let machines = METAL3_MACHINE.api(&t.client, &t.ns);
+    eventually("the kind to be served", async || machines.list(&ListParams::default()).await).await;
     t.settled().await;
     for name in ["h0", "h1"] {
         t.still_runs(name, name).await;

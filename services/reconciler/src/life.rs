@@ -5,6 +5,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::Resource;
 
 use crate::{
+    cache::View,
     engine::{ApiError, Key, Kind, Writer},
     meta::Meta,
 };
@@ -48,4 +49,12 @@ pub async fn is_uninstalling<K: Resource<DynamicType = ()>>(
     let key = Key::new("", &Kind::of::<K>().resource());
     let crd = writer.fetch_metadata(&Kind::of::<CustomResourceDefinition>(), &key).await?;
     Ok(crd.is_none_or(|crd| !crd["metadata"]["deletionTimestamp"].is_null()))
+}
+
+/// Wakes the pass when the object's CRD changes. Removing a CRD does not touch an object whose
+/// deletion was already under way, which would go on holding it up.
+pub fn wake_on_uninstall<K: Resource<DynamicType = ()>>(view: View<'_>, object: &K) {
+    if object.is_deleting() {
+        view.cache.crds.get(view.pass, &Key::new("", &Kind::of::<K>().resource()));
+    }
 }

@@ -145,6 +145,7 @@ impl Observed {
         if let Some(name) = self.credentials_name() {
             self.credentials = context.secret(pass, name).await?;
         }
+        life::wake_on_uninstall(context.view(pass), &*self.metal3_machine);
         self.life = Life::read(writer, &*self.metal3_machine).await?;
         match self.life {
             Life::Live => self.observe_nodes(context, pass),
