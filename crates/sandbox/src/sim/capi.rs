@@ -74,8 +74,9 @@ fn owners(object: &Value, owner: &Value, controller: bool) -> Vec<Value> {
 }
 
 fn adopt(object: &Value, owner: &Value, cluster: &str) -> Option<Write> {
-    let metadata =
-        json!({"labels": {CLUSTER_LABEL: cluster}, "ownerReferences": owners(object, owner, true)});
+    // A Cluster controls its infrastructure only if it was made from a ClusterClass.
+    let controller = owner["kind"] != kind::CLUSTER.name || owner["spec"]["topology"].is_object();
+    let metadata = json!({"labels": {CLUSTER_LABEL: cluster}, "ownerReferences": owners(object, owner, controller)});
     object.patch(json!({"metadata": metadata})).filter(|_| !object.is_deleting())
 }
 

@@ -77,10 +77,17 @@ fn register(host: &Value, view: &View) -> Option<Write> {
         "annotations": {HOST_ANNOTATION: host.name()},
         "ownerReferences": [namespace.as_owner(false)],
     });
-    let ready = json!({"type": "Ready", "status": "True", "reason": "Simulated"});
+    // Cluster API counts a Machine as available only once its Node reports all four.
+    let conditions = [
+        ("Ready", "True"),
+        ("MemoryPressure", "False"),
+        ("DiskPressure", "False"),
+        ("PIDPressure", "False"),
+    ]
+    .map(|(kind, status)| json!({"type": kind, "status": status, "reason": "Simulated"}));
     Some(create(
         kind::NODE,
-        json!({"metadata": metadata, "status": {"addresses": addresses, "conditions": [ready]}}),
+        json!({"metadata": metadata, "status": {"addresses": addresses, "conditions": conditions}}),
     ))
 }
 

@@ -16,7 +16,7 @@ pub fn decide(machine: &Value, view: &View) -> Option<Write> {
     }
     let infra = follow(machine, "/spec/infrastructureRef", kind::METAL3_MACHINE, view);
     if machine.is_deleting() {
-        return delete(machine, infra, view);
+        return delete(machine, cluster, infra, view);
     }
     let cluster = cluster?;
     let metadata = json!({
@@ -54,12 +54,19 @@ fn mirror(machine: &Value, infra: &Value, view: &View) -> Option<Write> {
     if provider_id.is_empty() || !infra.flag("/status/initialization/provisioned") {
         return None;
     }
-    machine.patch(json!({"spec": {"providerID": provider_id}})).or_else(|| {
+    let mut spec = json!({"providerID": provider_id});
+    if let Some(domain) = infra["spec"].get("failureDomain") {
+        spec["failureDomain"] = domain.clone();
+    }
+    machine.patch(json!({"spec": spec})).or_else(|| {
         let mut status = json!({
             "phase": "Provisioned",
             "initialization": {"bootstrapDataSecretCreated": true, "infrastructureProvisioned": true},
             "addresses": infra["status"]["addresses"],
         });
+        if let Some(domain) = infra["status"].get("failureDomain") {
+            status["failureDomain"] = domain.clone();
+        }
         let known = machine["status"]["nodeRef"]["name"].as_str();
         if let Some(name) = known.or_else(|| Some(node(machine, view)?.name())) {
             status["phase"] = "Running".into();
@@ -74,8 +81,15 @@ fn node<'a>(machine: &Value, view: &View<'a>) -> Option<&'a Value> {
     view.find(Query::WithProviderId(kind::NODE, machine.text("/spec/providerID").into())).next()
 }
 
-fn delete(machine: &Value, infra: Option<&Value>, view: &View) -> Option<Write> {
-    match infra.or_else(|| node(machine, view)) {
+fn delete(
+    machine: &Value,
+    cluster: Option<&Value>,
+    infra: Option<&Value>,
+    view: &View,
+) -> Option<Write> {
+    // A cluster that is going takes its Nodes with it.
+    let keeps_node = cluster.is_some_and(Object::is_deleting);
+    match infra.or_else(|| node(machine, view).filter(|_| !keeps_node)) {
         Some(next) => next.delete(),
         None => machine
             .patch(json!({"metadata": {"finalizers": finalizers(machine, FINALIZER, false)}})),

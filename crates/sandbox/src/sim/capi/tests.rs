@@ -117,6 +117,38 @@ fn deletes_in_order_and_not_while_paused() {
         after(CLUSTER, "c", &json!({"spec": {"paused": null}})),
         ["going", "there", "going", "there", "going"]
     );
-    assert_eq!(after(METAL3_MACHINE, "m", &released), ["gone", "gone", "gone", "going", "going"]);
-    assert_eq!(after(METAL3_CLUSTER, "c", &released), ["gone"; 5]);
+    assert_eq!(after(METAL3_MACHINE, "m", &released), ["gone", "there", "gone", "going", "going"]);
+    assert_eq!(after(METAL3_CLUSTER, "c", &released), ["gone", "there", "gone", "gone", "gone"]);
+}
+
+#[test]
+fn a_machine_deleted_from_a_live_cluster_takes_its_node() {
+    let mut world = new_cluster();
+    provision(&mut world);
+    world.put(METAL3_MACHINE, "m", &json!({"metadata": {"finalizers": []}}));
+    world.delete(MACHINE, "m");
+    settle(&mut world);
+    assert!(world.read(NODE, "n").is_null() && world.read(MACHINE, "m").is_null());
+}
+
+#[test]
+fn only_a_cluster_with_a_topology_controls_its_infrastructure() {
+    for (topology, controller) in [(Value::Null, false), (json!({"version": "v1.34.3"}), true)] {
+        let mut world = new_cluster();
+        world.put(CLUSTER, "c", &json!({"spec": {"topology": topology}}));
+        settle(&mut world);
+        let owners = world.read(METAL3_CLUSTER, "c").list("/metadata/ownerReferences");
+        assert_eq!(owners, [world.read(CLUSTER, "c").as_owner(controller)]);
+    }
+}
+
+#[test]
+fn a_machine_takes_over_both_failure_domains() {
+    let mut world = new_cluster();
+    let domains =
+        json!({"spec": {"failureDomain": "wanted"}, "status": {"failureDomain": "actual"}});
+    world.put(METAL3_MACHINE, "m", &domains);
+    provision(&mut world);
+    let fields = ["/spec/failureDomain", "/status/failureDomain"];
+    assert_eq!(fields.map(|field| world.read(MACHINE, "m").text(field)), ["wanted", "actual"]);
 }
