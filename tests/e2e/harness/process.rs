@@ -177,7 +177,8 @@ impl Sandbox {
             .await
             .unwrap();
         config.proxy_url = None;
-        config.read_timeout = Some(Duration::from_mins(1));
+        // It also runs on an idle connection, so it has to outlast the 90 s that the pool keeps one.
+        config.read_timeout = Some(Duration::from_mins(2));
         config.try_into().unwrap()
     }
 
