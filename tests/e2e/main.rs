@@ -24,6 +24,7 @@ mod hosts;
 mod manifests;
 mod nodes;
 mod pause;
+mod placement;
 mod pools;
 mod pools_release;
 mod provisioning;
@@ -52,6 +53,9 @@ fn main() -> std::process::ExitCode {
         pause::tests(),
         pools::tests(),
         pools_release::tests(),
+        placement::tests(),
+        placement::commands::tests(),
+        placement::spread::tests(),
         provisioning::tests(),
         remediation::tests(),
         reuse::tests(),

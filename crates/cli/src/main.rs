@@ -2,6 +2,7 @@
 
 mod check;
 mod demo;
+mod plan;
 mod render;
 mod sandbox;
 mod serve;
@@ -31,6 +32,8 @@ enum Command {
     Sandbox(sandbox::Args),
     /// Preview each machine's metaData and networkData from manifests, without a cluster
     Render(render::Args),
+    /// Show which hosts further machines of a template would get, without writing
+    Plan(plan::Args),
     /// Test a cluster's objects against Ferrule's invariants, without writing
     Check(check::Args),
     /// Run one of the four servers, as the sandbox does
@@ -47,6 +50,7 @@ fn main() -> ExitCode {
         Command::Demo => ferrule_service::main(log, demo::run()),
         Command::Sandbox(args) => ferrule_service::main(log, sandbox::run(args)),
         Command::Render(args) => render::run(args),
+        Command::Plan(args) => ferrule_service::main(log, plan::run(args)),
         Command::Check(args) => ferrule_service::main(log, check::run(args)),
         Command::Serve(server) => server.run(),
         Command::Tether { parent, program, args } => {

@@ -8,7 +8,7 @@
 //!
 //! The last three steps stand in for the reconciler and call the services' own libraries. What the
 //! files already say about hosts, indexes and addresses is kept; the rest is handed out as a
-//! cluster would.
+//! cluster would. [`plan`] stops at the hosts, for machines that do not exist yet.
 
 mod addresses;
 mod documents;
@@ -17,6 +17,7 @@ mod indexes;
 mod input;
 mod machines;
 mod manifests;
+pub mod plan;
 mod report;
 mod schema;
 mod yaml;

@@ -5,15 +5,16 @@ mod stand_ins;
 use std::{borrow::Cow, collections::HashMap};
 
 use ferrule_api::{
+    Time,
     bmo::BareMetalHost,
     capi::Machine,
     names::{annotation, label},
     v1beta2::Metal3Machine,
 };
 use ferrule_proto::selector::v1::{
-    Host, HostRequest, SelectRequest, SelectResult, select_result::Outcome,
+    Consumer, ConsumerKind, HostRequest, SelectRequest, SelectResult, select_result::Outcome,
 };
-use ferrule_wire::selector as wire;
+use ferrule_wire::selector::{self as wire, Candidate, Member, Subject};
 use kube::{Resource, ResourceExt};
 
 use crate::{
@@ -147,40 +148,72 @@ fn select<'a>(
         .iter()
         .filter_map(|(machine, host)| Some((host.as_ref()?.name_any(), machine)))
         .collect();
-    let candidate = |host: &Found<BareMetalHost>| {
-        let mut host = wire::host(host);
-        if taken.contains_key(&host.name) {
-            host.consumer.get_or_insert_default();
+    let hosts_shown = namespace.hosts.iter().map(|host| {
+        let mut candidate = candidate(namespace, host);
+        if let Some(&machine) = taken.get(&candidate.view.name) {
+            let (kind, name) = (ConsumerKind::Machine.into(), machine.clone());
+            candidate.view.consumer = Some(Consumer { kind, name });
         }
-        host
-    };
-    let candidates = namespace.hosts.iter().map(candidate).collect();
-    let (waiting, requests): (Vec<&Found<Metal3Machine>>, Vec<_>) = (all.iter().zip(owners))
-        .filter(|(found, _)| !hosts.contains_key(&found.name_any()))
-        .map(|(found, owner)| (*found, request(found, owner)))
-        .unzip();
-    for (found, outcome) in waiting.into_iter().zip(ask(requests, candidates, report)) {
+        candidate
+    });
+    let members = all.iter().zip(owners).map(|(found, machine)| Member {
+        name: found.metadata.name.as_deref().unwrap_or_default(),
+        machine,
+        is_deleting: found.metadata.deletion_timestamp.is_some(),
+    });
+    let mut waiting: Vec<_> = all.iter().zip(owners).collect();
+    waiting.retain(|(found, _)| !hosts.contains_key(&found.name_any()));
+    waiting.sort_by_key(|(found, _)| seniority(found));
+    let requests = waiting.iter().map(|(found, owner)| request(namespace, found, owner)).collect();
+    let call = wire::select(requests, hosts_shown, members, |it| desired_size(namespace, it));
+    for ((found, _), outcome) in waiting.into_iter().zip(ask(&call, report)) {
         let name = report.check(host_name(outcome, &found.source, "spec"));
         hosts.insert(found.name_any(), name.and_then(|name| namespace.hosts.get(&name)));
     }
 }
 
-fn request(metal3_machine: &Metal3Machine, owner: &Machine) -> HostRequest {
-    let spec = &metal3_machine.spec;
-    let group = |prefix, key| Some(format!("{prefix}-{}", owner.labels().get(key)?));
-    let group = group("cp", label::CONTROL_PLANE_NAME).or(group("md", label::DEPLOYMENT_NAME));
-    let domain = owner.spec.failure_domain.as_ref().or(spec.failure_domain.as_ref());
-    HostRequest {
-        machine_name: metal3_machine.name_any(),
-        selector: Some(wire::selector(spec.host_selector.as_ref())),
-        failure_domain: domain.cloned().unwrap_or_default(),
-        reuse_group: ferrule_api::names::label_value(&group.unwrap_or_default()),
-        cluster_name: owner.spec.cluster_name.clone(),
-    }
+/// Orders machines as the reconciler does when hosts are short. One with no age is the newest.
+pub(crate) fn seniority(machine: &Metal3Machine) -> (bool, Option<Time>, String) {
+    (machine.creation_timestamp().is_none(), machine.creation_timestamp(), machine.name_any())
 }
 
-fn ask(requests: Vec<HostRequest>, hosts: Vec<Host>, report: &mut Report) -> Vec<SelectResult> {
-    let response = ferrule_host_selector::select(&SelectRequest { requests, hosts });
+/// The value of the reuse label on the hosts that are kept for the machine's group.
+pub(crate) fn reuse_group(machine: &Machine) -> String {
+    let group = |prefix, key| Some(format!("{prefix}-{}", machine.labels().get(key)?));
+    let group = group("cp", label::CONTROL_PLANE_NAME).or(group("md", label::DEPLOYMENT_NAME));
+    ferrule_api::names::label_value(&group.unwrap_or_default())
+}
+
+fn desired_size(namespace: &Namespace, machine: &Machine) -> Option<i32> {
+    if machine.labels().contains_key(label::CONTROL_PLANE) {
+        let cluster = namespace.clusters.get(&machine.spec.cluster_name)?;
+        return cluster.status.as_ref()?.control_plane.desired_replicas;
+    }
+    namespace.deployments.get(machine.labels().get(label::DEPLOYMENT_NAME)?)?.spec.replicas
+}
+
+fn candidate<'a>(namespace: &'a Namespace, host: &'a BareMetalHost) -> Candidate<'a> {
+    let hardware_data = namespace.hardware_data.get(&host.name_any()).map(|found| &**found);
+    Candidate { view: wire::host(host), host, hardware_data }
+}
+
+fn request(
+    namespace: &Namespace,
+    metal3_machine: &Metal3Machine,
+    machine: &Machine,
+) -> HostRequest {
+    let template = metal3_machine.spec.data_template.as_ref();
+    let template = template.and_then(|it| namespace.data_templates.get(&it.name));
+    wire::request(Subject {
+        metal3_machine,
+        machine,
+        reuse_group: reuse_group(machine),
+        data_template: template.map(|template| &template.spec),
+    })
+}
+
+fn ask(call: &SelectRequest, report: &mut Report) -> Vec<SelectResult> {
+    let response = ferrule_host_selector::select(call);
     report.check(response.map_err(Note::general)).unwrap_or_default().results
 }
 

@@ -11,7 +11,7 @@ use std::{
 use ferrule_api::{bmo, capi, ipam, v1beta1, v1beta2};
 
 pub(crate) use self::{
-    objects::{Found, Namespace},
+    objects::{Found, Namespace, Objects},
     source::Source,
 };
 use crate::{
@@ -40,7 +40,7 @@ const KINDS: [(&str, &[&str], &[&str]); 5] = [
     ),
     (ipam::GROUP, &[ipam::VERSION], &["IPAddress", "IPClaim", "IPPool"]),
     (bmo::GROUP, &[bmo::VERSION], &["BareMetalHost", "HardwareData"]),
-    (capi::GROUP, &[capi::VERSION, "v1beta1"], &["Cluster", "Machine"]),
+    (capi::GROUP, &[capi::VERSION, "v1beta1"], &["Cluster", "Machine", "MachineDeployment"]),
     (capi::IPAM_GROUP, &[capi::VERSION, "v1beta1", "v1alpha1"], &["IPAddress", "IPAddressClaim"]),
 ];
 

@@ -91,6 +91,7 @@ fn rejections_read_as_a_sentence() {
             reason: reason.into(),
             detail: detail.into(),
             count,
+            ..Rejection::default()
         });
         let total_hosts = counts.iter().map(|count| count.0).sum();
         explain(&NoHost { total_hosts, rejections: rejections.collect(), awaited_host: None })
@@ -105,6 +106,13 @@ fn rejections_read_as_a_sentence() {
         "4 hosts: 1 lacks label gpu, 2 do not match !spare, 1 unregistered"
     );
     assert_eq!(sentence(&[(1, Reason::NotReady, "inspecting")]), "1 host: 1 inspecting");
+    assert_eq!(
+        sentence(&[
+            (1, Reason::HardwareMismatch, "at least 8 CPUs"),
+            (2, Reason::HardwareUnknown, "the vendor Dell"),
+        ]),
+        "3 hosts: 1 does not have at least 8 CPUs, 2 lack the inspection data to show the vendor Dell"
+    );
     assert_eq!(sentence(&[]), "there are no hosts in the namespace");
 }
 
@@ -119,10 +127,13 @@ fn a_wait_for_reuse_names_the_host() {
 
 #[test]
 fn a_fault_names_the_field_as_the_user_spells_it() {
-    for (field, path) in
-        [("match_labels", "matchLabels"), ("match_expressions[1].key", "matchExpressions[1].key")]
-    {
+    for (field, path) in [
+        ("match_labels", "hostSelector.matchLabels"),
+        ("match_expressions[1].key", "hostSelector.matchExpressions[1].key"),
+        ("hardware.disks[0].min_size", "hostSelector.hardware.disks[0].minSize"),
+        ("spread.host_label", "placement.spread.hostLabel"),
+    ] {
         let invalid = InvalidSelector { field: field.into(), message: "bad".into() };
-        assert_eq!(explain_invalid(&invalid), format!("spec.hostSelector.{path}: bad"));
+        assert_eq!(explain_invalid(&invalid), format!("spec.{path}: bad"));
     }
 }

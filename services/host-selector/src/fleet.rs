@@ -1,119 +1,106 @@
-//! The hosts of one call, indexed so that a pick does not scan them.
-//!
-//! Hosts stand on a ring, ordered by a hash of their names, and a machine takes the first that
-//! suits it from the hash of its own name onwards. So a repeat gives the same answer, a
-//! replacement machine tends to meet another host, and a pick takes logarithmic time.
+//! The hosts of one call, numbered so that the order in which they came does not matter.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{collections::HashMap, ops::Range};
 
-use ferrule_proto::selector::v1::{Host, HostRequest};
+use ferrule_proto::selector::v1::Host;
 use sha2::{Digest, Sha256};
 
-use crate::{host, selector::Selector};
+use crate::host;
 
-/// What a machine can take. It tries them in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Tier {
-    /// A ready host that is kept for its group.
-    Reserved,
-    /// A host that is kept for its group and will be ready, which it then waits for.
-    Awaited,
-    /// A ready host that is kept for no group.
-    Open,
-}
+/// A host's rank: by size, and within a size by a hash of its name.
+pub type HostId = usize;
 
-/// The hosts, and which of them this batch has spoken for.
 pub struct Fleet<'a> {
-    ring: Vec<(u64, &'a Host)>,
-    spoken_for: Vec<bool>,
-    /// Ring positions of the unclaimed, faultless hosts by reuse group, which is empty for most.
-    by_group: HashMap<&'a str, Vec<usize>>,
-    stocks: HashMap<Demand<'a>, Stock<'a>>,
+    hosts: &'a [Host],
+    /// The id of each of `hosts`.
+    ids: Vec<HostId>,
+    /// By id: the hash of the name, and the position in `hosts`.
+    ranked: Vec<(u64, usize)>,
+    /// The first id of each size.
+    sizes: Vec<HostId>,
+    positions: HashMap<&'a str, usize>,
 }
-
-/// Everything that decides which hosts suit a machine. Machines that agree on it share a stock.
-#[derive(PartialEq, Eq, Hash)]
-struct Demand<'a> {
-    tier: Tier,
-    selector: &'a Selector<'a>,
-    group: &'a str,
-    cluster: &'a str,
-}
-
-/// Ring positions by failure domain, and under `None` all of them.
-type Stock<'a> = HashMap<Option<&'a str>, BTreeSet<usize>>;
 
 impl<'a> Fleet<'a> {
-    pub fn new(hosts: &'a [Host]) -> Self {
-        let mut ring: Vec<_> = hosts.iter().map(|host| (hash(&host.name), host)).collect();
-        ring.sort_unstable_by_key(|&(hash, host)| (hash, &host.name));
-        let mut by_group: HashMap<_, Vec<_>> = HashMap::new();
-        for (position, (_, host)) in ring.iter().enumerate() {
-            if !host::is_claimed(host) && host::fault(host).is_none() {
-                by_group.entry(host::reuse_group(&host.reuse_group)).or_default().push(position);
+    /// `positions` has the position of each of `hosts`, by name.
+    pub fn new(hosts: &'a [Host], positions: HashMap<&'a str, usize>) -> Self {
+        let keys = hosts.iter().map(|host| (host::size(host), hash(&host.name), &host.name));
+        let mut order: Vec<_> = keys.zip(0..).collect();
+        order.sort_unstable();
+        let (mut ids, mut sizes, mut last) = (vec![0; hosts.len()], Vec::new(), None);
+        for (id, &((size, ..), position)) in order.iter().enumerate() {
+            ids[position] = id;
+            if last.replace(size) != Some(size) {
+                sizes.push(id);
             }
         }
-        Self { ring, spoken_for: vec![false; hosts.len()], by_group, stocks: HashMap::new() }
+        let ranked = order.into_iter().map(|((_, hash, _), position)| (hash, position)).collect();
+        Self { hosts, ids, ranked, sizes, positions }
     }
 
-    /// Takes a host of `tier` for the machine: from `domain`, or with `None` from anywhere.
-    pub fn take(
-        &mut self,
-        machine: &'a HostRequest,
-        selector: &'a Selector<'a>,
-        tier: Tier,
-        domain: Option<&'a str>,
-    ) -> Option<&'a Host> {
-        let (group, cluster) = match tier {
-            Tier::Open => ("", ""),
-            _ if machine.reuse_group.is_empty() => return None,
-            _ => (host::reuse_group(&machine.reuse_group), machine.cluster_name.as_str()),
-        };
-        let members = self.by_group.get(group)?;
-        let suits = |host: &Host| {
-            let state_fits = match tier {
-                Tier::Reserved | Tier::Open => host::is_ready(host),
-                Tier::Awaited => host::is_becoming_ready(host),
-            };
-            state_fits
-                && !host::is_reserved_by_another_cluster(host, machine)
-                && selector.first_unmet(&host.labels).is_none()
-        };
-        let stock =
-            self.stocks.entry(Demand { tier, selector, group, cluster }).or_insert_with(|| {
-                let mut stock = Stock::new();
-                for &position in members {
-                    let (_, host) = self.ring[position];
-                    if suits(host) {
-                        stock.entry(None).or_default().insert(position);
-                        stock.entry(Some(&host.failure_domain)).or_default().insert(position);
-                    }
-                }
-                stock
-            });
-
-        let positions = stock.get_mut(&domain)?;
-        let point = hash(&machine.machine_name);
-        let start = self.ring.partition_point(|&(hash, _)| hash < point);
-        loop {
-            let position = *positions.range(start..).next().or(positions.first())?;
-            positions.remove(&position);
-            // A host can be in several stocks, and each learns only here that it has gone.
-            if !std::mem::replace(&mut self.spoken_for[position], true) {
-                return Some(self.ring[position].1);
-            }
-        }
+    pub fn len(&self) -> usize {
+        self.hosts.len()
     }
 
-    /// Every host, and whether it is claimed or was given to a machine of this batch.
-    pub fn hosts(&self) -> impl Iterator<Item = (&'a Host, bool)> {
-        self.ring.iter().zip(&self.spoken_for).map(|(&(_, host), &spoken_for)| {
-            (host, host::is_claimed(host) || (spoken_for && host::is_ready(host)))
-        })
+    pub fn host(&self, id: HostId) -> &'a Host {
+        &self.hosts[self.ranked[id].1]
+    }
+
+    pub fn find(&self, name: &str) -> Option<HostId> {
+        self.positions.get(name).map(|&position| self.ids[position])
+    }
+
+    /// Every host, in the order in which they lie in memory.
+    pub fn iter(&self) -> impl Iterator<Item = (HostId, &'a Host)> {
+        self.ids.iter().copied().zip(self.hosts)
+    }
+
+    /// One fact about every host, by id.
+    pub fn map<T: Clone + Default>(&self, mut fact: impl FnMut(&'a Host) -> T) -> Vec<T> {
+        let mut facts = vec![T::default(); self.len()];
+        self.iter().for_each(|(id, host)| facts[id] = fact(host));
+        facts
+    }
+
+    /// The hosts of the same size as this one.
+    pub fn equals(&self, id: HostId) -> Range<HostId> {
+        let next = self.sizes.partition_point(|&first| first <= id);
+        self.sizes[next - 1]..self.sizes.get(next).copied().unwrap_or(self.len())
+    }
+
+    /// Hosts of one size stand on a ring. A machine starts on it at the hash of its own name, so
+    /// that a repeat meets the same host, and a replacement tends to meet another.
+    pub fn start(&self, equals: &Range<HostId>, point: u64) -> HostId {
+        equals.start + self.ranked[equals.clone()].partition_point(|&(hash, _)| hash < point)
+    }
+}
+
+/// A value of a [`Column`].
+pub type ValueId = usize;
+
+/// A text that each host may have, such as a label's value, with the values numbered.
+pub struct Column<'a> {
+    /// By host.
+    pub of: Vec<Option<ValueId>>,
+    pub values: Vec<&'a str>,
+    pub ids: HashMap<&'a str, ValueId>,
+}
+
+impl<'a> Column<'a> {
+    pub fn new(fleet: &Fleet<'a>, text: impl Fn(&'a Host) -> Option<&'a str>) -> Self {
+        let (mut values, mut ids) = (Vec::new(), HashMap::new());
+        let of = fleet.map(|host| {
+            let text = text(host)?;
+            Some(*ids.entry(text).or_insert_with(|| {
+                values.push(text);
+                values.len() - 1
+            }))
+        });
+        Self { of, values, ids }
     }
 }
 
 /// Unlike the standard library's hashers, the same in every build, and so on every replica.
-fn hash(name: &str) -> u64 {
+pub fn hash(name: &str) -> u64 {
     Sha256::digest(name).iter().take(8).fold(0, |hash, &byte| hash << 8 | u64::from(byte))
 }

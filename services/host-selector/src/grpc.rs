@@ -1,7 +1,7 @@
 //! The gRPC adapter.
 
 use ferrule_proto::selector::v1::{
-    SelectRequest, SelectResponse,
+    MeasureRequest, MeasureResponse, SelectRequest, SelectResponse,
     host_selector_server::{HostSelector, HostSelectorServer},
 };
 use ferrule_service::{MAX_MESSAGE_BYTES, decide};
@@ -20,5 +20,12 @@ impl HostSelector for Service {
         request: Request<SelectRequest>,
     ) -> Result<Response<SelectResponse>, Status> {
         decide(request, crate::select).await
+    }
+
+    async fn measure(
+        &self,
+        request: Request<MeasureRequest>,
+    ) -> Result<Response<MeasureResponse>, Status> {
+        decide(request, |request| Ok::<_, Status>(crate::measure(request))).await
     }
 }

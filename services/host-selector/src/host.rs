@@ -1,6 +1,6 @@
 //! What a host's facts mean, whichever machine asks.
 
-use ferrule_proto::selector::v1::{ConsumerKind, Host, HostRequest, RejectionReason};
+use ferrule_proto::selector::v1::{ConsumerKind, Host, RejectionReason};
 
 /// Whether someone holds the host. Only a cluster's hold on a host with a reuse group is a mere
 /// reservation: any other holder may be running on it, whatever its labels say.
@@ -48,8 +48,21 @@ pub fn reuse_group(written: &str) -> &str {
     written.strip_prefix('k').filter(|rest| rest.starts_with("cp-")).unwrap_or(written)
 }
 
-/// Whether a reservation was made by a cluster other than the machine's.
-pub fn is_reserved_by_another_cluster(host: &Host, machine: &HostRequest) -> bool {
-    !machine.cluster_name.is_empty()
-        && host.consumer.as_ref().is_some_and(|cluster| cluster.name != machine.cluster_name)
+/// Whether the host is kept for this group of this cluster. An empty cluster stands for any.
+pub fn is_reserved_for(host: &Host, group: &str, cluster: &str) -> bool {
+    !group.is_empty()
+        && reuse_group(&host.reuse_group) == reuse_group(group)
+        && (cluster.is_empty() || host.consumer.as_ref().is_none_or(|it| it.name == cluster))
+}
+
+pub fn has_interface(host: &Host, name: &String) -> bool {
+    host.hardware.as_ref().is_some_and(|hardware| hardware.interface_names.contains(name))
+}
+
+/// Orders hosts from small to large. One of unknown size may be the largest, so it comes last.
+pub fn size(host: &Host) -> (u64, u32, u64) {
+    let Some(hardware) = &host.hardware else { return (u64::MAX, u32::MAX, 0) };
+    let memory = if hardware.memory_bytes == 0 { u64::MAX } else { hardware.memory_bytes };
+    let cpus = if hardware.cpus == 0 { u32::MAX } else { hardware.cpus };
+    (memory, cpus, hardware.storage_bytes)
 }

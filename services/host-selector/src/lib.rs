@@ -1,17 +1,24 @@
 //! Decides which host a machine gets, or why none.
 //!
-//! [`select`] is the whole decision, a pure function; [`run`] serves it over gRPC.
+//! [`select`] and [`measure`] are the whole decision, as pure functions; [`run`] serves them.
 //!
-//! `selector` reads what a machine asks for, and `host` what a host's facts mean. `placement`
-//! pairs them up, drawing from the stocks in `fleet`, and `rejection` explains what is left.
+//! ```text
+//! selector, host -> batch ----------> placement ------------> rejection
+//! what is asked,    the pool of hosts narrows each pool step  why the rest
+//! and what is there for each machine  by step, in a matching  got none
+//! ```
 
+mod batch;
+mod capacity;
 mod fleet;
 mod grpc;
 mod host;
 mod placement;
+mod pools;
 mod rejection;
 mod selector;
 
+pub use capacity::measure;
 use ferrule_service::{Error, LogArgs, ServerArgs};
 pub use placement::select;
 

@@ -1,33 +1,106 @@
 //! Why a machine was left without a host.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use ferrule_proto::selector::v1::{Host, Rejection, RejectionReason};
+use ferrule_proto::selector::v1::{Host, Rejection, RejectionReason as Reason};
 
-use crate::{fleet::Fleet, host, selector::Selector};
+use crate::{
+    batch::Machine,
+    fleet::{Fleet, HostId},
+    host,
+    pools::PoolId,
+    selector::{Selector, Unmet},
+};
+
+/// How many racks a rejection names.
+const MAX_RACKS: usize = 5;
+
+/// Counts that still hold once the batch's hosts are claimed.
+pub struct Rejections<'a> {
+    fleet: &'a Fleet<'a>,
+    /// By host.
+    claimed: Vec<bool>,
+    known: HashMap<Demand<'a>, Vec<Rejection>>,
+}
+
+/// All that the counts depend on. Machines that agree in it share them.
+#[derive(PartialEq, Eq, Hash)]
+struct Demand<'a> {
+    matching: PoolId,
+    eligible: Option<PoolId>,
+    reuse_group: &'a str,
+    strict_domain: Option<&'a str>,
+    required_spread: Option<(&'a str, &'a str)>,
+}
 
 /// What narrows a reason.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Detail<'a> {
-    None,
-    /// A position in the selector.
-    Requirement(usize),
-    State(&'a str),
+    Text(&'a str),
+    Unmet(Unmet),
+    /// Where the spread over this label needs a host.
+    Racks(&'a str),
 }
 
-/// Counts each host once, for a machine with this selector that could take none of them.
-pub fn count(fleet: &Fleet<'_>, selector: &Selector<'_>) -> Vec<Rejection> {
-    let mut counts = BTreeMap::new();
-    for (host, claimed) in fleet.hosts() {
-        *counts.entry(first_reason(host, claimed, selector)).or_insert(0) += 1;
+impl<'a> Rejections<'a> {
+    pub fn new(fleet: &'a Fleet<'a>, given: impl Iterator<Item = HostId>) -> Self {
+        let mut claimed = fleet.map(host::is_claimed);
+        given.for_each(|id| claimed[id] = host::is_ready(fleet.host(id)));
+        Self { fleet, claimed, known: HashMap::new() }
     }
-    let rejections = counts.into_iter().map(|((reason, detail), count)| {
-        let detail = match detail {
-            Detail::None => String::new(),
-            Detail::Requirement(position) => selector.requirements()[position].to_string(),
-            Detail::State(state) => state.to_owned(),
+
+    /// Counts each host once, for a machine that could take none of them.
+    pub fn of(
+        &mut self,
+        machine: &Machine<'a>,
+        racks: impl FnOnce() -> Vec<&'a str>,
+    ) -> Vec<Rejection> {
+        let demand = Demand {
+            matching: machine.matching,
+            eligible: machine.eligible,
+            reuse_group: &machine.request.reuse_group,
+            strict_domain: machine.strict_domain(),
+            required_spread: machine.required_spread().map(|it| (&*it.group, &*it.host_label)),
         };
-        Rejection { reason: reason.into(), detail, count }
+        let (fleet, claimed) = (self.fleet, &self.claimed);
+        self.known.entry(demand).or_insert_with(|| count(fleet, claimed, machine, &racks())).clone()
+    }
+}
+
+fn count(
+    fleet: &Fleet<'_>,
+    claimed: &[bool],
+    machine: &Machine<'_>,
+    racks: &[&str],
+) -> Vec<Rejection> {
+    // A batch has only machines whose selector parses.
+    let selector = Selector::parse(machine.request.selector.as_ref()).unwrap_or_default();
+    let hosts: Vec<_> = match selector.names() {
+        [] => fleet.iter().collect(),
+        names => {
+            names.iter().filter_map(|it| fleet.find(it)).map(|id| (id, fleet.host(id))).collect()
+        }
+    };
+    let unnamed = (fleet.len() - hosts.len(), "");
+    let mut counts = BTreeMap::from([((Reason::NotNamed, Detail::Text("")), unnamed)]);
+    for (id, host) in hosts {
+        let reason = first_reason(host, claimed[id], &selector, machine);
+        let (count, first) = counts.entry(reason).or_insert((0, &host.name));
+        (*count, *first) = (*count + 1, host.name.as_str().min(first));
+    }
+    counts.retain(|_, (count, _)| *count > 0);
+    let rejections = counts.into_iter().map(|((reason, detail), (count, first))| {
+        let detail = match detail {
+            Detail::Text(text) => text.to_owned(),
+            Detail::Unmet(unmet) => selector.describe(unmet),
+            Detail::Racks(key) => match racks {
+                [rack] => format!("{key}={rack}"),
+                _ if racks.len() <= MAX_RACKS => format!("{key} in ({})", racks.join(",")),
+                _ => format!("{key} in ({},...)", racks[..MAX_RACKS].join(",")),
+            },
+        };
+        let count = count.try_into().unwrap_or(u32::MAX);
+        Rejection { reason: reason.into(), detail, count, host_name: first.to_owned() }
     });
     rejections.collect()
 }
@@ -36,17 +109,28 @@ fn first_reason<'a>(
     host: &'a Host,
     claimed: bool,
     selector: &Selector<'_>,
-) -> (RejectionReason, Detail<'a>) {
+    machine: &Machine<'a>,
+) -> (Reason, Detail<'a>) {
+    let (group, cluster) = (&machine.request.reuse_group, &machine.request.cluster_name);
     if claimed {
-        (RejectionReason::Claimed, Detail::None)
-    } else if let Some(position) = selector.first_unmet(&host.labels) {
-        (RejectionReason::LabelMismatch, Detail::Requirement(position))
+        (Reason::Claimed, Detail::Text(""))
+    } else if let Some(unmet) = selector.first_unmet(host) {
+        (unmet.reason(), Detail::Unmet(unmet))
     } else if let Some(fault) = host::fault(host) {
-        (fault, Detail::None)
+        (fault, Detail::Text(""))
     } else if !host::is_ready(host) {
-        (RejectionReason::NotReady, Detail::State(&host.state))
+        (Reason::NotReady, Detail::Text(&host.state))
+    } else if !host.reuse_group.is_empty() && !host::is_reserved_for(host, group, cluster) {
+        (Reason::Reserved, Detail::Text(""))
+    } else if let Some(domain) = machine.strict_domain().filter(|it| *it != host.failure_domain) {
+        (Reason::OutsideFailureDomain, Detail::Text(domain))
     } else {
         // Nothing else would have kept the machine from taking it.
-        (RejectionReason::Reserved, Detail::None)
+        let key = machine.required_spread().map_or("", |spread| &spread.host_label);
+        if host.labels.contains_key(key) {
+            (Reason::Spread, Detail::Racks(key))
+        } else {
+            (Reason::NoSpreadLabel, Detail::Text(key))
+        }
     }
 }

@@ -1,138 +1,87 @@
-//! Label selectors: from the user's text to a test on a host's labels.
+//! Selectors: from the user's text to a test on a host.
 
-use std::{collections::BTreeMap, fmt};
+mod hardware;
+mod labels;
+mod quantity;
 
-use ferrule_proto::selector::v1::{self as proto, InvalidSelector};
+use ferrule_proto::selector::v1::{self as proto, Host, InvalidSelector, RejectionReason};
+
+pub use self::{hardware::architecture, labels::is_label_key};
 
 /// Requirements that must all hold. Equal selectors share the work of matching.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
-pub struct Selector<'a>(Vec<Requirement<'a>>);
-
-/// A condition on one label. It prints as `kubectl --selector` would take it.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Requirement<'a> {
-    key: &'a str,
-    test: Test<'a>,
+pub struct Selector<'a> {
+    /// Sorted, without repeats. Empty for any.
+    names: Vec<&'a str>,
+    labels: Vec<labels::Requirement<'a>>,
+    hardware: Vec<hardware::Requirement<'a>>,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-enum Test<'a> {
-    In(&'a [String]),
-    NotIn(&'a [String]),
-    Exists,
-    Absent,
-    Above(i64),
-    Below(i64),
+/// The requirement that a host fails, by its position among those of its sort.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unmet {
+    Name,
+    Label(usize),
+    Hardware(usize),
+    /// The host might meet this hardware requirement, but lacks the facts to tell.
+    Unknown(usize),
 }
-
-/// The field of a requirement that is at fault, and why.
-type Fault = (&'static str, String);
 
 impl<'a> Selector<'a> {
     pub fn parse(selector: Option<&'a proto::Selector>) -> Result<Self, InvalidSelector> {
         let Some(selector) = selector else { return Ok(Self::default()) };
-        let labels = selector.match_labels.iter().map(|(key, value)| {
-            Requirement::parse(key, "=", std::slice::from_ref(value))
-                .map_err(|(_, message)| InvalidSelector { field: "match_labels".into(), message })
-        });
-        let expressions = selector.match_expressions.iter().enumerate().map(|(index, e)| {
-            Requirement::parse(&e.key, &e.operator, &e.values).map_err(|(field, message)| {
-                InvalidSelector { field: format!("match_expressions[{index}].{field}"), message }
-            })
-        });
-        labels.chain(expressions).collect::<Result<_, _>>().map(Self)
+        let mut names: Vec<_> = selector.names.iter().map(String::as_str).collect();
+        names.sort_unstable();
+        names.dedup();
+        let labels = labels::parse(selector)?;
+        let hardware = selector.hardware.as_ref().map_or(Ok(Vec::new()), hardware::parse)?;
+        Ok(Self { names, labels, hardware })
     }
 
-    pub fn requirements(&self) -> &[Requirement<'a>] {
-        &self.0
+    /// The only hosts that can match, or none if any can.
+    pub fn names(&self) -> &[&'a str] {
+        &self.names
     }
 
-    /// The position of the first requirement that the labels fail, or `None` if they match.
-    pub fn first_unmet(&self, labels: &BTreeMap<String, String>) -> Option<usize> {
-        self.0.iter().position(|requirement| !requirement.holds(labels))
+    pub fn matches(&self, host: &Host) -> bool {
+        self.first_unmet(host).is_none()
     }
-}
 
-impl<'a> Requirement<'a> {
-    fn parse(key: &'a str, operator: &str, values: &'a [String]) -> Result<Self, Fault> {
-        // No host has a label that Kubernetes forbids, so `!=` on one would match them all.
-        if !is_label_key(key) {
-            return Err(("key", format!("{key:?} is not a valid label key")));
+    pub fn first_unmet(&self, host: &Host) -> Option<Unmet> {
+        if !self.names.is_empty() && self.names.binary_search(&host.name.as_str()).is_err() {
+            return Some(Unmet::Name);
         }
-        let takes = |what| ("values", format!("the operator {operator:?} takes {what}"));
-        let integer = || match values {
-            [value] => value.parse().map_err(|_| takes("one integer")),
-            _ => Err(takes("one integer")),
-        };
-        let test = match (operator.to_ascii_lowercase().as_str(), values.len()) {
-            ("=" | "==", 1) | ("in", 1..) => Test::In(label_values(values)?),
-            ("!=", 1) | ("notin", 1..) => Test::NotIn(label_values(values)?),
-            ("exists", 0) => Test::Exists,
-            ("!", 0) => Test::Absent,
-            ("gt", _) => Test::Above(integer()?),
-            ("lt", _) => Test::Below(integer()?),
-            ("=" | "==" | "!=", _) => return Err(takes("one value")),
-            ("in" | "notin", _) => return Err(takes("one or more values")),
-            ("exists" | "!", _) => return Err(takes("no values")),
-            _ => {
-                let known = "=, ==, !=, in, notin, exists, ! (does not exist), gt, lt";
-                return Err(("operator", format!("{operator:?} is not one of {known}")));
+        if let Some(position) = self.labels.iter().position(|it| !it.holds(&host.labels)) {
+            return Some(Unmet::Label(position));
+        }
+        self.hardware.iter().enumerate().find_map(|(position, requirement)| {
+            match host.hardware.as_ref().and_then(|hardware| requirement.holds(hardware)) {
+                Some(true) => None,
+                Some(false) => Some(Unmet::Hardware(position)),
+                None => Some(Unmet::Unknown(position)),
             }
-        };
-        Ok(Self { key, test })
+        })
     }
 
-    fn holds(&self, labels: &BTreeMap<String, String>) -> bool {
-        let value = labels.get(self.key);
-        let number = || value.and_then(|value| value.parse::<i64>().ok());
-        match self.test {
-            Test::In(values) => value.is_some_and(|value| values.contains(value)),
-            Test::NotIn(values) => value.is_none_or(|value| !values.contains(value)),
-            Test::Exists => value.is_some(),
-            Test::Absent => value.is_none(),
-            Test::Above(bound) => number().is_some_and(|number| number > bound),
-            Test::Below(bound) => number().is_some_and(|number| number < bound),
+    /// The requirement in words.
+    pub fn describe(&self, unmet: Unmet) -> String {
+        match unmet {
+            Unmet::Name => String::new(),
+            Unmet::Label(position) => self.labels[position].to_string(),
+            Unmet::Hardware(position) | Unmet::Unknown(position) => {
+                self.hardware[position].to_string()
+            }
         }
     }
 }
 
-impl fmt::Display for Requirement<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let key = self.key;
-        match self.test {
-            Test::In([value]) => write!(f, "{key}={value}"),
-            Test::NotIn([value]) => write!(f, "{key}!={value}"),
-            Test::In(values) => write!(f, "{key} in ({})", values.join(",")),
-            Test::NotIn(values) => write!(f, "{key} notin ({})", values.join(",")),
-            Test::Exists => write!(f, "{key}"),
-            Test::Absent => write!(f, "!{key}"),
-            Test::Above(bound) => write!(f, "{key}>{bound}"),
-            Test::Below(bound) => write!(f, "{key}<{bound}"),
+impl Unmet {
+    pub fn reason(self) -> RejectionReason {
+        match self {
+            Self::Name => RejectionReason::NotNamed,
+            Self::Label(_) => RejectionReason::LabelMismatch,
+            Self::Hardware(_) => RejectionReason::HardwareMismatch,
+            Self::Unknown(_) => RejectionReason::HardwareUnknown,
         }
     }
-}
-
-fn label_values(values: &[String]) -> Result<&[String], Fault> {
-    match values.iter().find(|value| !value.is_empty() && !is_label_name(value)) {
-        Some(value) => Err(("values", format!("{value:?} is not a valid label value"))),
-        None => Ok(values),
-    }
-}
-
-fn is_label_key(key: &str) -> bool {
-    let Some((domain, name)) = key.split_once('/') else { return is_label_name(key) };
-    let is_dns_label = |part| is_word(part, "-") && !part.contains(char::is_uppercase);
-    domain.len() <= 253 && domain.split('.').all(is_dns_label) && is_label_name(name)
-}
-
-fn is_label_name(name: &str) -> bool {
-    name.len() <= 63 && is_word(name, "-_.")
-}
-
-/// Letters and digits, with `punctuation` allowed between them.
-fn is_word(text: &str, punctuation: &str) -> bool {
-    let alphanumeric = |c: char| c.is_ascii_alphanumeric();
-    text.starts_with(alphanumeric)
-        && text.ends_with(alphanumeric)
-        && text.chars().all(|c| alphanumeric(c) || punctuation.contains(c))
 }

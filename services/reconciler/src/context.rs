@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::{
     args::Settings,
     cache::{Cache, View},
+    capacity::Measurements,
     control_planes::ControlPlanes,
     engine::{ApiError, Effects, Pass, Writer},
     machine::Brakes,
@@ -20,6 +21,7 @@ pub struct Context {
     pub writer: Arc<Writer>,
     pub services: Services,
     pub placement: Placement,
+    pub measurements: Measurements,
     pub workloads: Workloads,
     pub control_planes: ControlPlanes,
     pub brakes: Brakes,
@@ -36,6 +38,7 @@ impl Context {
             workloads: Workloads::new(cache.clone(), writer.clone()),
             control_planes: ControlPlanes::new(writer.clone(), settings.namespace()),
             placement: Placement::default(),
+            measurements: Measurements::default(),
             brakes: Brakes::default(),
             settings,
             cache,

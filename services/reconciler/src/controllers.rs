@@ -8,7 +8,7 @@ use futures::FutureExt;
 use tracing::info;
 
 use crate::{
-    cluster,
+    capacity, cluster,
     context::Context,
     crd_migration, data, data_template,
     engine::{Cached, Index, Pace, Queue, Store},
@@ -59,6 +59,7 @@ pub async fn start(context: Arc<Context>) {
     for_each(&queue!(context, machine, Single), &cache.metal3_machines);
     for_each(&queue!(context, label_sync, Single), &cache.metal3_machines);
     for_each(&queue!(context, machine_template, Batch), &cache.machine_templates);
+    for_each_group(&queue!(context, capacity, Batch), &cache.machine_templates, index::ALL);
     for_each(&queue!(context, remediation, Single), &cache.remediations);
     for_each(&queue!(context, janitor, Single), &cache.hosts);
     info!("serving machines");

@@ -20,7 +20,7 @@ use crate::{
     reuse::Group,
 };
 
-/// Every host or Cluster of the namespace, under the empty value.
+/// Every host, Cluster or machine template of the namespace, under the empty value.
 pub const ALL: Index = Index("all");
 /// By the name of the Cluster.
 pub const CLUSTER: Index = Index("cluster");
@@ -198,8 +198,13 @@ impl Cached for Node {
     }
 }
 
+impl Cached for Metal3MachineTemplate {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        entries([(ALL, Some(""))])
+    }
+}
+
 impl Cached for HardwareData {}
 impl Cached for IPPool {}
 impl Cached for MachineSet {}
 impl Cached for Metal3DataTemplate {}
-impl Cached for Metal3MachineTemplate {}

@@ -16,6 +16,7 @@
 mod address;
 mod args;
 mod cache;
+mod capacity;
 mod cluster;
 mod condition;
 mod context;

@@ -57,6 +57,15 @@ impl Services {
         each(SELECTOR, count, response.results.into_iter().map(|result| result.outcome))
     }
 
+    pub async fn measure(
+        &self,
+        request: selector::MeasureRequest,
+    ) -> Result<Vec<selector::measure_result::Outcome>, ServiceError> {
+        let count = request.selectors.len();
+        let response = answer(SELECTOR, self.selector.clone().measure(request).await)?;
+        each(SELECTOR, count, response.results.into_iter().map(|result| result.outcome))
+    }
+
     pub async fn allocate(
         &self,
         request: ipam::AllocateRequest,

@@ -6,7 +6,7 @@ use ferrule_api::{
     ipam::IPPool,
     v1beta2::{DiskFormat, Image, Metal3Machine, Metal3MachineSpec, Metal3MachineTemplate},
 };
-use ferrule_proto::selector::v1::{HostRequest, SelectRequest, select_result::Outcome};
+use ferrule_proto::selector::v1::{SelectRequest, select_result::Outcome};
 use kube::core::ObjectMeta;
 
 use super::{Rules, optional_references};
@@ -125,11 +125,12 @@ fn warnings(spec: &Metal3MachineSpec, at: &str) -> Vec<String> {
 
 /// Asks for a host among none, so that the judge is the one that selection has.
 fn selector_fault(spec: &Metal3MachineSpec) -> Option<String> {
-    let request = HostRequest {
-        machine_name: "machine".into(),
-        selector: Some(ferrule_wire::selector::selector(spec.host_selector.as_ref())),
-        ..HostRequest::default()
-    };
+    let request = ferrule_wire::selector::request(ferrule_wire::selector::Subject {
+        metal3_machine: &Metal3Machine::new("machine", spec.clone()),
+        machine: &ferrule_api::capi::Machine::default(),
+        reuse_group: String::new(),
+        data_template: None,
+    });
     let request = SelectRequest { requests: vec![request], ..SelectRequest::default() };
     match ferrule_host_selector::select(&request).ok()?.results.pop()?.outcome? {
         Outcome::InvalidSelector(invalid) => {

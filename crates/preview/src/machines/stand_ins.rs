@@ -12,7 +12,7 @@ use ferrule_proto::selector::v1::select_result::Outcome;
 use ferrule_wire::selector as wire;
 use kube::ResourceExt;
 
-use super::{Placed, ask, host_name, request};
+use super::{Placed, ask, candidate, host_name, request};
 use crate::{
     manifests::{Found, Namespace},
     report::Report,
@@ -37,10 +37,11 @@ pub(super) fn make<'a>(namespace: &'a Namespace, report: &mut Report) -> Vec<Pla
     let mut shares = Vec::new();
     for template in namespace.machine_templates.iter() {
         let prototype = Metal3Machine::new("any", template.spec.template.spec.clone());
-        let request = request(&prototype, &Machine::default());
+        let request = request(namespace, &prototype, &Machine::default());
         let mut answer = |hosts: &[&Found<BareMetalHost>]| {
-            let hosts = hosts.iter().map(|host| wire::host(host)).collect();
-            ask(vec![request.clone()], hosts, report).pop().unwrap_or_default()
+            let hosts = hosts.iter().map(|host| candidate(namespace, host));
+            let call = wire::select(vec![request.clone()], hosts, [], |_| None);
+            ask(&call, report).pop().unwrap_or_default()
         };
         let overall = answer(&hosts);
         let is_placed = |host| matches!(answer(&[host]).outcome, Some(Outcome::Placement(_)));

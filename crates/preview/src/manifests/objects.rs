@@ -4,7 +4,7 @@ use std::{collections::HashMap, ops::Deref};
 
 use ferrule_api::{
     bmo::{BareMetalHost, BareMetalHostStatus, Hardware, HardwareData, HostState},
-    capi::{self, Cluster, IPAddressClaim, Machine},
+    capi::{self, Cluster, IPAddressClaim, Machine, MachineDeployment},
     ipam::{IPAddress, IPClaim, IPPool},
     names::annotation,
     v1beta2::{
@@ -82,6 +82,7 @@ pub(crate) struct Namespace {
     pub(crate) clusters: Objects<Cluster>,
     pub(crate) metal3_clusters: Objects<Metal3Cluster>,
     pub(crate) machines: Objects<Machine>,
+    pub(crate) deployments: Objects<MachineDeployment>,
     pub(crate) metal3_machines: Objects<Metal3Machine>,
     pub(crate) machine_templates: Objects<Metal3MachineTemplate>,
     pub(crate) hosts: Objects<BareMetalHost>,
@@ -116,6 +117,7 @@ impl Namespace {
         offer(&mut self.clusters, source, name)?;
         offer(&mut self.metal3_clusters, source, name)?;
         offer(&mut self.machines, source, name)?;
+        offer(&mut self.deployments, source, name)?;
         offer(&mut self.metal3_machines, source, name)?;
         offer(&mut self.machine_templates, source, name)?;
         offer(&mut self.hardware_data, source, name)?;
@@ -137,7 +139,8 @@ fn registered(mut host: BareMetalHost, source: &Source) -> Result<BareMetalHost,
         None => json_annotation(&host, annotation::HOST_STATUS, source)?.unwrap_or_default(),
     };
     if status.hardware.as_ref().is_none_or(|hardware| hardware.nics.is_empty()) {
-        status.hardware = json_annotation::<Hardware>(&host, HARDWARE_DETAILS, source)?;
+        let annotated = json_annotation::<Hardware>(&host, HARDWARE_DETAILS, source)?;
+        status.hardware = annotated.or(status.hardware);
     }
     if status.provisioning.state.as_str().is_empty() {
         status.provisioning.state = HostState::Available;

@@ -10,7 +10,7 @@ use std::{
 };
 
 use ferrule_proto::selector::v1::{
-    Host, SelectRequest, SelectResponse,
+    Host, MeasureRequest, MeasureResponse, SelectRequest, SelectResponse,
     host_selector_client::HostSelectorClient,
     host_selector_server::{HostSelector, HostSelectorServer},
 };
@@ -68,6 +68,13 @@ pub struct Script {
 
 #[tonic::async_trait]
 impl HostSelector for Script {
+    async fn measure(
+        &self,
+        _: Request<MeasureRequest>,
+    ) -> Result<Response<MeasureResponse>, Status> {
+        Err(Status::unimplemented("only Select is scripted"))
+    }
+
     async fn select(
         &self,
         call: Request<SelectRequest>,
@@ -136,7 +143,8 @@ pub fn pair(authority: &Authority) -> (Running, Channel) {
 }
 
 pub fn request(order: &str) -> SelectRequest {
-    SelectRequest { requests: vec![], hosts: vec![Host { name: order.into(), ..Host::default() }] }
+    let hosts = vec![Host { name: order.into(), ..Host::default() }];
+    SelectRequest { hosts, ..SelectRequest::default() }
 }
 
 pub async fn call(channel: &Channel, order: &str) -> Result<(), Status> {

@@ -1,7 +1,8 @@
 //! Short ways to write hosts and machines, and to read results.
 
 use ferrule_proto::selector::v1::{
-    Consumer, ConsumerKind, Host, HostRequest, SelectRequest, Selector, select_result::Outcome,
+    Consumer, ConsumerKind, Hardware, Host, HostRequest, SelectRequest, Selector, Spread,
+    SpreadGroup, select_result::Outcome,
 };
 
 /// A host that any machine may take.
@@ -55,18 +56,60 @@ impl With for HostRequest {
     }
 }
 
+/// A host with this much memory, and four times as many CPUs.
+pub fn sized(name: &str, gibibytes: u32) -> Host {
+    let memory_bytes = u64::from(gibibytes) << 30;
+    let hardware = Hardware { memory_bytes, cpus: gibibytes * 4, ..Hardware::default() };
+    Host { hardware: Some(hardware), ..host(name) }
+}
+
+/// The machine, limited to these hosts.
+pub fn naming(names: &[&str], mut machine: HostRequest) -> HostRequest {
+    machine.selector.get_or_insert_default().names =
+        names.iter().map(ToString::to_string).collect();
+    machine
+}
+
+/// A machine of the group `g`, which spreads over the label `rack`.
+pub fn spreading(name: &str, required: bool) -> HostRequest {
+    let spread = Spread { group: "g".into(), host_label: "rack".into(), required };
+    HostRequest { spread: Some(spread), ..machine(name) }
+}
+
+pub fn group(host_names: &[impl ToString], desired_size: u32) -> [SpreadGroup; 1] {
+    let host_names = host_names.iter().map(ToString::to_string).collect();
+    [SpreadGroup { name: "g".into(), host_names, desired_size }]
+}
+
 pub fn in_state(state: &str, host: Host) -> Host {
     Host { state: state.into(), ..host }
 }
 
 pub fn outcomes(machines: &[HostRequest], hosts: &[Host]) -> Vec<Outcome> {
-    let request = SelectRequest { requests: machines.to_vec(), hosts: hosts.to_vec() };
+    outcomes_among(machines, hosts, &[])
+}
+
+pub fn outcomes_among(
+    machines: &[HostRequest],
+    hosts: &[Host],
+    groups: &[SpreadGroup],
+) -> Vec<Outcome> {
+    let (requests, hosts, groups) = (machines.to_vec(), hosts.to_vec(), groups.to_vec());
+    let request = SelectRequest { requests, hosts, groups };
     let results = ferrule_host_selector::select(&request).unwrap().results;
     results.into_iter().map(|result| result.outcome.unwrap()).collect()
 }
 
 /// Each outcome as a line of text.
 pub fn select(machines: &[HostRequest], hosts: &[Host]) -> Vec<String> {
+    select_among(machines, hosts, &[])
+}
+
+pub fn select_among(
+    machines: &[HostRequest],
+    hosts: &[Host],
+    groups: &[SpreadGroup],
+) -> Vec<String> {
     let line = |outcome| match outcome {
         Outcome::Placement(placed) => {
             let reused = if placed.reused { " reused" } else { "" };
@@ -84,5 +127,5 @@ pub fn select(machines: &[HostRequest], hosts: &[Host]) -> Vec<String> {
         }
         Outcome::InvalidSelector(invalid) => format!("invalid {}", invalid.field),
     };
-    outcomes(machines, hosts).into_iter().map(line).collect()
+    outcomes_among(machines, hosts, groups).into_iter().map(line).collect()
 }

@@ -93,7 +93,8 @@ fn a_missing_or_repeated_name_fails_the_call() {
         (vec![], vec![host("h"), host("h")], "hosts[1].name"),
     ] {
         let refusal =
-            ferrule_host_selector::select(&SelectRequest { requests, hosts }).unwrap_err();
+            ferrule_host_selector::select(&SelectRequest { requests, hosts, groups: vec![] })
+                .unwrap_err();
         assert_eq!(refusal.field, field);
     }
 }

@@ -1,0 +1,125 @@
+//! `ferrule plan`: which hosts further machines would get. It writes nothing.
+
+mod cluster;
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use ferrule_preview::plan::{self, Chosen, Group, Plan, Question, Site};
+
+use crate::Failure;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The name of the Metal3MachineTemplate
+    template: String,
+    /// How many machines to add
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    count: u32,
+    /// Add them to this MachineDeployment [default: the group that uses the template]
+    #[arg(long, value_name = "NAME")]
+    deployment: Option<String>,
+    /// Add them to the control plane of this Cluster
+    #[arg(long, value_name = "CLUSTER", conflicts_with = "deployment")]
+    control_plane: Option<String>,
+    /// The failure domain that they ask for
+    #[arg(long, value_name = "NAME")]
+    failure_domain: Option<String>,
+    /// Read manifests in place of a cluster: a file, a folder, or - for standard input
+    #[arg(short, long, value_name = "FILE", num_args = 1.., conflicts_with = "kubeconfig")]
+    filename: Vec<PathBuf>,
+    /// The cluster to read [default: KUBECONFIG, ~/.kube/config, or the pod's service account]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The template's namespace [default: the kubeconfig's, or the only one in the manifests]
+    #[arg(short, long, value_name = "NAME")]
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    namespace: Option<String>,
+    /// The form of the report
+    #[arg(short, long, value_enum, default_value_t = Format::Text, value_name = "FORMAT")]
+    output: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub async fn run(args: Args) -> Result<(), Failure> {
+    let site = if args.filename.is_empty() {
+        cluster::read(args.kubeconfig, args.namespace).await?
+    } else {
+        Site::read(&ferrule_preview::read(&args.filename)?, args.namespace.as_deref())?
+    };
+    let question = Question {
+        template: args.template,
+        count: args.count.try_into()?,
+        group: args
+            .deployment
+            .map(Group::Deployment)
+            .or(args.control_plane.map(Group::ControlPlane)),
+        failure_domain: args.failure_domain,
+    };
+    let plan = plan::plan(&site, &question)?;
+    let report = match args.output {
+        Format::Text => describe(&question, &plan),
+        Format::Json => serde_json::to_string_pretty(&plan)?,
+    };
+    match writeln!(io::stdout(), "{report}") {
+        // A reader such as `head` may leave when it has seen enough.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ if plan.waiting.is_empty() => Ok(()),
+        _ => Err("too few hosts".into()),
+    }
+}
+
+fn describe(question: &Question, plan: &Plan) -> String {
+    let group = plan.group.as_ref().map_or("a new group".to_owned(), Group::to_string);
+    let (placed, count) = (plan.hosts.len(), question.count);
+    let mut lines = vec![format!("{placed} of {count} would get a host, in {group}.")];
+    if plan.already_waiting > 0 {
+        lines.push(format!("Counted in: {} already waiting for a host.", plan.already_waiting));
+    }
+    if !plan.hosts.is_empty() {
+        lines.extend(table(plan));
+    }
+    lines.extend(plan.waiting.iter().map(|it| format!("{} would wait: {}", it.count, it.reason)));
+    lines.join("\n")
+}
+
+/// Leaves out the columns that no host has a value in.
+fn table(plan: &Plan) -> Vec<String> {
+    let spread = plan.spread_label.as_deref().and_then(|key| key.rsplit('/').next());
+    let head = ["HOST", "CPUS", "MEMORY", spread.unwrap_or_default(), "DOMAIN", "NOTES"];
+    let rows: Vec<_> = plan.hosts.iter().map(row).collect();
+    let mut lines = vec![String::new(); rows.len() + 1];
+    for (column, title) in head.into_iter().enumerate() {
+        let cells = rows.iter().map(|row| row[column].as_str());
+        let Some(widest) = cells.clone().map(str::len).max().filter(|&it| it > 0) else { continue };
+        let (title, width) = (title.to_uppercase(), widest.max(title.len()) + 2);
+        for (line, cell) in lines.iter_mut().zip([title.as_str()].into_iter().chain(cells)) {
+            *line = format!("{line}{cell:width$}");
+        }
+    }
+    lines.iter().map(|line| line.trim_end().to_owned()).collect()
+}
+
+fn row(host: &Chosen) -> [String; 6] {
+    let mut notes: Vec<_> =
+        host.missing_interfaces.iter().map(|it| format!("lacks NIC {it}")).collect();
+    notes.extend(host.reused.then(|| "reused".to_owned()));
+    notes.extend(host.outside_failure_domain.then(|| "outside the failure domain".to_owned()));
+    [
+        Some(host.name.clone()),
+        host.cpus.map(|cpus| cpus.to_string()),
+        host.memory.clone(),
+        host.spread_value.clone(),
+        host.failure_domain.clone(),
+        Some(notes.join(", ")),
+    ]
+    .map(|cell| cell.unwrap_or_default().escape_debug().to_string())
+}

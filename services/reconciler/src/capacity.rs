@@ -1,0 +1,134 @@
+//! Publishes on each Metal3MachineTemplate what its hosts are sure to have, so that the cluster
+//! autoscaler can scale a group up from no machines. One pass serves a namespace.
+
+use std::{collections::HashMap, sync::Arc};
+
+use ferrule_api::{
+    bmo::BareMetalHost,
+    v1beta2::{Metal3MachineTemplate, Metal3MachineTemplateStatus, NodeArchitecture, NodeInfo},
+};
+use ferrule_proto::selector::v1::{MeasureRequest, measure_result::Outcome};
+use ferrule_wire::selector::{self as wire, Candidate};
+use parking_lot::Mutex;
+
+use crate::{
+    cache::View,
+    context::Context,
+    engine::{Next, Pass, Plan, Write},
+    index, lineage,
+    meta::Meta,
+    placement,
+    services::ServiceError,
+};
+
+/// The last call of each namespace, and its answers. Most changes to hosts leave it as it was.
+#[derive(Default)]
+pub struct Measurements(Mutex<HashMap<Arc<str>, (MeasureRequest, Vec<Outcome>)>>);
+
+pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
+    let view = context.view(pass);
+    let mut templates = view.find::<Metal3MachineTemplate>(index::ALL, "");
+    if templates.is_empty() {
+        pass.forget();
+    }
+    templates.retain(|template| {
+        context.settings.acts_on(&**template)
+            && !template.is_deleting()
+            && !template.is_paused()
+            && !view.is_cluster_paused(lineage::cluster_of(&**template))
+    });
+    if templates.is_empty() {
+        context.measurements.0.lock().remove(&pass.key.namespace);
+        return Next::Idle;
+    }
+    match measure(context, pass, call(view, &templates)).await {
+        Ok(outcomes) => context.effects(pass).apply(decide(&templates, &outcomes)).await,
+        Err(error) => Next::Failed(error.to_string()),
+    }
+}
+
+fn call(view: View<'_>, templates: &[Arc<Metal3MachineTemplate>]) -> MeasureRequest {
+    let hosts = view.find::<BareMetalHost>(index::ALL, "");
+    let data: Vec<_> = hosts.iter().map(|host| placement::hardware_data(view, host)).collect();
+    let hosts = hosts.iter().zip(&data).map(|(host, data)| Candidate {
+        view: wire::host(host),
+        host,
+        hardware_data: data.as_deref(),
+    });
+    let selectors = templates.iter().map(|it| it.spec.template.spec.host_selector.as_ref());
+    wire::measure(selectors.map(wire::selector).collect(), hosts)
+}
+
+async fn measure(
+    context: &Context,
+    pass: &Pass,
+    call: MeasureRequest,
+) -> Result<Vec<Outcome>, ServiceError> {
+    let (known, namespace) = (&context.measurements.0, &pass.key.namespace);
+    let last = known.lock().remove(namespace);
+    let outcomes = match last {
+        Some((last, outcomes)) if last == call => outcomes,
+        _ => context.services.measure(call.clone()).await?,
+    };
+    known.lock().insert(namespace.clone(), (call, outcomes.clone()));
+    Ok(outcomes)
+}
+
+fn decide(templates: &[Arc<Metal3MachineTemplate>], outcomes: &[Outcome]) -> Plan {
+    let mut plan = Plan::default();
+    for (template, outcome) in templates.iter().zip(outcomes) {
+        let status = status(outcome);
+        if template.status.clone().unwrap_or_default() != status {
+            plan.add(Write::status("publish the capacity", &**template, |it| {
+                it.status = Some(status)
+            }));
+        }
+    }
+    plan
+}
+
+/// Empty unless both CPUs and memory are known: the autoscaler then leaves the group at zero.
+fn status(outcome: &Outcome) -> Metal3MachineTemplateStatus {
+    match outcome {
+        Outcome::Capacity(least) if least.cpus > 0 && least.memory_bytes > 0 => {
+            let amounts =
+                [("cpu", least.cpus.to_string()), ("memory", wire::memory(least.memory_bytes))];
+            let architecture = NodeArchitecture::from(least.architecture.as_str());
+            Metal3MachineTemplateStatus {
+                capacity: amounts.map(|(name, amount)| (name.to_owned(), amount)).into(),
+                node_info: Some(NodeInfo {
+                    architecture: Some(architecture)
+                        .filter(|it| !matches!(it, NodeArchitecture::Other(_))),
+                    operating_system: Some("linux".to_owned()),
+                }),
+            }
+        }
+        _ => Metal3MachineTemplateStatus::default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ferrule_proto::selector::v1::{Capacity, InvalidSelector};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_what_the_contract_admits_is_published() {
+        let least = |cpus, memory_bytes, architecture: &str| {
+            Outcome::Capacity(Capacity { cpus, memory_bytes, architecture: architecture.into() })
+        };
+        let capacity = json!({"cpu": "8", "memory": "1536Mi"});
+        let arm = json!({"architecture": "arm64", "operatingSystem": "linux"});
+        let unnamed = json!({"operatingSystem": "linux"});
+        for (outcome, expected) in [
+            (least(8, 3 << 29, "arm64"), json!({"capacity": capacity, "nodeInfo": arm})),
+            (least(8, 3 << 29, "riscv64"), json!({"capacity": capacity, "nodeInfo": unnamed})),
+            (least(8, 0, "arm64"), json!({})),
+            (Outcome::InvalidSelector(InvalidSelector::default()), json!({})),
+        ] {
+            assert_eq!(json!(status(&outcome)), expected);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+use std::time::Duration;
+
+use ferrule_proto::selector::v1::{Placement as Placed, Spread, select_result::Outcome};
+use serde_json::{Value, json};
+use tokio::time::advance;
+
+use super::*;
+use crate::fixture::{self, CAPI, World, merged};
+
+fn request(name: &str) -> Request {
+    let spread = Spread { group: "c/other".into(), host_label: "rack".into(), required: true };
+    let wanted = HostRequest {
+        machine_name: name.into(),
+        cluster_name: "c".into(),
+        spread: Some(spread),
+        ..HostRequest::default()
+    };
+    Request { wanted, since: None }
+}
+
+fn ask(placement: &Placement, world: &World, name: &str) -> Option<Answer> {
+    placement.ask(world.view(&fixture::pass(name)), request(name))
+}
+
+fn offer(name: &str) -> Outcome {
+    Outcome::Placement(Placed { host_name: name.into(), ..Placed::default() })
+}
+
+fn machine(name: &str) -> Value {
+    let reference =
+        json!({"apiGroup": ferrule_api::v1beta2::GROUP, "kind": "Metal3Machine", "name": name});
+    let spec = json!({"spec": {"clusterName": "c", "infrastructureRef": reference}});
+    merged(fixture::object(CAPI, "Machine", name), &spec)
+}
+
+#[test]
+fn an_offer_of_a_host_that_is_unknown_claimed_or_given_twice_is_refused() {
+    let world = World::new([fixture::host("free"), fixture::claimed_host("claimed", "other")]);
+    let (placement, pass) = (Placement::default(), fixture::pass("hosts"));
+    ask(&placement, &world, "m");
+    let batch = placement.batch(world.view(&pass)).unwrap();
+
+    let (answers, next) = batch.vet(["free", "free", "claimed", "unknown"].map(offer).to_vec());
+
+    let accepted: Vec<_> = answers.iter().map(|it| matches!(it, Answer::Host(_))).collect();
+    assert_eq!(accepted, [true, false, false, false]);
+    assert!(matches!(next, Next::Failed(_)));
+}
+
+#[test]
+fn hosts_on_offer_or_just_claimed_count_towards_spread_and_their_machines_ask_no_more() {
+    let hosts = [fixture::host("h1"), fixture::claimed_host("h2", "claimed"), fixture::host("h3")];
+    let world = World::new(hosts.into_iter().chain(["offered", "claimed", "new"].map(machine)));
+    let (placement, pass) = (Placement::default(), fixture::pass("hosts"));
+    ask(&placement, &world, "offered");
+    let first = placement.batch(world.view(&pass)).unwrap();
+    placement.answer(&pass.key, first.requests.iter().zip(first.vet(vec![offer("h1")]).0));
+    ask(&placement, &world, "claimed");
+    ask(&placement, &world, "new");
+
+    let second = placement.batch(world.view(&pass)).unwrap();
+    let call = second.call(world.view(&pass));
+
+    assert_eq!(call.requests, [request("new").wanted]);
+    assert_eq!(call.groups[0].host_names, ["h2", "h1"]);
+    assert!(matches!(second.vet(vec![offer("h1")]).0[0], Answer::Refused(_)));
+    assert!(matches!(ask(&placement, &world, "offered"), Some(Answer::Host(_))));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lone_machine_waits_under_100_ms_and_a_stream_of_them_a_second() {
+    let (world, ms) = (World::new([]), Duration::from_millis);
+    let (placement, pass) = (Placement::default(), fixture::pass("hosts"));
+    let rest = || placement.gathering(&pass.key, Instant::now());
+
+    ask(&placement, &world, "lone");
+    assert_eq!(rest(), Some(ms(90)));
+    advance(ms(90)).await;
+    assert_eq!(rest(), None);
+    placement.batch(world.view(&pass));
+    ask(&placement, &world, "lone");
+    assert_eq!(rest(), None, "the same request again is no news");
+
+    for number in 0..20 {
+        ask(&placement, &world, &format!("m{number}"));
+        assert!(rest().is_some());
+        advance(ms(50)).await;
+    }
+    assert_eq!(rest(), None);
+    assert_eq!(placement.batch(world.view(&pass)).unwrap().requests.len(), 21);
+}
