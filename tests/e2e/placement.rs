@@ -65,7 +65,7 @@ async fn a_waiting_machine_shows_the_error_of_a_free_host(t: &T) {
     for host in ["h1", "h0"] {
         t.patch_status(HOST, host, json!({"errorMessage": format!("no BMC on {host}")})).await;
     }
-    t.add_machine("m", plain()).await;
+    t.add_machine("m", no_template()).await;
     t.waits("m", "2 hosts: 2 in error; host h0 reports: no BMC on h0").await;
 }
 
@@ -83,12 +83,12 @@ async fn a_burst_is_placed_as_a_whole(t: &T) {
 
 async fn a_scarce_host_goes_to_the_control_plane_and_then_the_longest_waiting(t: &T) {
     t.add_cluster("c", json!({})).await;
-    t.add_machine("z-old", plain()).await;
+    t.add_machine("z-old", no_template()).await;
     t.waits("z-old", "there are no hosts").await;
     // Age is kept in whole seconds.
     t.settled().await;
-    t.add_machine("a-new", plain()).await;
-    t.add_machine_with("cp", labelled(CONTROL_PLANE, ""), plain()).await;
+    t.add_machine("a-new", no_template()).await;
+    t.add_machine_with("cp", labelled(CONTROL_PLANE, ""), no_template()).await;
     t.waits("a-new", "there are no hosts").await;
     t.waits("cp", "there are no hosts").await;
 
@@ -119,7 +119,7 @@ async fn a_template_publishes_the_least_of_its_hosts(t: &T) {
     };
     t.add_cluster("c", json!({})).await;
     t.add_sized_hosts(&[("a1", 2), ("a2", 4), ("b1", 1)]).await;
-    t.apply(machine_template("w", selecting(json!({"matchLabels": {"rack": "a"}})))).await;
+    t.apply(template_with("w", selecting(json!({"matchLabels": {"rack": "a"}})))).await;
     let node_info = json!({"architecture": "amd64", "operatingSystem": "linux"});
     assert_eq!(published("8", "32Gi").await["status"]["nodeInfo"], node_info);
 

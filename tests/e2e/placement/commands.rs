@@ -62,7 +62,7 @@ async fn plan_and_render_foretell_the_clusters_choice_without_writing(t: &T) {
         ("c2", 4),
     ])
     .await;
-    t.apply(machine_template("w", spread_over_racks())).await;
+    t.apply(template_with("w", spread_over_racks())).await;
     t.apply(deployment("w", "w", 9)).await;
     let machines = ["m1", "m2", "m3"];
     for name in machines {
@@ -126,10 +126,10 @@ async fn the_manuals_examples_apply_and_print_what_it_shows(t: &T) {
 }
 
 async fn plan_says_what_is_wrong_with_a_question() {
-    let bad = machine_template("bad", selecting(json!({"hardware": {"minMemory": "much"}})));
+    let bad = template_with("bad", selecting(json!({"hardware": {"minMemory": "much"}})));
     let objects = json!([
         bad,
-        machine_template("w", plain()),
+        template_with("w", no_template()),
         deployment("x", "w", 1),
         deployment("y", "w", 1)
     ]);

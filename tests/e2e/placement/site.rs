@@ -8,13 +8,8 @@ pub const DETAILS: &str = "inspect.metal3.io/hardwaredetails";
 pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
 pub const DEPLOYMENT: &str = "cluster.x-k8s.io/deployment-name";
 
-/// For a Metal3Machine: no data template, which spares the sandbox its work.
-pub fn plain() -> Value {
-    json!({"spec": {"dataTemplate": null}})
-}
-
 pub fn selecting(selector: Value) -> Value {
-    let mut patch = plain();
+    let mut patch = no_template();
     patch["spec"]["hostSelector"] = selector;
     patch
 }
@@ -30,7 +25,7 @@ pub fn bootstrapped() -> Value {
 }
 
 /// A template for Metal3Machines with `patch`.
-pub fn machine_template(name: &str, patch: Value) -> Value {
+pub fn template_with(name: &str, patch: Value) -> Value {
     let spec = metal3_machine(name).with(patch)["spec"].take();
     object(METAL3_MACHINE_TEMPLATE, name).with(json!({"spec": {"template": {"spec": spec}}}))
 }

@@ -100,7 +100,7 @@ async fn a_strict_failure_domain_waits_and_a_fallback_reports_the_real_one(t: &T
         json!({"spec": {"dataTemplate": null, "placement": {"strictFailureDomain": true}}});
     t.add_machine_with("strict", in_east(), strict).await;
     t.waits("strict", "1 host: 1 outside the failure domain east").await;
-    t.add_machine_with("lenient", in_east(), plain()).await;
+    t.add_machine_with("lenient", in_east(), no_template()).await;
     t.wait_eq(METAL3_MACHINE, "lenient", "/status/failureDomain", "west").await;
 
     t.add_host("h2", labelled(DOMAIN, "east")).await;
