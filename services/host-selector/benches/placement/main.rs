@@ -1,17 +1,20 @@
 //! Times `Select` through gRPC against the real server, and sets its choices beside a random pick.
 //!
-//! `cargo bench -p ferrule-host-selector`, on Linux. Client and server share one core.
+//! `cargo bench -p ferrule-host-selector --bench placement`, on Linux. Client and server share
+//! one core.
 #![allow(clippy::panic, clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
 mod fleet;
 
 use std::{
     collections::{HashMap, HashSet},
-    fs,
+    env, fs,
     process::{self, ExitCode, Stdio},
     time::{Duration, Instant},
 };
 
+use clap::Parser;
+use ferrule_host_selector::Args;
 use ferrule_proto::selector::v1::{
     Host, SelectRequest, SelectResponse, host_selector_client::HostSelectorClient,
     select_result::Outcome,
@@ -28,8 +31,18 @@ const ROUNDS: usize = 9;
 const MAX_TIME: Duration = Duration::from_millis(200);
 const MAX_GROWTH: f64 = 15.0;
 
+/// Given the server's flags, this program is the server.
+fn main() -> ExitCode {
+    match Args::try_parse() {
+        Ok(args) if args.server.tls.plaintext => {
+            ferrule_service::main(args.log, ferrule_host_selector::run(args))
+        }
+        _ => bench(),
+    }
+}
+
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
+async fn bench() -> ExitCode {
     pin_to_one_core();
     let mut server = Server::start().await;
     println!("Median of {ROUNDS} calls. CPU time is the client's and the server's, on one core.\n");
@@ -70,7 +83,7 @@ struct Server {
 
 impl Server {
     async fn start() -> Self {
-        let mut process = Command::new(env!("CARGO_BIN_EXE_ferrule-host-selector"))
+        let mut process = Command::new(env::current_exe().unwrap())
             .args(["--plaintext", "--listen", "127.0.0.1:0"])
             .env("RUST_LOG", "info")
             .stderr(Stdio::piped())
