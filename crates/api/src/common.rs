@@ -62,6 +62,11 @@ objects! {
     }
 }
 
+impl Endpoint {
+    /// The port of an endpoint that gives none.
+    pub const DEFAULT_PORT: i32 = 6443;
+}
+
 impl ObjectRef {
     /// A reference with both parts set.
     pub fn new(namespace: &str, name: &str) -> Self {

@@ -25,6 +25,10 @@ pub const IPAM_PROVIDER: &str = "ipam-metal3";
 /// The taint that frees the workloads and volumes of a Node that is powered off.
 pub const OUT_OF_SERVICE_TAINT: &str = "node.kubernetes.io/out-of-service";
 
+/// What follows a Metal3Cluster's name, and comes before the pool's, in the name of the claim for
+/// its control-plane endpoint.
+pub const ENDPOINT_SUFFIX: &str = "-endpoint";
+
 const MAX_NAME: usize = 253;
 const MAX_LABEL_VALUE: usize = 63;
 

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, net::IpAddr};
 
-use ferrule_api::{Endpoint, capi::IPPoolRef, v1beta2::Metal3Cluster};
+use ferrule_api::{Endpoint, capi::IPPoolRef, names, v1beta2::Metal3Cluster};
 use kube::ResourceExt;
 
 use crate::{
@@ -10,8 +10,6 @@ use crate::{
     manifests::{Found, Namespace},
     report::Report,
 };
-
-const DEFAULT_PORT: i32 = 6443;
 
 /// The endpoints that are known, by the name of the Cluster.
 pub(crate) fn find(
@@ -38,7 +36,7 @@ pub(crate) fn find(
         endpoint.host = endpoint.host.take().or(leased);
     }
     for endpoint in endpoints.values_mut() {
-        endpoint.port.get_or_insert(DEFAULT_PORT);
+        endpoint.port.get_or_insert(Endpoint::DEFAULT_PORT);
     }
     endpoints
 }
@@ -53,7 +51,7 @@ fn from_pool(
     let (api_group, kind) = (pool.api_group().to_owned(), pool.kind().to_owned());
     let pool = IPPoolRef { api_group, kind, name: pool.name.clone() };
     let fixed = endpoint.host.as_ref().filter(|host| host.parse::<IpAddr>().is_ok());
-    let owner = format!("{}-endpoint", cluster.name_any());
+    let owner = cluster.name_any() + names::ENDPOINT_SUFFIX;
     let claim = ledger.claim(&[&owner], &owner, &pool, None, fixed);
     ledger.settle(report);
     let blame = |why| cluster.source.at("spec.controlPlaneEndpointFromPool", why);

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use ferrule_api::{
     Endpoint,
     capi::{Cluster, IPPoolRef},
-    names::{self, annotation, finalizer, label},
+    names::{self, ENDPOINT_SUFFIX, annotation, finalizer, label},
     v1beta2::Metal3Cluster,
 };
 
@@ -14,14 +14,11 @@ use crate::{
     address::{Address, Claim},
     condition::Verdict,
     engine::{Plan, Write},
-    index::ENDPOINT_SUFFIX,
     meta::{self, Edit, Meta},
 };
 
 pub const WAITING: &str = "WaitingForControlPlaneEndpoint";
 pub const FAILED: &str = "ControlPlaneEndpointFailed";
-
-const DEFAULT_PORT: i32 = 6443;
 
 pub(super) fn decide(
     observed: &Observed,
@@ -54,7 +51,7 @@ pub(super) fn decide(
     }
     // A port that the Cluster has goes with its host.
     let port = if own.host.is_some() { own.port } else { theirs.port.or(own.port) };
-    let endpoint = Some(Endpoint { host, port: port.or(Some(DEFAULT_PORT)) });
+    let endpoint = Some(Endpoint { host, port: port.or(Some(Endpoint::DEFAULT_PORT)) });
     plan.patch("set the endpoint", metal3_cluster, |it| it.spec.control_plane_endpoint = endpoint);
     Verdict::yes("Ready")
 }
