@@ -185,12 +185,26 @@ async fn a_detached_or_paused_host_keeps_its_image_and_address(t: &T) {
 }
 
 async fn a_terminating_crd_deprovisions_nothing(t: &T) {
-    t.site(2).await;
+    t.site(3).await;
     for name in ["h0", "h1"] {
         t.add_machine(name, t.on(name)).await;
         t.running(name).await;
     }
-    // Cluster API's goes first, and its Machines pass their deletion on.
+    // A control plane's provider deletes its Machines, while the control plane's finalizer holds.
+    let template = json!({"spec": {"infrastructureRef": reference(METAL3_MACHINE_TEMPLATE, "t")}});
+    let control_plane = object(KUBEADM_CONTROL_PLANE, "cp").with(json!({
+        "metadata": {"finalizers": ["example.com/provider"]},
+        "spec": {"version": "v1.34.3", "machineTemplate": template},
+    }));
+    t.apply(control_plane).await;
+    let owner = t.get(KUBEADM_CONTROL_PLANE, "cp").await.as_owner();
+    t.add_machine_with("h2", with_metadata("ownerReferences", &[owner]), t.on("h2")).await;
+    t.running("h2").await;
+    t.delete(CRD, "kubeadmcontrolplanes.controlplane.cluster.x-k8s.io").await;
+    t.delete(MACHINE, "h2").await;
+    t.blocked("h2", "DeletionHeld", "the KubeadmControlPlane CRD is being removed").await;
+
+    // Cluster API's goes next, and its Machines pass their deletion on.
     t.annotate(MACHINE, "h1", "cluster.x-k8s.io/paused", "").await;
     t.delete(CRD, "machines.cluster.x-k8s.io").await;
     t.blocked("h0", "DeletionHeld", "the Machine CRD is being removed").await;
@@ -206,10 +220,10 @@ async fn a_terminating_crd_deprovisions_nothing(t: &T) {
     let machines = METAL3_MACHINE.api(&t.client, &t.ns);
     eventually("the kind to be served", async || machines.list(&ListParams::default()).await).await;
     t.settled().await;
-    for name in ["h0", "h1"] {
+    for name in ["h0", "h1", "h2"] {
         t.still_runs(name, name).await;
     }
-    assert_eq!(t.list(IP_ADDRESS).await.len(), 2);
+    assert_eq!(t.list(IP_ADDRESS).await.len(), 3);
     t.tolerate(Rule::OrphanHost);
     t.tolerate(Rule::DanglingData);
 }

@@ -7,8 +7,6 @@ use ferrule_api::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-const API_SERVER_PORT: u16 = 6443;
-
 /// A JSON patch operation that sets one field.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "op", rename = "add")]
@@ -34,7 +32,7 @@ pub fn defaults(object: &Value) -> Vec<Addition> {
 fn cluster(draft: &mut Draft) {
     // An endpoint that is still to come brings its own port.
     if !draft.is_blank("/spec/controlPlaneEndpoint/host") {
-        draft.fill("/spec/controlPlaneEndpoint/port", json!(API_SERVER_PORT));
+        draft.fill("/spec/controlPlaneEndpoint/port", json!(ferrule_api::Endpoint::DEFAULT_PORT));
     }
     // Conversion derives it from v1beta1's opposite.
     if draft.is_blank("/spec/noCloudProvider") {

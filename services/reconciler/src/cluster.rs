@@ -22,7 +22,7 @@ use crate::{
     context::Context,
     engine::{Next, Pass, Plan},
     host, index,
-    life::{self, Life},
+    life::Life,
     lineage,
     meta::{Edit, Meta},
 };
@@ -59,8 +59,7 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     if metal3_cluster.has_annotation(annotation::MANAGED_BY) && !is_winding_up {
         return Next::Idle;
     }
-    life::wake_on_uninstall(view, &*metal3_cluster);
-    let life = match Life::read(&context.writer, &*metal3_cluster).await {
+    let life = match Life::read(context, pass, &*metal3_cluster).await {
         Ok(life) => life,
         Err(error) => return Next::Failed(error.to_string()),
     };

@@ -53,9 +53,6 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     if !is_ours {
         return Next::Idle;
     }
-    if !pass.due {
-        return Next::Linger(SETTLING);
-    }
     migrate(context, pass).await.unwrap_or_else(|error| Next::Failed(error.to_string()))
 }
 
@@ -66,6 +63,9 @@ async fn migrate(context: &Context, pass: &Pass) -> Result<Next, ApiError> {
     let Some(work) = Work::of(&crd, &context.settings.skipped_migration_phases) else {
         return Ok(Next::Idle);
     };
+    if work.restore && !pass.due {
+        return Ok(Next::Linger(SETTLING));
+    }
     // In every namespace, whichever this process serves: the CRD speaks for them all.
     let objects = context.writer.list(&work.kind, &ListParams::default()).await?;
     let effects = context.effects(pass);

@@ -61,7 +61,7 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         pass.forget();
         return Next::Idle;
     }
-    let uninstalling = match observed.uninstalling(context).await {
+    let uninstalling = match observed.uninstalling(context, pass).await {
         Ok(uninstalling) => uninstalling,
         Err(error) => return Next::Failed(error.to_string()),
     };
@@ -132,15 +132,15 @@ impl Observed {
         Self { template: view.subject(), accounts, used }
     }
 
-    async fn uninstalling(&self, context: &Context) -> Result<Uninstalling, ApiError> {
-        let writer = &context.writer;
+    async fn uninstalling(&self, context: &Context, pass: &Pass) -> Result<Uninstalling, ApiError> {
         let template = self.template.iter().any(|it| it.is_deleting());
         let claim = self.accounts.iter().flat_map(|it| &it.claim).any(|it| it.is_deleting());
         let data = self.accounts.iter().flat_map(|it| &it.data).any(|it| it.is_deleting());
         Ok(Uninstalling {
-            template: template && life::is_uninstalling::<Metal3DataTemplate>(writer).await?,
-            claim: claim && life::is_uninstalling::<Metal3DataClaim>(writer).await?,
-            data: data && life::is_uninstalling::<Metal3Data>(writer).await?,
+            template: template
+                && life::is_uninstalling::<Metal3DataTemplate>(context, pass).await?,
+            claim: claim && life::is_uninstalling::<Metal3DataClaim>(context, pass).await?,
+            data: data && life::is_uninstalling::<Metal3Data>(context, pass).await?,
         })
     }
 

@@ -1,6 +1,7 @@
 //! What a BareMetalHost says about who holds it and whether anything runs on it.
 
 use ferrule_api::{
+    ObjectReference,
     bmo::{BareMetalHost, HostState},
     capi::Cluster,
     names::{annotation, label},
@@ -18,7 +19,7 @@ pub fn machine(host: &BareMetalHost) -> Option<&str> {
 
 /// The reuse group for which the host is kept, if no machine or other consumer holds it.
 pub fn reservation(host: &BareMetalHost) -> Option<&str> {
-    let free = host.spec.consumer_ref.as_ref().is_none_or(|consumer| consumer.is::<Cluster>());
+    let free = host.spec.consumer_ref.as_ref().is_none_or(ObjectReference::is::<Cluster>);
     host.label(label::NODE_REUSE).filter(|_| free)
 }
 

@@ -4,7 +4,7 @@ use ferrule_api::{
     bmo::{BareMetalHost, HardwareData},
     capi::{self, Cluster, IPAddressClaim, Machine, MachineDeployment, MachineSet},
     ipam::{self, IPClaim, IPPool},
-    names::{annotation, finalizer, label},
+    names::{ENDPOINT_SUFFIX, annotation, finalizer, label},
     v1beta2::{
         self, Metal3Cluster, Metal3Data, Metal3DataClaim, Metal3DataTemplate, Metal3Machine,
         Metal3MachineTemplate, Metal3Remediation,
@@ -52,9 +52,6 @@ pub const PROVIDER_ID: Index = Index("providerID");
 pub const HOST_UID: Index = Index("host UID");
 /// Nodes by their hostname label.
 pub const HOSTNAME: Index = Index("hostname");
-
-/// What a Metal3Cluster's name is followed by in the name of its endpoint's claim.
-pub const ENDPOINT_SUFFIX: &str = "-endpoint";
 
 fn entries<'a>(all: impl IntoIterator<Item = (Index, Option<&'a str>)>) -> Vec<(Index, String)> {
     all.into_iter().filter_map(|(index, value)| Some((index, value?.to_owned()))).collect()

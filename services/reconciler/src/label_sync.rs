@@ -97,8 +97,12 @@ fn chosen<'a>(object: &'a impl Meta, prefixes: &[&str]) -> BTreeMap<&'a str, &'a
 /// Under the prefixes, the Node's labels are made equal to the host's.
 fn sync_node(node: &mut Node, host: &BareMetalHost, prefixes: &[&str]) {
     let stale: Vec<_> = chosen(node, prefixes).into_keys().map(str::to_owned).collect();
-    stale.iter().for_each(|key| node.metadata.remove_label(key));
-    chosen(host, prefixes).into_iter().for_each(|(key, value)| node.metadata.set_label(key, value));
+    for key in &stale {
+        node.metadata.remove_label(key);
+    }
+    for (key, value) in chosen(host, prefixes) {
+        node.metadata.set_label(key, value);
+    }
 }
 
 /// A Machine's other labels are Cluster API's, which would put them back. So only those that were
@@ -108,7 +112,9 @@ fn sync_machine(machine: &mut Machine, host: &BareMetalHost, prefixes: &[&str]) 
     copied.split(',').for_each(|key| machine.metadata.remove_label(key));
     let mut labels = chosen(host, prefixes);
     labels.retain(|key, _| machine.label(key).is_none());
-    labels.iter().for_each(|(key, value)| machine.metadata.set_label(key, value));
+    for (key, value) in &labels {
+        machine.metadata.set_label(key, value);
+    }
     if labels.is_empty() {
         machine.metadata.remove_annotation(note::SYNCED_LABELS);
     } else {

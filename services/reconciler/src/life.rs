@@ -5,8 +5,8 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::Resource;
 
 use crate::{
-    cache::View,
-    engine::{ApiError, Key, Kind, Writer},
+    context::Context,
+    engine::{ApiError, Key, Kind, Pass},
     meta::Meta,
 };
 
@@ -32,10 +32,11 @@ impl Life {
     }
 
     pub async fn read<K: Resource<DynamicType = ()>>(
-        writer: &Writer,
+        context: &Context,
+        pass: &Pass,
         object: &K,
     ) -> Result<Self, ApiError> {
-        Ok(Self::of(object, object.is_deleting() && is_uninstalling::<K>(writer).await?))
+        Ok(Self::of(object, object.is_deleting() && is_uninstalling::<K>(context, pass).await?))
     }
 }
 
@@ -44,17 +45,21 @@ impl Life {
 /// Ask after seeing the deletion. The answer is not cached: a watch could bring news of the CRD
 /// later than news of its objects.
 pub async fn is_uninstalling<K: Resource<DynamicType = ()>>(
-    writer: &Writer,
+    context: &Context,
+    pass: &Pass,
 ) -> Result<bool, ApiError> {
-    let key = Key::new("", &Kind::of::<K>().resource());
-    let crd = writer.fetch_metadata(&Kind::of::<CustomResourceDefinition>(), &key).await?;
-    Ok(crd.is_none_or(|crd| !crd["metadata"]["deletionTimestamp"].is_null()))
+    Ok(is_crd_deleting(context, pass, &Kind::of::<K>()).await?.unwrap_or(true))
 }
 
-/// Wakes the pass when the object's CRD changes. Removing a CRD does not touch an object whose
-/// deletion was already under way, which would go on holding it up.
-pub fn wake_on_uninstall<K: Resource<DynamicType = ()>>(view: View<'_>, object: &K) {
-    if object.is_deleting() {
-        view.cache.crds.get(view.pass, &Key::new("", &Kind::of::<K>().resource()));
-    }
+/// Whether the CRD of a kind is being deleted, or `None` if there is no such CRD.
+pub async fn is_crd_deleting(
+    context: &Context,
+    pass: &Pass,
+    kind: &Kind,
+) -> Result<Option<bool>, ApiError> {
+    let key = Key::new("", &kind.resource());
+    // Only to be woken: removing a CRD does not touch an object whose deletion is already held.
+    context.cache.crds.get(pass, &key);
+    let crd = context.writer.fetch_metadata(&Kind::of::<CustomResourceDefinition>(), &key).await?;
+    Ok(crd.map(|crd| !crd["metadata"]["deletionTimestamp"].is_null()))
 }

@@ -56,7 +56,7 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     if ledger.pool.as_ref().is_some_and(|pool| !context.settings.acts_on(&**pool)) {
         return Next::Idle;
     }
-    if let Err(error) = ledger.check_uninstalling(&context.writer).await {
+    if let Err(error) = ledger.check_uninstalling(context, pass).await {
         return Next::Failed(error.to_string());
     }
     let job =

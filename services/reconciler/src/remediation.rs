@@ -55,7 +55,7 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     if !is_ours {
         return Next::Idle;
     }
-    match Life::read(&context.writer, &*observed.remediation).await {
+    match Life::read(context, pass, &*observed.remediation).await {
         Ok(life) => observed.life = life,
         Err(error) => return Next::Failed(error.to_string()),
     }

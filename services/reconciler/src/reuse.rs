@@ -1,7 +1,7 @@
 //! Node reuse: a released host is kept for the group that it served, across a rolling update.
 
 use ferrule_api::{
-    capi::{CONTROL_PLANE_GROUP, Cluster, Machine, MachineDeployment, MachineSet},
+    capi::{CONTROL_PLANE_GROUP, Cluster, ContractRef, Machine, MachineDeployment, MachineSet},
     names::{self, label},
     v1beta2::Metal3MachineTemplate,
 };
@@ -61,7 +61,7 @@ pub async fn wanted(
         Some(Group::Deployment(_)) => (machine.owner::<MachineSet>())
             .and_then(|owner| view.get::<MachineSet>(&owner.name))
             .map(|set| set.spec.template.spec.infrastructure_ref.clone())
-            .filter(|reference| reference.is::<Metal3MachineTemplate>())
+            .filter(ContractRef::is::<Metal3MachineTemplate>)
             .map(|reference| reference.name),
     };
     let template = template.and_then(|name| view.get::<Metal3MachineTemplate>(&name));

@@ -69,7 +69,7 @@ impl Observed {
 
     /// Adds what the caches cannot tell.
     pub async fn complete(&mut self, context: &Context, pass: &Pass) -> Result<(), ApiError> {
-        self.life = Life::read(&context.writer, &*self.data).await?;
+        self.life = Life::read(context, pass, &*self.data).await?;
         let reads = self.secrets.iter().map(|slot| context.secret(pass, &slot.reference.name));
         let found = try_join_all(reads).await?;
         for (slot, secret) in self.secrets.iter_mut().zip(found) {

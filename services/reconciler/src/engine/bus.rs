@@ -9,9 +9,11 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 
 use super::Key;
+
+const WRITES_PER_PASS: usize = 8;
 
 /// The hash of what was read. A collision only wakes a pass for nothing.
 type Topic = u64;
@@ -61,13 +63,21 @@ pub struct Pass {
     pub key: Key,
     /// The time that an earlier pass chose to linger or to back off has run out.
     pub due: bool,
+    /// Its share of an API server, so that a large batch leaves room for every other pass.
+    pub(super) writes: Semaphore,
     waker: Arc<Notify>,
     subscriptions: Mutex<Vec<(Bus, Topic)>>,
 }
 
 impl Pass {
     pub fn new(key: Key, due: bool, waker: Arc<Notify>) -> Self {
-        Self { key, due, waker, subscriptions: Mutex::default() }
+        Self {
+            key,
+            due,
+            writes: Semaphore::new(WRITES_PER_PASS),
+            waker,
+            subscriptions: Mutex::default(),
+        }
     }
 
     /// Ends the subscriptions so far, for a pass that has found nothing to look after.

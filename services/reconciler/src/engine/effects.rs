@@ -57,6 +57,7 @@ impl Effects<'_> {
     }
 
     async fn run(self, writes: &[Write]) -> Result<(), (&Write, ApiError)> {
+        let _share = self.pass.writes.acquire().await;
         for write in writes {
             let writer = if write.kind == Kind::of::<Node>() {
                 self.workload

@@ -71,7 +71,7 @@ fn deprovision(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wa
 /// Everything that can stop a deprovisioning before it begins.
 fn brake(observed: &Observed, host: &BareMetalHost) -> Result<(), Wait> {
     let name = host.name().to_owned();
-    if let Some(kind) = observed.deletion.uninstalling {
+    if let Some(kind) = &observed.deletion.uninstalling {
         return Err(Wait::Held(format!(
             "host {name} is not deprovisioned, because the {kind} CRD is being removed; to leave the host running, remove this object's finalizer"
         )));

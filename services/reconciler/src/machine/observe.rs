@@ -4,10 +4,11 @@ use std::{net::IpAddr, sync::Arc};
 
 use ferrule_api::{
     bmo::{BareMetalHost, Hardware, HardwareData, HostState},
-    capi::{Cluster, Machine, MachineDeployment, MachineSet},
+    capi::{CONTROL_PLANE_GROUP, Cluster, Machine, MachineDeployment, MachineSet},
     names::{annotation, finalizer, label},
     v1beta2::{Metal3Data, Metal3DataClaim, Metal3Machine},
 };
+use kube::core::{ApiResource, GroupVersionKind};
 
 use super::node::Nodes;
 use crate::{
@@ -16,11 +17,11 @@ use crate::{
     cache::View,
     context::Context,
     data_template,
-    engine::{ApiError, Key, Kind, Pass, Writer},
+    engine::{ApiError, Key, Kind, Pass},
     host, index,
     life::{self, Life},
     lineage::Lineage,
-    meta::Meta,
+    meta::{self, Meta},
     pairing::{Hosts, Pairing},
     reuse::{self, Group},
     secret::SecretMeta,
@@ -60,7 +61,7 @@ pub struct Observed {
 #[derive(Default)]
 pub struct Deletion {
     /// A kind above the machine whose CRD is being removed, which is why the machine is deleted.
-    pub uninstalling: Option<&'static str>,
+    pub uninstalling: Option<String>,
     /// How many of the cluster's hosts are being deprovisioned.
     pub deprovisions: usize,
     /// Another host of the cluster has the same BMC Secret.
@@ -145,8 +146,7 @@ impl Observed {
         if let Some(name) = self.credentials_name() {
             self.credentials = context.secret(pass, name).await?;
         }
-        life::wake_on_uninstall(context.view(pass), &*self.metal3_machine);
-        self.life = Life::read(writer, &*self.metal3_machine).await?;
+        self.life = Life::read(context, pass, &*self.metal3_machine).await?;
         match self.life {
             Life::Live => self.observe_nodes(context, pass),
             Life::Deleting => self.complete_deletion(context, pass).await?,
@@ -177,7 +177,7 @@ impl Observed {
         }
         let Some(host) = self.hosts.held() else { return Ok(()) };
         if host.has_deployment() {
-            self.deletion.uninstalling = self.uninstalling(writer).await?;
+            self.deletion.uninstalling = self.uninstalling(context, pass).await?;
         } else if let (Some(machine), Some(cluster)) =
             (&self.lineage.machine, &self.lineage.cluster)
             && host::is_idle(host)
@@ -189,21 +189,40 @@ impl Observed {
     }
 
     /// A kind whose objects take this machine along, and whose CRD is being removed.
-    async fn uninstalling(&self, writer: &Writer) -> Result<Option<&'static str>, ApiError> {
+    async fn uninstalling(
+        &self,
+        context: &Context,
+        pass: &Pass,
+    ) -> Result<Option<String>, ApiError> {
         let machine = self.lineage.machine.as_deref();
+        let owners = machine.iter().flat_map(|machine| machine.owners());
+        for owner in owners.filter(|owner| meta::group(owner) == CONTROL_PLANE_GROUP) {
+            // Cluster API's contract derives the CRD's name from the kind. One that does not follow
+            // it is not found, and must not be taken for one that has been removed.
+            let kind = Kind(ApiResource::from_gvk(&GroupVersionKind::gvk(
+                CONTROL_PLANE_GROUP,
+                "",
+                &owner.kind,
+            )));
+            if life::is_crd_deleting(context, pass, &kind).await? == Some(true) {
+                return Ok(Some(owner.kind.clone()));
+            }
+        }
         let in_set = machine.is_some_and(|it| it.owner::<MachineSet>().is_some());
         let in_deployment = machine.is_some_and(|it| it.label(label::DEPLOYMENT_NAME).is_some());
-        Ok(if life::is_uninstalling::<Machine>(writer).await? {
+        let kind = if life::is_uninstalling::<Machine>(context, pass).await? {
             Some("Machine")
-        } else if life::is_uninstalling::<Cluster>(writer).await? {
+        } else if life::is_uninstalling::<Cluster>(context, pass).await? {
             Some("Cluster")
-        } else if in_set && life::is_uninstalling::<MachineSet>(writer).await? {
+        } else if in_set && life::is_uninstalling::<MachineSet>(context, pass).await? {
             Some("MachineSet")
-        } else if in_deployment && life::is_uninstalling::<MachineDeployment>(writer).await? {
+        } else if in_deployment && life::is_uninstalling::<MachineDeployment>(context, pass).await?
+        {
             Some("MachineDeployment")
         } else {
             None
-        })
+        };
+        Ok(kind.map(str::to_owned))
     }
 
     /// The cluster whose limit on deprovisioning this pass may have to respect.

@@ -17,7 +17,8 @@ use crate::{
     address::{Address, Claim, Flavor},
     args::Settings,
     cache::View,
-    engine::{ApiError, Key, Writer},
+    context::Context,
+    engine::{ApiError, Key, Pass},
     index,
     life::{Life, is_uninstalling},
     meta::Meta,
@@ -116,7 +117,11 @@ impl Ledger {
         Self { key, pool, cluster, is_paused, accounts, loose, frozen, leases, uninstalling }
     }
 
-    pub async fn check_uninstalling(&mut self, writer: &Writer) -> Result<(), ApiError> {
+    pub async fn check_uninstalling(
+        &mut self,
+        context: &Context,
+        pass: &Pass,
+    ) -> Result<(), ApiError> {
         let claims = |flavor| {
             self.accounts.iter().any(|it| it.claim.flavor() == flavor && it.claim.is_deleting())
         };
@@ -124,14 +129,16 @@ impl Ledger {
             |flavor| self.addresses().any(|it| it.flavor() == flavor && it.is_deleting());
         self.uninstalling = Uninstalling {
             pool: self.pool.iter().any(|it| it.is_deleting())
-                && is_uninstalling::<IPPool>(writer).await?,
+                && is_uninstalling::<IPPool>(context, pass).await?,
             claim: [
-                claims(Flavor::Metal3) && is_uninstalling::<IPClaim>(writer).await?,
-                claims(Flavor::Capi) && is_uninstalling::<IPAddressClaim>(writer).await?,
+                claims(Flavor::Metal3) && is_uninstalling::<IPClaim>(context, pass).await?,
+                claims(Flavor::Capi) && is_uninstalling::<IPAddressClaim>(context, pass).await?,
             ],
             address: [
-                addresses(Flavor::Metal3) && is_uninstalling::<ipam::IPAddress>(writer).await?,
-                addresses(Flavor::Capi) && is_uninstalling::<capi::IPAddress>(writer).await?,
+                addresses(Flavor::Metal3)
+                    && is_uninstalling::<ipam::IPAddress>(context, pass).await?,
+                addresses(Flavor::Capi)
+                    && is_uninstalling::<capi::IPAddress>(context, pass).await?,
             ],
         };
         Ok(())

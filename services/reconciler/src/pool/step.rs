@@ -216,10 +216,9 @@ pub fn of_loose(ledger: &Ledger, address: &Address, now: Timestamp) -> Lapse {
         (Life::Deleting, _) if is_pool_going || !is_collected(ledger, address) => Lapse::Release,
         // Its pool has been moved away or uninstalled, and the lease goes on.
         (Life::Deleting, _) if pool != Some(Life::Live) => Lapse::Leave,
-        // Its pool has been restored, and its claim may follow.
-        (Life::Deleting, None) => Lapse::Keep,
+        // An orphan; or its pool has been restored, and its claim may follow.
+        (Life::Live | Life::Deleting, None) => Lapse::Keep,
         (Life::Deleting, Some(_)) => Lapse::Release,
-        (Life::Live, None) => Lapse::Keep,
         (Life::Live, Some(until)) => match Duration::try_from(until.duration_since(now)) {
             Ok(left) if !left.is_zero() && !is_pool_going => Lapse::After(left),
             _ => Lapse::Release,
