@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ferrule_check::{Holds, Snapshot, Violation};
+use ferrule_check::{Holds, Installation, Severity, Snapshot, Violation};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
@@ -45,18 +45,28 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     };
     config.connect_timeout = Some(DEADLINE);
     config.read_timeout = Some(DEADLINE);
-    let snapshot = Snapshot::read(Client::try_from(config)?, args.namespace.as_deref()).await?;
-    let violations = ferrule_check::check(&snapshot);
+    let client = Client::try_from(config)?;
+    let snapshot = Snapshot::read(client.clone(), args.namespace.as_deref()).await?;
+    let installation = Installation::read(&client).await;
+    let mut violations = ferrule_check::check(&snapshot);
+    violations.extend(ferrule_check::check_installation(&snapshot, &installation));
+    for what in &installation.unseen {
+        eprintln!("not checked, as it cannot be read: {what}");
+    }
     let report = match args.output {
         Format::Text => describe(&snapshot, &violations),
         Format::Json => serde_json::to_string_pretty(&violations)?,
     };
     writeln!(io::stdout(), "{report}")?;
-    match violations.len() {
+    match violations.iter().filter(|violation| is_error(violation)).count() {
         0 => Ok(()),
         1 => Err("found 1 violation".into()),
         count => Err(format!("found {count} violations").into()),
     }
+}
+
+fn is_error(violation: &Violation) -> bool {
+    violation.rule.severity() == Severity::Error
 }
 
 /// Says what was read as well, since a mistyped namespace has no violations either.
@@ -69,10 +79,11 @@ fn describe(snapshot: &Snapshot, violations: &[Violation]) -> String {
         snapshot.not_served.iter().map(|kind| format!("Not served, so not checked: {kind}")),
     );
     lines.extend(violations.iter().map(|violation| match violation.rule.holds() {
+        _ if !is_error(violation) => format!("Warning: {violation}"),
         Holds::Always => violation.to_string(),
         Holds::OnceSettled => format!("{violation} (unless work on it is under way)"),
     }));
-    if violations.is_empty() {
+    if !violations.iter().any(is_error) {
         lines.push("Every invariant holds.".into());
     }
     lines.join("\n")

@@ -6,7 +6,7 @@ use ferrule_service::main;
 
 #[derive(clap::Subcommand)]
 pub enum Server {
-    Reconciler(ferrule_reconciler::Args),
+    Reconciler(Box<ferrule_reconciler::Args>),
     HostSelector(ferrule_host_selector::Args),
     Ipam(ferrule_ipam::Args),
     DataRenderer(ferrule_data_renderer::Args),
@@ -15,7 +15,7 @@ pub enum Server {
 impl Server {
     pub fn run(self) -> ExitCode {
         match self {
-            Self::Reconciler(args) => main(args.log, ferrule_reconciler::run(args)),
+            Self::Reconciler(args) => main(args.log, ferrule_reconciler::run(*args)),
             Self::HostSelector(args) => main(args.log, ferrule_host_selector::run(args)),
             Self::Ipam(args) => main(args.log, ferrule_ipam::run(args)),
             Self::DataRenderer(args) => main(args.log, ferrule_data_renderer::run(args)),
