@@ -62,6 +62,9 @@ kind: BareMetalHost
 metadata:
   name: server-1
   labels: {example.com/role: control-plane}
+  annotations:
+    inspect.metal3.io/hardwaredetails: |
+      {"hostname": "server-1", "nics": [{"name": "eno1", "mac": "00:00:5e:00:53:01"}]}
 spec:
   online: false
   bootMACAddress: "00:00:5e:00:53:01"
@@ -78,6 +81,9 @@ kind: BareMetalHost
 metadata:
   name: server-2
   labels: {example.com/role: control-plane}
+  annotations:
+    inspect.metal3.io/hardwaredetails: |
+      {"hostname": "server-2", "nics": [{"name": "eno1", "mac": "00:00:5e:00:53:02"}]}
 spec:
   online: false
   bootMACAddress: "00:00:5e:00:53:02"
@@ -94,6 +100,9 @@ kind: BareMetalHost
 metadata:
   name: server-3
   labels: {example.com/role: control-plane}
+  annotations:
+    inspect.metal3.io/hardwaredetails: |
+      {"hostname": "server-3", "nics": [{"name": "eno1", "mac": "00:00:5e:00:53:03"}]}
 spec:
   online: false
   bootMACAddress: "00:00:5e:00:53:03"
@@ -110,6 +119,9 @@ kind: BareMetalHost
 metadata:
   name: server-4
   labels: {example.com/role: worker}
+  annotations:
+    inspect.metal3.io/hardwaredetails: |
+      {"hostname": "server-4", "nics": [{"name": "eno1", "mac": "00:00:5e:00:53:04"}]}
 spec:
   online: false
   bootMACAddress: "00:00:5e:00:53:04"
@@ -126,6 +138,9 @@ kind: BareMetalHost
 metadata:
   name: server-5
   labels: {example.com/role: worker}
+  annotations:
+    inspect.metal3.io/hardwaredetails: |
+      {"hostname": "server-5", "nics": [{"name": "eno1", "mac": "00:00:5e:00:53:05"}]}
 spec:
   online: false
   bootMACAddress: "00:00:5e:00:53:05"
