@@ -30,7 +30,9 @@ mod pools_release;
 mod provisioning;
 mod remediation;
 mod reuse;
+mod running;
 mod sandbox;
+mod takeover;
 mod versions;
 
 fn main() -> std::process::ExitCode {
@@ -51,15 +53,17 @@ fn main() -> std::process::ExitCode {
         nodes::tests(),
         nodes::workload::tests(),
         pause::tests(),
+        placement::tests(),
         pools::tests(),
         pools_release::tests(),
-        placement::tests(),
         placement::commands::tests(),
         placement::spread::tests(),
         provisioning::tests(),
         remediation::tests(),
         reuse::tests(),
+        running::tests(),
         sandbox::tests(),
+        takeover::tests(),
         versions::tests(),
         // One line for each file.
     ])
