@@ -23,6 +23,7 @@ mod crd;
 pub mod ipam;
 mod macros;
 pub mod names;
+pub mod progress;
 mod schema;
 pub mod v1beta1;
 pub mod v1beta2;
