@@ -1,0 +1,18 @@
+# cert-manager issues and renews the five certificates, and tells the API server their CA.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - authority.yaml
+  - certificates.yaml
+patches:
+  - target:
+      kind: (Mutating|Validating)WebhookConfiguration
+    path: inject-ca.yaml
+  # The IPAM kinds have one version, and so no conversion webhook.
+  - target:
+      kind: CustomResourceDefinition
+      name: .*\.infrastructure\.cluster\.x-k8s\.io
+    path: inject-ca.yaml
+labels:
+  - pairs:
+      app.kubernetes.io/part-of: ferrule
