@@ -46,6 +46,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.provider.name
+      name: Provider
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -103,7 +107,7 @@ spec:
                 minLength: 1
                 type: string
               pools:
-                description: The ranges, used up in this order.
+                description: The ranges, used up in this order. A provider with ranges of its own needs none.
                 items:
                   description: A range of addresses. It needs a `start` or a `subnet`.
                   properties:
@@ -163,6 +167,23 @@ spec:
                 format: int64
                 maximum: 128.0
                 type: integer
+              provider:
+                description: The IPAM server that leases the addresses. If unset, the default one.
+                properties:
+                  name:
+                    description: The name under which it is registered.
+                    maxLength: 63
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  parameters:
+                    additionalProperties:
+                      type: string
+                    description: Settings that it alone gives meaning, such as a prefix. They are not secret.
+                    type: object
+                required:
+                - name
+                type: object
               reuseDelaySeconds:
                 description: How long a released address rests before it is handed out again.
                 format: int32

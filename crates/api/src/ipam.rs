@@ -8,6 +8,8 @@ pub use address::*;
 pub use claim::*;
 pub use pool::*;
 
+/// The provider of a pool that names none.
+pub const DEFAULT_PROVIDER: &str = "default";
 /// The API group.
 pub const GROUP: &str = "ipam.metal3.io";
 /// The API version.

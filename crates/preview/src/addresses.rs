@@ -141,7 +141,22 @@ impl<'a> Ledger<'a> {
     pub(crate) fn settle(&mut self, report: &mut Report) {
         for (name, requests) in std::mem::take(&mut self.waiting) {
             let Some(pool) = self.namespace.pools.get(&name) else { continue };
-            if pool.spec.allocation_strategy == Some(AllocationStrategy::Random) {
+            if pool.spec.leaves_ranges_to_provider() {
+                let unknown = pool.source.says(format!(
+                    "its addresses come from the provider {}, so they cannot be previewed until \
+                     the input has the IPAddress of each claim",
+                    pool.spec.provider_name()
+                ));
+                for request in requests {
+                    let claim = (name.clone(), request.claim_name);
+                    self.claims.insert(claim, Some(Err(unknown.clone())));
+                }
+                continue;
+            }
+            if pool.spec.provider.is_some() {
+                let warning = "the provider may pick other addresses than these";
+                report.warnings.add(pool.source.at("spec.provider", warning));
+            } else if pool.spec.allocation_strategy == Some(AllocationStrategy::Random) {
                 let warning = "a cluster will pick other addresses than these";
                 report.warnings.add(pool.source.at("spec.allocationStrategy", warning));
             }

@@ -1,6 +1,6 @@
 //! Requests to the ipam service, and its answers in words.
 
-use std::{collections::BTreeMap, net::IpAddr};
+use std::net::IpAddr;
 
 use ferrule_api::ipam::{AllocationStrategy, IPPool};
 use ferrule_proto::ipam::v1::{AddressRange, InvalidPool, Pool, PoolRange, Strategy};
@@ -35,8 +35,13 @@ pub fn pool(pool: &IPPool) -> Pool {
         },
         excluded: spec.excluded.clone(),
         preallocations: spec.pre_allocations.clone(),
-        provider_parameters: BTreeMap::new(),
+        provider_parameters: spec.provider.clone().unwrap_or_default().parameters,
     }
+}
+
+/// A pool by name alone: one that is gone, or whose text is meant for another provider.
+pub fn bare_pool(namespace: &str, name: &str) -> Pool {
+    Pool { namespace: namespace.into(), name: name.into(), ..Pool::default() }
 }
 
 /// Addresses in any order, as the fewest ranges, lowest first.
@@ -63,6 +68,7 @@ pub fn explain_invalid(invalid: &InvalidPool) -> String {
         "dns_servers" => ("dnsServers", rest.into()),
         "strategy" => ("allocationStrategy", rest.into()),
         "preallocations" => ("preAllocations", rest.into()),
+        "provider_parameters" => ("provider.parameters", rest.into()),
         same => (same, rest.into()),
     };
     format!("spec.{head}{rest}: {}", invalid.message)

@@ -5,7 +5,7 @@ use std::{fmt, net::IpAddr, sync::Arc};
 use ferrule_api::{
     ObjectReference,
     capi::{self, IPAddressClaim, IPAddressClaimSpec, IPPoolRef, NameRef},
-    ipam::{self, IPClaim, IPClaimSpec},
+    ipam::{self, DEFAULT_PROVIDER, IPClaim, IPClaimSpec, IPPool},
     names::{annotation, finalizer, label},
 };
 use jiff::Timestamp;
@@ -17,6 +17,7 @@ use crate::{
     engine::{Index, Write},
     meta::{Edit, Meta},
     note,
+    trail::Trail,
 };
 
 /// Whose kinds: `ipam.metal3.io`'s or `ipam.cluster.x-k8s.io`'s.
@@ -125,8 +126,13 @@ pub fn flavor_for(pool: &IPPoolRef) -> Flavor {
 
 impl Claim {
     /// Creates a claim on `pool`. One on an IPPool is born with what the pool needs of it, which
-    /// saves a write.
-    pub fn create(mut metadata: ObjectMeta, pool: &IPPoolRef, lease_key: Option<&str>) -> Write {
+    /// saves a write. `found` is that IPPool, if it exists.
+    pub fn create(
+        mut metadata: ObjectMeta,
+        pool: &IPPoolRef,
+        found: Option<&IPPool>,
+        lease_key: Option<&str>,
+    ) -> Write {
         const PURPOSE: &str = "claim an address";
 
         if flavor_for(pool) == Flavor::Capi {
@@ -139,6 +145,10 @@ impl Claim {
         metadata.add_finalizer(finalizer::IP_CLAIM);
         if let Some(key) = lease_key {
             metadata.set_annotation(annotation::LEASE, key);
+            // Or its release would wait for the default provider, which it may never meet.
+            if found.is_none_or(|pool| pool.spec.provider_name() != DEFAULT_PROVIDER) {
+                Trail::default().write(&mut metadata);
+            }
         }
         let namespace = metadata.namespace.as_deref().unwrap_or_default();
         let spec = IPClaimSpec { pool: ObjectReference::new(namespace, &pool.name) };

@@ -24,9 +24,14 @@ pub struct Args {
     #[arg(long, value_name = "URL")]
     pub(crate) host_selector: String,
 
-    /// The ipam service, or another that implements its contract
+    /// The default IPAM provider: the ipam service, or another that implements its contract
     #[arg(long, value_name = "URL")]
     pub(crate) ipam: String,
+
+    /// An IPAM provider that pools may name: name=NAME,url=URL and optionally ca=FILE, cert=FILE,
+    /// key=FILE, plaintext=true, timeout=15s, batch=50. Repeatable; name=default replaces --ipam
+    #[arg(long = "ipam-provider", value_name = "SETTINGS")]
+    pub(crate) ipam_providers: Vec<ferrule_providers::Spec>,
 
     /// The data-renderer service
     #[arg(long, value_name = "URL")]

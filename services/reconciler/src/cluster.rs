@@ -10,6 +10,7 @@ use std::sync::Arc;
 use ferrule_api::{
     bmo::BareMetalHost,
     capi::{Cluster, Machine},
+    ipam::IPPool,
     names::{annotation, finalizer, label},
     v1beta2::{Metal3Cluster, Metal3Machine},
 };
@@ -30,6 +31,8 @@ use crate::{
 struct Observed {
     metal3_cluster: Arc<Metal3Cluster>,
     cluster: Option<Arc<Cluster>>,
+    /// The IPPool that the endpoint is to come from.
+    pool: Option<Arc<IPPool>>,
     /// The claims for the endpoint, each with its address.
     claims: Vec<(Claim, Option<Address>)>,
     /// During deletion: what is left of the cluster.
@@ -76,7 +79,9 @@ impl Observed {
         let cluster = metal3_cluster.owner::<Cluster>().and_then(|owner| view.get(&owner.name));
         let claims = Claim::find(view, index::ENDPOINT, metal3_cluster.name());
         let claims = claims.into_iter().map(|claim| (claim.clone(), claim.address(view))).collect();
-        let mut observed = Self { metal3_cluster, cluster, claims, remains: Vec::new() };
+        let wanted = metal3_cluster.spec.control_plane_endpoint_from_pool.as_ref();
+        let pool = wanted.and_then(|pool| view.glance(&pool.name));
+        let mut observed = Self { metal3_cluster, cluster, pool, claims, remains: Vec::new() };
         if observed.metal3_cluster.is_deleting() {
             observed.remains = observed.remains(view);
         }

@@ -46,6 +46,7 @@ mod remediation;
 mod reuse;
 mod secret;
 mod services;
+mod trail;
 mod webhook;
 mod workload;
 
@@ -69,6 +70,8 @@ pub enum Error {
     Kubernetes(#[source] Box<dyn StdError + Send + Sync>),
     #[error("cannot set up a client for the {service} service")]
     Service { service: &'static str, source: ferrule_service::Error },
+    #[error(transparent)]
+    Providers(ferrule_providers::Error),
     #[error("cannot serve health checks on {address}")]
     Health { address: SocketAddr, source: std::io::Error },
     #[error("cannot serve webhooks")]

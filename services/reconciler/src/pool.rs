@@ -3,15 +3,22 @@
 //! The IPAddress objects are the ledger. One pass serves a whole pool and counts its own writes, so
 //! it never offers an address twice; and should another process do so, the address's name, which
 //! can be created only once, decides.
+//!
+//! A provider may keep records too. It is asked only once the claim's key and [`trail`](crate::trail)
+//! are stored, and the objects go only once it has released. So a crash at any point leaves enough
+//! to repeat the call, or to undo it.
 
 mod allocate;
+mod census;
 mod judge;
 mod ledger;
 mod release;
 mod step;
 mod summary;
+mod switch;
 #[cfg(test)]
 mod tests;
+mod vet;
 
 use std::time::Duration;
 
@@ -23,8 +30,11 @@ use futures::future::join_all;
 use jiff::Timestamp;
 
 use self::{
+    allocate::Wish,
     ledger::{Account, Ledger},
     step::{Lapse, Step},
+    summary::Findings,
+    switch::Hold,
 };
 use crate::{
     address::{self, Address, Claim, Flavor},
@@ -33,6 +43,7 @@ use crate::{
     engine::{ApiError, Effects, Next, Pass, Plan, Write},
     life::Life,
     meta::{self, Edit, Meta},
+    services::{Ipam, ServiceError},
 };
 
 /// A summary is written at most this often.
@@ -59,22 +70,28 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     if let Err(error) = ledger.check_uninstalling(context, pass).await {
         return Next::Failed(error.to_string());
     }
+    ledger.unknown_provider =
+        context.services.ipam(ledger.provider()).err().map(|it| it.to_string());
     let job =
         Job { context, effects: context.effects(pass), ledger: &ledger, now: Timestamp::now() };
 
-    let (mut next, mut clashes) = (Next::Idle, Vec::new());
+    let (mut next, mut findings) = (Next::Idle, Findings::default());
     if !ledger.is_paused {
         next = job.effects.apply(guard(&ledger)).await;
         // The finalizer has to be stored before the first address is.
         if matches!(next, Next::Again | Next::Retry) {
             return next;
         }
-        let (claims, loose) = tokio::join!(job.serve_claims(&mut clashes), job.serve_loose());
+        let (claims, (loose, unreleased)) =
+            tokio::join!(job.serve_claims(&mut findings), job.serve_loose());
+        findings.unreleased = unreleased;
         next = next.and(claims).and(loose);
     }
     match &ledger.pool {
         None => next,
-        Some(pool) if pass.due => next.and(summary::write(job, pool, &clashes).await),
+        Some(pool) if pass.due || findings.is_urgent(pool) => {
+            next.and(summary::write(job, pool, &findings).await)
+        }
         Some(_) => next.and(Next::Linger(SUMMARY_INTERVAL)),
     }
 }
@@ -106,9 +123,24 @@ fn guard(ledger: &Ledger) -> Plan {
     })
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    /// The pool's provider.
+    fn ipam(self) -> Result<Ipam<'a>, ServiceError> {
+        self.context.services.ipam(self.ledger.provider())
+    }
+
+    /// What to do after a refusal. One that rests on a provider's own records can end with no
+    /// change to any object.
+    async fn retry_if_external(self, pool: &IPPool) -> Next {
+        let Ok(ipam) = self.ipam() else { return Next::Idle };
+        match ipam.keeps_records(&ferrule_wire::ipam::pool(pool)).await {
+            Ok(false) => Next::Idle,
+            Ok(true) | Err(_) => Next::Retry,
+        }
+    }
+
     /// Takes every claim one step on. Each fails alone.
-    async fn serve_claims(self, clashes: &mut Vec<String>) -> Next {
+    async fn serve_claims(self, findings: &mut Findings) -> Next {
         let (mut recoveries, mut wishes) = (Vec::new(), Vec::new());
         let (mut releases, mut steps) = (Vec::new(), Vec::new());
         for account in self.ledger.accounts.iter().filter(|account| account.is_served) {
@@ -119,18 +151,52 @@ impl Job<'_> {
                 step => steps.push(self.take(account, step)),
             }
         }
-        // In two calls: the service takes a lost address to be free, so only its claim may ask.
-        let allocations = async {
-            let recovered = allocate::run(self, recoveries, clashes).await;
-            recovered.and(allocate::run(self, wishes, clashes).await)
-        };
-        let (steps, released, allocated) =
-            tokio::join!(join_all(steps), release::run(self, releases), allocations);
+        let (steps, (released, _), allocated) = tokio::join!(
+            join_all(steps),
+            release::run(self, releases),
+            self.allocate(recoveries, wishes, findings),
+        );
         steps.into_iter().fold(released.and(allocated), Next::and)
     }
 
+    /// Tells the provider of every address that is held, and only then asks it for new ones.
+    async fn allocate(
+        self,
+        recoveries: Vec<Wish<'_>>,
+        wishes: Vec<Wish<'_>>,
+        findings: &mut Findings,
+    ) -> Next {
+        let mut waiting: Vec<_> = wishes.iter().map(|(claim, _)| *claim).collect();
+        let next;
+        (next, findings.hold) = switch::run(self, &waiting, !recoveries.is_empty()).await;
+        if let Some(Hold::Unavailable(error)) = &findings.hold {
+            waiting.extend(recoveries.iter().map(|(claim, _)| *claim));
+            return next.and(self.fail_all(waiting, &error.to_string()).await);
+        }
+        // In a call of their own: the service takes a lost address to be free, so only its claim
+        // may ask.
+        let recovered = allocate::run(self, recoveries, &mut findings.clashes).await;
+        let served = match &findings.hold {
+            None if recovered != Next::Again => {
+                allocate::run(self, wishes, &mut findings.clashes).await
+            }
+            Some(hold @ (Hold::Refused(_) | Hold::Switching(Some(_)))) => {
+                let (name, why) = (&self.ledger.key.name, hold.verdict(self.ledger.provider()));
+                let cause = format!("IPPool {name} is held: {}", why.message);
+                let (verdict, mut plan) = (Verdict::no(step::FAILED, cause), Plan::default());
+                for claim in waiting {
+                    plan.add(claim.report(None, &verdict, self.now));
+                }
+                self.effects.apply(plan).await
+            }
+            // The next pass is on its way.
+            _ => Next::Idle,
+        };
+        next.and(recovered).and(served)
+    }
+
     /// Frees the addresses without a claim whose time has come.
-    async fn serve_loose(self) -> Next {
+    async fn serve_loose(self) -> (Next, Option<String>) {
         let (mut next, mut unguards, mut lapsed) = (Next::Idle, Plan::default(), Vec::new());
         for address in &self.ledger.loose {
             match step::of_loose(self.ledger, address, self.now) {
@@ -141,15 +207,17 @@ impl Job<'_> {
             }
         }
         let checks = join_all(lapsed.iter().map(|address| self.is_unclaimed(address))).await;
-        let mut releases = Vec::new();
+        let mut freed = Vec::new();
         for (address, check) in lapsed.into_iter().zip(checks) {
             match check {
-                Ok(true) => releases.push(release::of_loose(address)),
+                Ok(true) => freed.push(address),
                 Ok(false) => next = next.and(Next::Retry),
                 Err(error) => next = next.and(Next::Failed(error.to_string())),
             }
         }
-        next.and(self.effects.apply(unguards).await).and(release::run(self, releases).await)
+        next = next.and(self.effects.apply(unguards).await);
+        let (released, cause) = release::run(self, release::of_loose(self.ledger, &freed)).await;
+        (next.and(released), cause)
     }
 
     async fn take(self, account: &Account, step: Step) -> Next {
@@ -193,6 +261,11 @@ impl Job<'_> {
     async fn fail(self, claim: &Claim, cause: String) -> Next {
         let verdict = Verdict::no(step::FAILED, &cause);
         self.effects.fail(cause, |_| Plan::of(claim.report(None, &verdict, self.now))).await
+    }
+
+    async fn fail_all(self, claims: Vec<&Claim>, cause: &str) -> Next {
+        let failures = join_all(claims.into_iter().map(|claim| self.fail(claim, cause.into())));
+        failures.await.into_iter().fold(Next::Idle, Next::and)
     }
 
     /// A name guards an address only within one flavor, so before an address of ours is bound, the

@@ -1,17 +1,19 @@
 //! Calls to the three services.
 
+mod ipam;
+
 use ferrule_proto::{
-    ipam::v1::{self as ipam, ipam_client::IpamClient},
     renderer::v1::{self as renderer, data_renderer_client::DataRendererClient},
     selector::v1::{self as selector, host_selector_client::HostSelectorClient},
 };
+use ferrule_providers::Registry;
 use ferrule_service::{Channel, MAX_MESSAGE_BYTES};
 use tonic::{Response, Status};
 
+pub use self::ipam::Ipam;
 use crate::{Args, Error};
 
 const SELECTOR: &str = "host-selector";
-const IPAM: &str = "ipam";
 const RENDERER: &str = "data-renderer";
 
 /// A call that gave no usable answer. The text stays the same while the cause does.
@@ -28,7 +30,7 @@ impl ServiceError {
 
 pub struct Services {
     selector: HostSelectorClient<Channel>,
-    ipam: IpamClient<Channel>,
+    providers: Registry,
     renderer: DataRendererClient<Channel>,
 }
 
@@ -41,8 +43,8 @@ impl Services {
         Ok(Self {
             selector: HostSelectorClient::new(channel(SELECTOR, &args.host_selector)?)
                 .max_decoding_message_size(MAX_MESSAGE_BYTES),
-            ipam: IpamClient::new(channel(IPAM, &args.ipam)?)
-                .max_decoding_message_size(MAX_MESSAGE_BYTES),
+            providers: Registry::new(Some(&args.ipam), &args.ipam_providers, &args.tls)
+                .map_err(Error::Providers)?,
             renderer: DataRendererClient::new(channel(RENDERER, &args.data_renderer)?)
                 .max_decoding_message_size(MAX_MESSAGE_BYTES),
         })
@@ -64,40 +66,6 @@ impl Services {
         let count = request.selectors.len();
         let response = answer(SELECTOR, self.selector.clone().measure(request).await)?;
         each(SELECTOR, count, response.results.into_iter().map(|result| result.outcome))
-    }
-
-    pub async fn allocate(
-        &self,
-        request: ipam::AllocateRequest,
-    ) -> Result<Vec<ipam::allocate_result::Outcome>, ServiceError> {
-        let count = request.requests.len();
-        let response = answer(IPAM, self.ipam.clone().allocate(request).await)?;
-        if let Some(invalid) = &response.invalid_pool {
-            // The service names the field as its contract does; users know it as the IPPool does.
-            let failure = ipam::Failure {
-                reason: ipam::FailureReason::InvalidPool.into(),
-                message: ferrule_wire::ipam::explain_invalid(invalid),
-                address: String::new(),
-            };
-            return Ok(vec![ipam::allocate_result::Outcome::Failure(failure); count]);
-        }
-        each(IPAM, count, response.results.into_iter().map(|result| result.outcome))
-    }
-
-    pub async fn release(
-        &self,
-        request: ipam::ReleaseRequest,
-    ) -> Result<Vec<ipam::ReleaseResult>, ServiceError> {
-        let count = request.releases.len();
-        let response = answer(IPAM, self.ipam.clone().release(request).await)?;
-        each(IPAM, count, response.results.into_iter().map(Some))
-    }
-
-    pub async fn usage(
-        &self,
-        request: ipam::UsageRequest,
-    ) -> Result<ipam::UsageResponse, ServiceError> {
-        answer(IPAM, self.ipam.clone().usage(request).await)
     }
 
     pub async fn requirements(

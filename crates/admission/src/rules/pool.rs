@@ -41,7 +41,7 @@ impl Rules for IPPool {
             if holder != claim {
                 let detail = format!("IP address is already pre-allocated to claim {holder:?}");
                 faults.push(Fault::invalid(field, text, &detail));
-            } else if !extent.contains(address) {
+            } else if !extent.contains(address) && !self.spec.leaves_ranges_to_provider() {
                 faults.push(Fault::invalid(field, text, "is out of bounds of the pools given"));
             }
         }
@@ -78,6 +78,9 @@ impl Rules for IPPool {
             ("spec.namePrefix", self.spec.name_prefix != old.spec.name_prefix),
             ("spec.allocationStrategy", is_random(self) != is_random(old)),
         ]);
+        if self.spec.leaves_ranges_to_provider() {
+            return faults;
+        }
         let (now, before) = (extent(self), extent(old));
         for (claim, text) in old.status.iter().flat_map(|status| &status.indexes) {
             if parse(text).is_some_and(|ip| before.contains(ip) && !now.contains(ip)) {

@@ -137,6 +137,7 @@ fn ipam_kinds() -> Vec<Definition> {
             "ipp ippool m3ipp m3ippool m3ippools metal3ipp metal3ippool metal3ippools",
             [
                 text("Cluster", CLUSTER),
+                wide("Provider", ".spec.provider.name"),
                 text("Total", ".status.total"),
                 text("Used", ".status.used"),
                 text("Free", ".status.free"),

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use super::{GROUP, VERSION};
+use super::{DEFAULT_PROVIDER, GROUP, VERSION};
 use crate::{
     Condition, Time,
     macros::{kind, objects, text_enums},
@@ -20,7 +20,9 @@ objects! {
         required name_prefix: String,
         /// The Cluster that owns the pool. The pool is paused, moved and deleted with it.
         nonempty cluster_name: Option<String>,
-        /// The ranges, used up in this order.
+        /// The IPAM server that leases the addresses. If unset, the default one.
+        nonempty provider: Option<PoolProvider>,
+        /// The ranges, used up in this order. A provider with ranges of its own needs none.
         optional pools: Vec<PoolRange>,
         /// What is never handed out: addresses, `first-last` ranges and CIDRs.
         #[schemars(inner(pattern(schema::ADDRESS_SPAN)))]
@@ -43,6 +45,15 @@ objects! {
         /// The DNS servers, for ranges that set none.
         #[schemars(transform = schema::ip)]
         optional dns_servers: Vec<String>,
+    }
+
+    /// One of the IPAM servers that are registered with the reconciler.
+    pub struct PoolProvider {
+        /// The name under which it is registered.
+        #[schemars(length(min = 1, max = 63), pattern(schema::DNS_LABEL))]
+        required name: String,
+        /// Settings that it alone gives meaning, such as a prefix. They are not secret.
+        optional parameters: BTreeMap<String, String>,
     }
 
     /// A range of addresses. It needs a `start` or a `subnet`.
@@ -82,6 +93,18 @@ objects! {
         optional indexes: BTreeMap<String, String>,
         /// When the allocations last changed.
         optional last_updated: Option<Time>,
+    }
+}
+
+impl IPPoolSpec {
+    /// The name of the pool's provider.
+    pub fn provider_name(&self) -> &str {
+        self.provider.as_ref().map_or(DEFAULT_PROVIDER, |provider| &provider.name)
+    }
+
+    /// Whether only the provider knows which addresses the pool has.
+    pub fn leaves_ranges_to_provider(&self) -> bool {
+        self.provider.is_some() && self.pools.is_empty()
     }
 }
 

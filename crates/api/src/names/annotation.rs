@@ -50,6 +50,14 @@ pub const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
 pub const SKIP_CRD_NAME_CHECK: &str = "clusterctl.cluster.x-k8s.io/skip-crd-name-preflight-check";
 /// On an IP claim: the random key that makes allocation and release safe to repeat.
 pub const LEASE: &str = "ferrule.io/lease";
+/// On an IPAddress: the IPAM provider that last confirmed it.
+pub const PROVIDER: &str = "ferrule.io/provider";
+/// On an IPAddress: a digest of that provider's URL and of the pool's parameters at the time, if
+/// it keeps records.
+pub const PROVIDER_DIGEST: &str = "ferrule.io/provider-digest";
+/// Beside [`LEASE`]: the providers that may hold a lease under that key, joined by commas. If it is
+/// missing, the default one may.
+pub const PROVIDERS_ASKED: &str = "ferrule.io/providers-asked";
 /// Keeps a host from being deprovisioned.
 pub const PROTECTED: &str = "ferrule.io/protected";
 /// On a released IPAddress that is kept as a hold-down: when that ends, in RFC 3339.

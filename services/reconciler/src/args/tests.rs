@@ -25,6 +25,12 @@ fn a_capm3_command_line_is_accepted() {
 }
 
 #[test]
+fn providers_add_up() {
+    let flags = "--ipam-provider=name=a,url=http://d --ipam-provider name=b,url=http://e";
+    assert_eq!(parse(flags).unwrap().ipam_providers.len(), 2);
+}
+
+#[test]
 fn a_bad_value_or_an_unknown_flag_is_refused() {
     for flag in ["--leader-elect=maybe", "--leader-elect-retry-period=-2s", "--namespce=a"] {
         let error = parse(flag).unwrap_err().to_string();

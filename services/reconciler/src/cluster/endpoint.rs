@@ -6,7 +6,6 @@ use ferrule_api::{
     Endpoint,
     capi::{Cluster, IPPoolRef},
     names::{self, ENDPOINT_SUFFIX, annotation, finalizer, label},
-    v1beta2::Metal3Cluster,
 };
 
 use super::Observed;
@@ -82,7 +81,7 @@ fn from_pool(
         || Verdict::no(WAITING, format!("waiting for an address from {} {}", pool.kind, pool.name));
     let Some((claim, address)) = observed.claims.iter().find(|(claim, _)| claim.pool() == *pool)
     else {
-        plan.add([new_claim(metal3_cluster, cluster, pool, fixed, lease_key)]);
+        plan.add([new_claim(observed, cluster, pool, fixed, lease_key)]);
         return Err(waiting());
     };
     plan.add(claim.patch("adopt the endpoint's claim", |meta| {
@@ -101,12 +100,13 @@ fn from_pool(
 }
 
 fn new_claim(
-    metal3_cluster: &Metal3Cluster,
+    observed: &Observed,
     cluster: &Cluster,
     pool: &IPPoolRef,
     fixed: Option<IpAddr>,
     lease_key: &str,
 ) -> Write {
+    let metal3_cluster = &*observed.metal3_cluster;
     let stem = format!("{}{ENDPOINT_SUFFIX}", metal3_cluster.name());
     let name = names::ip_claim(&stem, &pool.name, None);
     let owner = meta::controlled_by(metal3_cluster);
@@ -116,7 +116,7 @@ fn new_claim(
         metadata.set_annotation(annotation::REQUESTED_ADDRESS, &fixed.to_string());
     }
     // Without a key, the claim takes back an address that still names it.
-    Claim::create(metadata, pool, fixed.is_none().then_some(lease_key))
+    Claim::create(metadata, pool, observed.pool.as_deref(), fixed.is_none().then_some(lease_key))
 }
 
 /// Releases the endpoint's addresses, and says what is left to wait for.

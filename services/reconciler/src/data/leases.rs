@@ -147,7 +147,7 @@ impl Wants<'_> {
         }
         // Without a key, a claim takes back an address that still names it: the running host's.
         let key = observed.running.is_none().then(new_key);
-        plan.add([self.create(&name, &pool, slot, host_named, key.as_deref())]);
+        plan.add([self.create(view, &name, &pool, slot, host_named, key.as_deref())]);
         Err(Stop::Waiting(
             WAITING,
             format!("waiting for an address from {} {}", pool.kind, pool.name),
@@ -170,6 +170,7 @@ impl Wants<'_> {
 
     fn create(
         &self,
+        view: View<'_>,
         name: &str,
         pool: &IPPoolRef,
         slot: Option<&str>,
@@ -190,7 +191,8 @@ impl Wants<'_> {
             metadata.set_label(label::DATA_NAME, &names::label_value(data.name()));
             metadata.set_label(label::POOL_NAME, &names::label_value(&pool.name));
         }
-        Claim::create(metadata, pool, key)
+        let found = pool.is_ip_pool().then(|| view.glance(&pool.name)).flatten();
+        Claim::create(metadata, pool, found.as_deref(), key)
     }
 
     fn use_claim(

@@ -1,4 +1,4 @@
-//! Asks the IPAM service for addresses, and stores those that pass the [`Judge`].
+//! Asks the pool's provider for addresses, and stores those that pass the [`Judge`].
 
 use std::{collections::HashSet, net::IpAddr};
 
@@ -13,7 +13,9 @@ use futures::future::join_all;
 
 use super::{
     Job,
+    census::Stamp,
     judge::{Judge, Refusal},
+    release,
     step::{self, FAILED},
 };
 use crate::{
@@ -21,48 +23,79 @@ use crate::{
     condition::Verdict,
     engine::{Next, Plan, Write},
     meta::{self, Edit, Meta},
+    note,
+    services::{Ipam, ServiceError},
+    trail::Trail,
 };
 
 /// Keeps a pass short, so that the first claims of a flood are bound before the last are stored.
 const MAX_ADDRESSES_PER_PASS: usize = 1000;
 
-pub async fn run(
-    job: Job<'_>,
-    wishes: Vec<(&Claim, Option<String>)>,
-    clashes: &mut Vec<String>,
-) -> Next {
-    let Some(pool) = job.ledger.live_pool().filter(|_| !wishes.is_empty()) else {
+/// A claim, and the address that it asks for, if any.
+pub type Wish<'a> = (&'a Claim, Option<String>);
+
+/// A pass ends with the first batch that gets somewhere: the next one has to know of its addresses.
+pub async fn run(job: Job<'_>, mut wishes: Vec<Wish<'_>>, clashes: &mut Vec<String>) -> Next {
+    let (Some(pool), Ok(ipam), false) = (job.ledger.live_pool(), job.ipam(), wishes.is_empty())
+    else {
         return Next::Idle;
     };
+    // As within a batch, those that need one address come before those that could take it.
+    wishes.sort_by_key(|(claim, requested)| {
+        requested.is_none() && !pool.spec.pre_allocations.contains_key(claim.name())
+    });
+    let mut judge = Judge::new(job.context.view(job.effects.pass), job.ledger, pool);
+    let (mut next, size) = (Next::Idle, ipam.0.batch());
+    for (number, batch) in wishes.chunks(size).enumerate() {
+        match serve(job, ipam, pool, batch, &mut judge, clashes).await {
+            Ok(Next::Again) => return Next::Again,
+            Ok(served) => next = next.and(served),
+            Err(error) => {
+                let unserved = wishes.iter().skip(number * size).map(|(claim, _)| *claim);
+                return next.and(job.fail_all(unserved.collect(), &error.to_string()).await);
+            }
+        }
+    }
+    // Every claim was refused.
+    next.and(job.retry_if_external(pool).await)
+}
+
+async fn serve(
+    job: Job<'_>,
+    ipam: Ipam<'_>,
+    pool: &IPPool,
+    wishes: &[Wish<'_>],
+    judge: &mut Judge<'_>,
+    clashes: &mut Vec<String>,
+) -> Result<Next, ServiceError> {
     let asking: HashSet<_> = wishes.iter().map(|(claim, _)| claim.uid()).collect();
     let requests: Vec<_> =
         wishes.iter().map(|(claim, requested)| request(claim, requested.as_deref())).collect();
     let call = AllocateRequest {
         pool: Some(ferrule_wire::ipam::pool(pool)),
-        in_use: job.ledger.in_use(|claim| asking.contains(claim.uid())),
+        in_use: job.ledger.in_use(|uid| asking.contains(uid)),
         requests: requests.clone(),
     };
-    let claims = wishes.iter().map(|(claim, _)| *claim);
-    let outcomes = match job.context.services.allocate(call).await {
-        Ok(outcomes) => outcomes,
-        Err(error) => {
-            let failures = join_all(claims.map(|claim| job.fail(claim, error.to_string()))).await;
-            return failures.into_iter().fold(Next::Idle, Next::and);
-        }
-    };
+    let outcomes = ipam.allocate(call).await?;
 
-    let mut judge = Judge::new(job.context.view(job.effects.pass), job.ledger, pool);
+    let (stamp, mut unwanted) = (Stamp::new(ipam.0, pool), Vec::new());
     let (mut next, mut passes, mut room) = (Next::Idle, Vec::new(), 0..MAX_ADDRESSES_PER_PASS);
-    for ((claim, request), outcome) in claims.zip(&requests).zip(outcomes) {
-        let (plan, verdict) = match judge.judge(claim, request, outcome) {
+    for ((&(claim, _), request), outcome) in wishes.iter().zip(requests).zip(outcomes) {
+        let (plan, verdict) = match judge.judge(claim, &request, outcome) {
             Ok(_) if room.next().is_none() => continue,
-            Ok((ip, lease)) => (Plan::of([create(pool, claim, ip, lease)]), None),
+            Ok((ip, lease)) => (Plan::of([create(pool, claim, ip, lease, &stamp)]), None),
             Err(Refusal::Plain(verdict)) => (Plan::default(), Some(verdict)),
             Err(Refusal::Clash(message)) => {
                 clashes.push(message.clone());
                 (Plan::default(), Some(Verdict::no(FAILED, message)))
             }
-            Err(Refusal::Nonsense(message)) => {
+            Err(Refusal::Nonsense { offered, why, is_unwanted }) => {
+                unwanted.extend(is_unwanted.then_some(request));
+                // A message that followed each new offer would bring on the next pass at once.
+                let message = match claim.error() {
+                    Some(earlier) if earlier.ends_with(why) => earlier.to_owned(),
+                    _ => format!("the {} service offered {offered:?}, {why}", ipam.0.title()),
+                };
                 next = Next::Failed(message.clone());
                 (Plan::default(), Some(Verdict::no(FAILED, message)))
             }
@@ -77,26 +110,35 @@ pub async fn run(
             Plan::of(failed.or(verdict).and_then(|verdict| claim.report(None, &verdict, job.now)))
         }));
     }
-    join_all(passes).await.into_iter().fold(next, Next::and)
+    let next = join_all(passes).await.into_iter().fold(next, Next::and);
+    Ok(next.and(release::give_back(job, unwanted).await))
 }
 
-fn request(claim: &Claim, requested: Option<&str>) -> LeaseRequest {
-    let text = |text: Option<&str>| text.unwrap_or_default().to_owned();
+/// The names of the machine and the host that a claim or an address is for. Empty if unknown.
+pub fn user(object: &impl Meta) -> (String, String) {
+    let machine = object.annotation(note::MACHINE).or(object.label(label::MACHINE));
+    (machine.unwrap_or_default().into(), object.label(label::HOST).unwrap_or_default().into())
+}
+
+pub fn request(claim: &Claim, requested: Option<&str>) -> LeaseRequest {
+    let (machine_name, host_name) = user(claim);
     LeaseRequest {
-        lease_key: text(claim.lease_key()),
+        lease_key: claim.lease_key().unwrap_or_default().to_owned(),
         claim_name: claim.name().to_owned(),
-        machine_name: text(claim.label(label::MACHINE)),
-        host_name: text(claim.label(label::HOST)),
-        requested_address: text(requested),
+        machine_name,
+        host_name,
+        requested_address: requested.unwrap_or_default().to_owned(),
     }
 }
 
-pub fn create(pool: &IPPool, claim: &Claim, ip: IpAddr, lease: Lease) -> Write {
+fn create(pool: &IPPool, claim: &Claim, ip: IpAddr, lease: Lease, stamp: &Stamp<'_>) -> Write {
     const PURPOSE: &str = "store the address";
     let name = names::ip_address(&pool.spec.name_prefix, ip);
     let metadata = |finalizer| {
         let mut metadata = meta::child_of(claim, &name, step::owners(pool, claim), &[finalizer]);
         metadata.set_annotation(annotation::LEASE, &lease.lease_key);
+        Trail::of(claim).write(&mut metadata);
+        stamp.write(&mut metadata);
         metadata
     };
     let (address, gateway) =

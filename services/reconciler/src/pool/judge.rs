@@ -10,7 +10,7 @@ use ferrule_proto::ipam::v1::{
     Failure, FailureReason, Lease, LeaseRequest, allocate_result::Outcome,
 };
 
-use super::{ledger::Ledger, step::FAILED};
+use super::{ledger::Ledger, step::FAILED, vet::Bounds};
 use crate::{
     address::{self, Address, Claim, Flavor},
     cache::View,
@@ -26,7 +26,12 @@ pub enum Refusal {
     /// The address's name is taken by another pool's.
     Clash(String),
     /// The service's answer cannot be right.
-    Nonsense(String),
+    Nonsense {
+        offered: String,
+        why: &'static str,
+        /// The claim's key may hold a lease that is not wanted, and would get it every time.
+        is_unwanted: bool,
+    },
 }
 
 /// Judges the answers of one batch.
@@ -38,6 +43,7 @@ pub struct Judge<'a> {
     lost: HashMap<IpAddr, &'a Claim>,
     preallocated: HashSet<IpAddr>,
     given: HashSet<IpAddr>,
+    bounds: Bounds,
 }
 
 impl<'a> Judge<'a> {
@@ -52,6 +58,7 @@ impl<'a> Judge<'a> {
             lost: lost.collect(),
             preallocated: preallocated.collect(),
             given: HashSet::new(),
+            bounds: Bounds::of(pool),
         }
     }
 
@@ -66,7 +73,17 @@ impl<'a> Judge<'a> {
             Outcome::Failure(failure) => return Err(Refusal::Plain(self.explain(&failure))),
         };
         let ip = self.check(claim, request, &lease).map_err(|why| {
-            Refusal::Nonsense(format!("the ipam service offered {:?}, {why}", lease.address))
+            // A host may be running with a lost address, so its lease ends only if it is clearly
+            // for another.
+            let may_be_running = self.lost.iter().any(|(ip, it)| {
+                it.uid() == claim.uid() && address::parse(&lease.address).is_none_or(|it| it == *ip)
+            });
+            let is_unwanted = lease.lease_key == request.lease_key && !may_be_running;
+            Refusal::Nonsense {
+                offered: lease.address.chars().take(64).collect(),
+                why,
+                is_unwanted,
+            }
         })?;
         let name = names::ip_address(&self.pool.spec.name_prefix, ip);
         let named = |flavor| Address::get(self.view, flavor, &name);
@@ -96,8 +113,12 @@ impl<'a> Judge<'a> {
             Err("under another claim's lease key")
         } else if own.iter().chain(&requested).any(|wanted| *wanted != ip) {
             Err("which is not the preallocated or requested address")
-        } else if lease.prefix > if ip.is_ipv4() { 32 } else { 128 } {
-            Err("with a prefix longer than itself")
+        } else if let Some(fault) = self.bounds.fault(ip, lease) {
+            Err(fault)
+        } else if own.or(requested).is_none() && address::parse(&lease.gateway) == Some(ip) {
+            Err("which is its own gateway")
+        } else if !self.lost.contains_key(&ip) && self.bounds.excludes(ip) {
+            Err("which is excluded")
         } else if self.holders.contains_key(&ip) || self.given.contains(&ip) || is_lost {
             Err("which is in use")
         } else if own.is_none() && self.preallocated.contains(&ip) {
@@ -113,9 +134,17 @@ impl<'a> Judge<'a> {
         Verdict::no(
             if is_full { "PoolExhausted" } else { FAILED },
             match holder {
-                Some(holder) => format!("{}; it is {}", failure.message, holder.holder()),
-                None => failure.message.clone(),
+                Some(holder) => format!("{}; it is {}", cause(failure), holder.holder()),
+                None => cause(failure),
             },
         )
+    }
+}
+
+/// A failure in words, even if the service gave none.
+pub fn cause(failure: &Failure) -> String {
+    match &*failure.message {
+        "" => failure.reason().as_str_name().into(),
+        message => message.into(),
     }
 }

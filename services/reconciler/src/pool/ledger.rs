@@ -1,15 +1,15 @@
 //! One pool's claims and addresses, and which belongs to which.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     net::IpAddr,
     sync::Arc,
 };
 
 use ferrule_api::{
     capi::{self, Cluster, IPAddressClaim},
-    ipam::{self, IPClaim, IPPool},
-    names::{self, label},
+    ipam::{self, DEFAULT_PROVIDER, IPClaim, IPPool},
+    names::{self, finalizer, label},
 };
 use ferrule_proto::ipam::v1::AddressRange;
 
@@ -30,12 +30,14 @@ pub struct Ledger {
     /// The Cluster that the pool names.
     pub cluster: Option<Arc<Cluster>>,
     pub is_paused: bool,
+    /// Why the provider that the pool names cannot be asked: it is not registered.
+    pub unknown_provider: Option<String>,
     /// Oldest first, which is the order in which they are served.
     pub accounts: Vec<Account>,
     /// Addresses that no claim holds: orphans, and those held back from reuse.
     pub loose: Vec<Address>,
     /// Loose addresses that are paused, and so may be halfway through a move.
-    frozen: Vec<Address>,
+    pub frozen: Vec<Address>,
     /// How many addresses carry each lease key.
     leases: HashMap<String, usize>,
     uninstalling: Uninstalling,
@@ -44,9 +46,12 @@ pub struct Ledger {
 pub struct Account {
     pub claim: Claim,
     /// One, unless a restore or a lost reply has left more. None is freed before the claim is.
+    /// The first is the one that the claim is bound to, or will be.
     pub addresses: Vec<Address>,
     /// It is neither paused nor another shard's.
     pub is_served: bool,
+    /// It has no address, and an older claim has the same lease key.
+    is_copy: bool,
 }
 
 /// Which CRDs are being removed, by flavor.
@@ -97,15 +102,24 @@ impl Ledger {
         }
         let accounts = Claim::find(view, index::POOL, &key.name).into_iter().map(|claim| {
             let named = by_claim.get_mut(&(claim.flavor(), claim.name().to_owned()));
-            let addresses =
-                named.map(|named| named.extract_if(.., |it| holds(&claim, it)).collect());
+            let mut addresses: Vec<_> = named
+                .map(|named| named.extract_if(.., |it| holds(&claim, it)).collect())
+                .unwrap_or_default();
+            addresses.sort_by_key(|it| {
+                (claim.bound_to() != Some(it.name()), claim.remembered() != it.ip())
+            });
             let is_served = (pool.is_some() || settings.acts_on(&claim))
                 && !claim.is_paused()
                 && !view.is_cluster_paused(claim.cluster_name());
-            Account { claim, addresses: addresses.unwrap_or_default(), is_served }
+            Account { claim, addresses, is_served, is_copy: false }
         });
         let mut accounts: Vec<_> = accounts.collect();
         accounts.sort_by_key(|account| account.claim.created());
+        let mut keys = HashSet::new();
+        for Account { claim, addresses, is_copy, .. } in &mut accounts {
+            *is_copy =
+                addresses.is_empty() && claim.lease_key().is_some_and(|key| !keys.insert(key));
+        }
 
         let mut loose: Vec<_> = by_claim.into_values().flatten().collect();
         loose.sort_by(|a, b| a.name().cmp(b.name()));
@@ -113,8 +127,19 @@ impl Ledger {
             address.is_paused() || view.is_cluster_paused(address.label(label::CLUSTER_NAME))
         };
         let frozen = loose.extract_if(.., is_frozen).collect();
-        let uninstalling = Uninstalling::default();
-        Self { key, pool, cluster, is_paused, accounts, loose, frozen, leases, uninstalling }
+        let (unknown_provider, uninstalling) = <_>::default();
+        Self {
+            key,
+            pool,
+            cluster,
+            is_paused,
+            unknown_provider,
+            accounts,
+            loose,
+            frozen,
+            leases,
+            uninstalling,
+        }
     }
 
     pub async fn check_uninstalling(
@@ -165,6 +190,28 @@ impl Ledger {
         self.pool.as_deref().filter(|pool| !pool.is_deleting())
     }
 
+    /// The pool if it may ask its provider for addresses, or else why not.
+    pub fn serving_pool(&self) -> Result<&IPPool, String> {
+        let why = match (self.pool.as_deref(), &self.unknown_provider) {
+            (None, _) => "does not exist".into(),
+            (Some(pool), _) if pool.is_deleting() => "is being deleted".into(),
+            (Some(pool), _) if !pool.has_finalizer(finalizer::IP_POOL) => {
+                "has no finalizer yet".into()
+            }
+            (Some(_), Some(cause)) => format!("has no provider: {cause}"),
+            (Some(pool), None) => match &pool.spec.cluster_name {
+                Some(name) if self.cluster.is_none() => format!("is waiting for Cluster {name}"),
+                _ => return Ok(pool),
+            },
+        };
+        Err(format!("IPPool {} {why}", self.key.name))
+    }
+
+    /// The name of the pool's provider.
+    pub fn provider(&self) -> &str {
+        self.pool.as_ref().map_or(DEFAULT_PROVIDER, |pool| pool.spec.provider_name())
+    }
+
     pub fn addresses(&self) -> impl Iterator<Item = &Address> {
         self.accounts
             .iter()
@@ -179,18 +226,24 @@ impl Ledger {
     }
 
     /// Whether the claim's lease key is on an address that the claim does not hold: one that is
-    /// held back, or that of a claim from which this one was copied.
+    /// held back, or that of a claim from which this one was copied. Or that claim has none yet.
     pub fn is_key_elsewhere(&self, account: &Account) -> bool {
         let Some(key) = account.claim.lease_key() else { return false };
         let own = account.addresses.iter().filter(|it| it.lease_key() == Some(key)).count();
-        self.leases.get(key).is_some_and(|&all| all > own)
+        account.is_copy || self.carriers(key) > own
     }
 
-    /// What must not be leased. A lost address is left out only if its claim `is_asking` for it.
-    pub fn in_use(&self, is_asking: impl Fn(&Claim) -> bool) -> Vec<AddressRange> {
-        let silent = self.accounts.iter().filter(|account| !is_asking(&account.claim));
-        let lost = silent.filter_map(|account| self.lost_address(account));
-        ferrule_wire::ipam::merged(self.addresses().filter_map(Address::ip).chain(lost))
+    /// How many addresses carry a lease key.
+    pub fn carriers(&self, key: &str) -> usize {
+        self.leases.get(key).copied().unwrap_or_default()
+    }
+
+    /// What must not be leased. `is_asking` picks, by UID, the addresses and the claims with a lost
+    /// address that are left out, as the call asks for those very addresses.
+    pub fn in_use(&self, is_asking: impl Fn(&str) -> bool) -> Vec<AddressRange> {
+        let stored = self.addresses().filter(|it| !is_asking(it.uid())).filter_map(Address::ip);
+        let silent = self.accounts.iter().filter(|account| !is_asking(account.claim.uid()));
+        ferrule_wire::ipam::merged(stored.chain(silent.filter_map(|it| self.lost_address(it))))
     }
 
     /// The address that a claim was given, if its object was removed by force or has yet to be

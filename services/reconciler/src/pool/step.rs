@@ -4,7 +4,7 @@ use std::{net::IpAddr, time::Duration};
 
 use ferrule_api::{
     ipam::{self, IPPool},
-    names::{annotation, finalizer, label},
+    names::{annotation, label},
 };
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -20,6 +20,7 @@ use crate::{
     life::Life,
     meta::{self, Edit, Meta},
     note,
+    trail::Trail,
 };
 
 /// The reason for every failure but a full pool.
@@ -27,7 +28,7 @@ pub const FAILED: &str = "AllocationFailed";
 
 #[derive(Debug)]
 pub enum Step {
-    /// Store the finalizer and the lease key, before anything is leased.
+    /// Store the finalizer, the lease key and the provider, before anything is leased.
     Guard,
     /// Ask for an address: any, or this one.
     Allocate(Option<String>),
@@ -53,8 +54,7 @@ pub fn of_claim(ledger: &Ledger, account: &Account) -> Step {
         Life::Deleting | Life::Live => {}
     }
     let is_guarded = claim.has_finalizer(claim.pool_finalizer());
-    let rank = |it: &&Address| (claim.bound_to() != Some(it.name()), claim.remembered() != it.ip());
-    if let Some(address) = account.addresses.iter().min_by_key(rank) {
+    if let Some(address) = account.addresses.first() {
         let has_key = claim.lease_key().is_some() || address.lease_key().is_none();
         return if life == Life::Live && !(is_guarded && has_key) {
             Step::Guard
@@ -73,7 +73,7 @@ pub fn of_claim(ledger: &Ledger, account: &Account) -> Step {
     if let Err(why) = can_serve(ledger, claim) {
         return Step::Refuse(Verdict::no(FAILED, why));
     }
-    if !is_guarded || claim.lease_key().is_none() || ledger.is_key_elsewhere(account) {
+    if !is_guarded || !Trail::of(claim).has(ledger.provider()) || ledger.is_key_elsewhere(account) {
         return Step::Guard;
     }
     match (claim.bound_to(), ledger.lost_address(account)) {
@@ -105,20 +105,7 @@ fn can_serve(ledger: &Ledger, claim: &Claim) -> Result<(), String> {
             return Err("spec.pool must be an IPPool of ipam.metal3.io".into());
         }
     }
-    let name = &ledger.key.name;
-    match ledger.pool.as_deref() {
-        None => Err(format!("IPPool {name} does not exist")),
-        Some(pool) if pool.is_deleting() => Err(format!("IPPool {name} is being deleted")),
-        Some(pool) if !pool.has_finalizer(finalizer::IP_POOL) => {
-            Err(format!("IPPool {name} has no finalizer yet"))
-        }
-        Some(pool) => match &pool.spec.cluster_name {
-            Some(cluster) if ledger.cluster.is_none() => {
-                Err(format!("IPPool {name} is waiting for Cluster {cluster}"))
-            }
-            _ => Ok(()),
-        },
-    }
+    ledger.serving_pool().map(drop)
 }
 
 /// A claim that already has an address takes that one's key, or goes without as it does. One that
@@ -130,15 +117,18 @@ pub fn guard(
 ) -> Option<Write> {
     let claim = &account.claim;
     let is_copy = account.addresses.is_empty() && ledger.is_key_elsewhere(account);
-    let key = match (claim.lease_key(), account.addresses.first()) {
-        (Some(_), _) if !is_copy => None,
-        (_, Some(address)) => address.lease_key().map(str::to_owned),
-        (_, None) => Some(new_key()),
+    let provider = ledger.provider();
+    let lease = match (claim.lease_key(), account.addresses.first()) {
+        (Some(_), Some(_)) => None,
+        (None, Some(address)) => address.lease_key().map(|key| (key.into(), Trail::of(address))),
+        (Some(key), None) if !is_copy => Some((key.into(), Trail::of(claim).with(provider))),
+        (_, None) => Some((new_key(), Trail::default().with(provider))),
     };
     claim.patch("guard the claim", |meta| {
         meta.add_finalizer(claim.pool_finalizer());
-        if let Some(key) = &key {
-            meta.set_annotation(annotation::LEASE, key);
+        if let Some((key, trail)) = lease {
+            meta.set_annotation(annotation::LEASE, &key);
+            trail.write(meta);
         }
         if is_copy {
             meta.remove_annotation(note::ADDRESS);
@@ -154,6 +144,10 @@ pub fn remember(claim: &Claim, address: &Address) -> Option<Write> {
     }
     claim.patch("note the address", |meta| {
         meta.set_annotation(note::ADDRESS, address.text());
+        // The lease must end with the claim even if the address's object is lost.
+        if claim.lease_key().is_some() {
+            Trail::of(claim).and(Trail::of(address)).write(meta);
+        }
         // Nothing else would make `clusterctl move` take it along with its pool.
         if claim.flavor() == Flavor::Capi && claim.owners().is_empty() {
             meta.set_label(label::MOVE, "");

@@ -6,9 +6,9 @@ use ferrule_api::{Time, ipam::IPPool};
 use ferrule_proto::ipam::v1::{UsageRequest, UsageResponse};
 use jiff::Timestamp;
 
-use super::{Job, ledger::Ledger};
+use super::{Job, ledger::Ledger, release, switch::Hold};
 use crate::{
-    condition::{PAUSED, READY, Verdict, some_of},
+    condition::{self, PAUSED, READY, Verdict, some_of},
     engine::{Next, Plan, Write},
     meta::Meta,
     services::ServiceError,
@@ -17,17 +17,43 @@ use crate::{
 /// How much of `status.indexes` is shown. The whole object has to stay well under etcd's 1.5 MiB.
 const MAX_INDEX_BYTES: usize = 256 << 10;
 
-pub async fn write(job: Job<'_>, pool: &IPPool, clashes: &[String]) -> Next {
+/// What a pass has learned that the ledger does not show.
+#[derive(Default)]
+pub struct Findings {
+    pub clashes: Vec<String>,
+    /// Why a switch of provider holds the pool.
+    pub hold: Option<Hold>,
+    /// Why an address without a claim could not be released.
+    pub unreleased: Option<String>,
+}
+
+impl Findings {
+    /// Whether a switch has begun that the pool does not show. Its passes leave no pause to wait for.
+    pub fn is_urgent(&self, pool: &IPPool) -> bool {
+        let ready = pool.status.as_ref().and_then(|it| condition::find(&it.conditions, READY));
+        matches!(self.hold, Some(Hold::Switching(_)))
+            && ready.is_none_or(|ready| ready.status == "True")
+    }
+}
+
+pub async fn write(job: Job<'_>, pool: &IPPool, findings: &Findings) -> Next {
     let request = UsageRequest {
         pool: Some(ferrule_wire::ipam::pool(pool)),
         in_use: job.ledger.in_use(|_| false),
     };
-    let usage = job.context.services.usage(request).await;
+    let usage = match (&findings.hold, job.ipam()) {
+        (Some(Hold::Unavailable(error)), _) => Err(error.clone()),
+        (_, Ok(ipam)) => ipam.usage(request).await,
+        (_, Err(error)) => Err(error),
+    };
     let next =
-        job.effects.apply(Plan::of(status(job.ledger, pool, &usage, clashes, job.now))).await;
+        job.effects.apply(Plan::of(status(job.ledger, pool, &usage, findings, job.now))).await;
     match usage {
-        Ok(_) => next,
-        Err(error) => next.and(Next::Failed(error.to_string())),
+        Ok(usage) if usage.invalid_pool.is_some() => next.and(job.retry_if_external(pool).await),
+        Err(error) if job.ledger.unknown_provider.is_none() => {
+            next.and(Next::Failed(error.to_string()))
+        }
+        _ => next,
     }
 }
 
@@ -35,10 +61,10 @@ pub fn status(
     ledger: &Ledger,
     pool: &IPPool,
     usage: &Result<UsageResponse, ServiceError>,
-    clashes: &[String],
+    findings: &Findings,
     now: Timestamp,
 ) -> Option<Write> {
-    let ready = ready(ledger, pool, usage, clashes);
+    let ready = ready(ledger, pool, usage, findings);
     let indexes = indexes(ledger);
     Write::status("update the status", pool, |pool| {
         let status = pool.status.get_or_insert_default();
@@ -52,7 +78,7 @@ pub fn status(
         };
         set(READY, ready);
         set(PAUSED, Verdict::paused(ledger.is_paused));
-        set("AddressesClaimed", claimed(ledger));
+        set("AddressesClaimed", claimed(ledger, findings));
         if let Ok(usage) = usage {
             set(
                 "AddressesAvailable",
@@ -69,7 +95,11 @@ pub fn status(
     })
 }
 
-fn claimed(ledger: &Ledger) -> Verdict {
+fn claimed(ledger: &Ledger, findings: &Findings) -> Verdict {
+    if let Some(cause) = &findings.unreleased {
+        let message = format!("cannot release an address that no claim holds: {cause}");
+        return Verdict::no(release::FAILED, message);
+    }
     let orphans: Vec<_> = ledger.loose.iter().filter(|it| it.reusable_after().is_none()).collect();
     if orphans.is_empty() {
         return Verdict::yes("NoOrphans");
@@ -88,7 +118,7 @@ fn ready(
     ledger: &Ledger,
     pool: &IPPool,
     usage: &Result<UsageResponse, ServiceError>,
-    clashes: &[String],
+    findings: &Findings,
 ) -> Verdict {
     if pool.is_deleting() {
         let names = some_of(ledger.addresses().map(Meta::name));
@@ -97,7 +127,13 @@ fn ready(
     if let (Some(name), None) = (&pool.spec.cluster_name, &ledger.cluster) {
         return Verdict::no("WaitingForCluster", format!("Cluster {name} does not exist"));
     }
-    match (usage.as_ref().map(|usage| &usage.invalid_pool), clashes.first()) {
+    if let Some(cause) = &ledger.unknown_provider {
+        return Verdict::no("UnknownProvider", cause);
+    }
+    if let Some(hold) = &findings.hold {
+        return hold.verdict(ledger.provider());
+    }
+    match (usage.as_ref().map(|usage| &usage.invalid_pool), findings.clashes.first()) {
         (Err(error), _) => Verdict::no("ServiceUnavailable", error),
         (Ok(Some(invalid)), _) => {
             Verdict::no("InvalidConfiguration", ferrule_wire::ipam::explain_invalid(invalid))

@@ -243,7 +243,7 @@ fn a_release_ends_the_lease_unless_the_address_is_held_back_or_anothers() {
         let claim = claim(&[&key("1"), &deleting(), on_claim]);
         let ledger = ledger([pool, claim, address(&[&key("1"), on_address])]);
         let release = release::of_claim(&ledger, &ledger.accounts[0], now());
-        assert_eq!(release.lease.is_some(), ends_lease, "{case}");
+        assert_eq!(!release.leases.is_empty(), ends_lease, "{case}");
         let plan = Plan::of(release.writes);
         assert_eq!(purposes(&plan), writes, "{case}");
         if writes == HOLD {
@@ -274,7 +274,8 @@ fn the_judge_refuses_each_kind_of_nonsense() {
         match judge.judge(&ledger.accounts[0].claim, &request, outcome) {
             Ok((ip, _)) => format!("granted {ip}"),
             Err(Refusal::Plain(verdict)) => format!("{}: {}", verdict.reason, verdict.message),
-            Err(Refusal::Clash(message) | Refusal::Nonsense(message)) => message,
+            Err(Refusal::Clash(message)) => message,
+            Err(Refusal::Nonsense { why, .. }) => why.into(),
         }
     };
     for (requested, key, address, prefix, expected) in [
@@ -313,7 +314,13 @@ fn the_summary_is_capped_and_the_ledger_is_not() {
     });
     let ledger = ledger(addresses.chain([pool(&[])]));
     let usage = Ok(UsageResponse::default());
-    let plan = Plan::of(summary::status(&ledger, ledger.live_pool().unwrap(), &usage, &[], now()));
+    let plan = Plan::of(summary::status(
+        &ledger,
+        ledger.live_pool().unwrap(),
+        &usage,
+        &<_>::default(),
+        now(),
+    ));
     let status = &body(&plan, "update the status")["status"];
     assert!((200 << 10..260 << 10).contains(&status.to_string().len()));
     assert_eq!(ledger.holders().len(), usize::from(COUNT));

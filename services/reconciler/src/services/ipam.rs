@@ -1,0 +1,66 @@
+//! Calls to a pool's IPAM provider.
+
+use ferrule_proto::ipam::v1::{
+    AllocateRequest, Failure, FailureReason, Pool, ReleaseRequest, ReleaseResult, UsageRequest,
+    UsageResponse, allocate_result::Outcome,
+};
+use ferrule_providers::Provider;
+
+use super::{ServiceError, Services, answer, each};
+
+/// 2^128 has 39 digits, and a pool may have both families.
+const MAX_COUNT_DIGITS: usize = 40;
+
+#[derive(Clone, Copy)]
+pub struct Ipam<'a>(pub &'a Provider);
+
+impl Services {
+    pub fn ipam(&self, name: &str) -> Result<Ipam<'_>, ServiceError> {
+        self.providers.get(name).map(Ipam).ok_or_else(|| {
+            ServiceError(format!("no IPAM provider named {name} is registered with the reconciler"))
+        })
+    }
+}
+
+impl Ipam<'_> {
+    pub async fn allocate(self, request: AllocateRequest) -> Result<Vec<Outcome>, ServiceError> {
+        let (service, count) = (self.0.title(), request.requests.len());
+        let response = answer(&service, self.0.client().allocate(request).await)?;
+        if let Some(invalid) = &response.invalid_pool {
+            // The service names the field as its contract does; users know it as the IPPool does.
+            let failure = Failure {
+                reason: FailureReason::InvalidPool.into(),
+                message: ferrule_wire::ipam::explain_invalid(invalid),
+                address: String::new(),
+            };
+            return Ok(vec![Outcome::Failure(failure); count]);
+        }
+        each(&service, count, response.results.into_iter().map(|result| result.outcome))
+    }
+
+    pub async fn release(
+        self,
+        request: ReleaseRequest,
+    ) -> Result<Vec<ReleaseResult>, ServiceError> {
+        let (service, count) = (self.0.title(), request.releases.len());
+        let response = answer(&service, self.0.client().release(request).await)?;
+        each(&service, count, response.results.into_iter().map(Some))
+    }
+
+    pub async fn usage(self, request: UsageRequest) -> Result<UsageResponse, ServiceError> {
+        let service = self.0.title();
+        let usage = answer(&service, self.0.client().usage(request).await)?;
+        let is_count = |text: &str| {
+            text.len() <= MAX_COUNT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit())
+        };
+        if is_count(&usage.total) && is_count(&usage.used) && is_count(&usage.free) {
+            Ok(usage)
+        } else {
+            Err(ServiceError(format!("the {service} service gave a count that is not a number")))
+        }
+    }
+
+    pub async fn keeps_records(self, pool: &Pool) -> Result<bool, ServiceError> {
+        self.0.keeps_records(pool).await.map_err(|error| ServiceError(error.to_string()))
+    }
+}
