@@ -1,5 +1,5 @@
 # The reconciler is the only part of Ferrule with Kubernetes credentials.
-# It can neither create nor delete a host, a Machine or a Cluster.
+# It can neither create nor delete a host, a Machine, a Cluster or a pool.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -65,25 +65,6 @@ rules:
   - apiGroups: [ipam.cluster.x-k8s.io]
     resources: [ipaddressclaims/status]
     verbs: [patch]
-
-  # For clusters with the OwnerReferencesPermissionEnforcement admission plugin, where changing an
-  # ownerRef needs `delete` and blockOwnerDeletion needs `update`. The reconciler uses neither verb.
-  - apiGroups: [ipam.metal3.io]
-    resources: [ippools]
-    verbs: [delete]
-  - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources:
-      - metal3clusters/finalizers
-      - metal3machines/finalizers
-      - metal3dataclaims/finalizers
-      - metal3datas/finalizers
-    verbs: [update]
-  - apiGroups: [ipam.metal3.io]
-    resources: [ippools/finalizers]
-    verbs: [update]
-  - apiGroups: [ipam.cluster.x-k8s.io]
-    resources: [ipaddressclaims/finalizers]
-    verbs: [update]
 
   # Neighbours.
   - apiGroups: [metal3.io]
