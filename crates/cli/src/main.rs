@@ -1,16 +1,18 @@
 //! The ferrule command.
 
 mod check;
+mod completions;
 mod demo;
 mod plan;
 mod render;
 mod sandbox;
 mod serve;
+mod simulate;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use ferrule_service::LogArgs;
 
 /// Why a subcommand failed, on its way to standard error.
@@ -36,6 +38,11 @@ enum Command {
     Plan(plan::Args),
     /// Test a cluster's objects against Ferrule's invariants, without writing
     Check(check::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+    /// Play the sandbox's simulated neighbours in a throw-away cluster, as tests/pods does
+    #[command(hide = true)]
+    Simulate(simulate::Args),
     /// Run one of the four servers, as the sandbox does
     #[command(hide = true, subcommand)]
     Serve(Box<serve::Server>),
@@ -52,6 +59,8 @@ fn main() -> ExitCode {
         Command::Render(args) => render::run(args),
         Command::Plan(args) => ferrule_service::main(log, plan::run(args)),
         Command::Check(args) => ferrule_service::main(log, check::run(args)),
+        Command::Completions(args) => completions::run(&args, &Cli::command()),
+        Command::Simulate(args) => ferrule_service::main(log, simulate::run(args)),
         Command::Serve(server) => server.run(),
         Command::Tether { parent, program, args } => {
             let error = ferrule_sandbox::tether(parent, &program, &args);

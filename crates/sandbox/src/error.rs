@@ -52,6 +52,8 @@ pub enum Error {
     NoCrds(PathBuf),
     #[error("the API server does not serve {0}")]
     NotServed(String),
+    #[error("the cluster already has {0}; neighbours are simulated only where there are none")]
+    HasNeighbour(String),
     #[error("the API server gets no answer from the webhooks; see kube-apiserver.log")]
     NoWebhooks,
     #[error("cannot apply {object}")]

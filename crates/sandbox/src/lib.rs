@@ -29,6 +29,8 @@ use tokio::task::JoinSet;
 pub use error::Error;
 pub use install::{apply, neighbour_crds, parse_manifest};
 pub use process::tether;
+pub use sim::simulate;
+pub use tools::kubectl;
 pub use webhooks::SKIP_ADMISSION;
 
 use control_plane::ControlPlane;

@@ -6,6 +6,7 @@
 
 mod bmo;
 mod capi;
+mod elsewhere;
 mod engine;
 mod kubelet;
 mod object;
@@ -16,6 +17,7 @@ use tokio::task::JoinSet;
 use crate::Error;
 use crate::control_plane::ControlPlane;
 use crate::kind::Kind;
+pub use elsewhere::simulate;
 use object::Write;
 use world::View;
 

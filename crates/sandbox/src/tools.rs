@@ -29,7 +29,22 @@ const PACKAGES: &[(Subdir, Package)] = &[
             programs: &[API_SERVER, CONTROLLER_MANAGER],
         },
     ),
+    (
+        Subdir::Linux64,
+        Package {
+            file: "kubernetes-client-1.34.3-h6950dcc_0.conda",
+            sha256: "1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e",
+            programs: &[KUBECTL],
+        },
+    ),
 ];
+
+const KUBECTL: &str = "kubectl";
+
+/// A kubectl that matches the API server, found like the other tools. A sandbox itself needs none.
+pub async fn kubectl() -> Result<PathBuf, Error> {
+    find(KUBECTL).await
+}
 
 pub struct Tools {
     pub etcd: PathBuf,
