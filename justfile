@@ -1,0 +1,44 @@
+# Ferrule's tasks. CONTRIBUTING.md says what each one needs.
+
+set positional-arguments
+
+[private]
+default:
+    @just --list --unsorted
+
+# Write deploy/crds and deploy/webhooks from the Rust types
+generate:
+    FERRULE_WRITE_CRDS=1 cargo test -p ferrule-api --test manifests
+    FERRULE_WRITE_WEBHOOKS=1 cargo test -p ferrule-admission --test manifests
+
+# Run rustfmt, clippy, buf and shellcheck
+lint:
+    cargo fmt --check
+    buf lint proto
+    git grep -lE '^(#!/usr/bin/env bash|# shellcheck shell=)' -- ':!*.md' | xargs shellcheck --external-sources
+    cargo clippy --workspace --all-targets -- -D warnings
+
+# Run the unit and end-to-end tests; arguments go to `cargo test`
+test *args:
+    cargo test --workspace "$@"
+
+# Test with Cluster API's own controllers and clusterctl; arguments go to `go test`
+interop *args:
+    .ci/interop "$@"
+
+# Test the images and manifests under a real kubelet, as root
+pods:
+    tests/pods/run
+
+# Run the benchmark
+bench:
+    cargo bench -p ferrule-host-selector --bench placement
+
+# Build the images, and push them if a registry is given
+images registry="localhost":
+    deploy/scripts/images "$1"
+
+# Write clusterctl's release folder, for images in this registry, and the command's archive
+release registry="localhost" out="target/dist":
+    deploy/scripts/provider "$2" "$1"
+    deploy/scripts/archive "$2"
