@@ -20,6 +20,7 @@ mod commands;
 mod data;
 mod data_release;
 mod deletion;
+mod deploy;
 mod hosts;
 mod manifests;
 mod nodes;
@@ -46,6 +47,8 @@ fn main() -> std::process::ExitCode {
         data_release::tests(),
         deletion::tests(),
         deletion::brakes::tests(),
+        deploy::tests(),
+        deploy::programs::tests(),
         hosts::tests(),
         hosts::conflicts::tests(),
         hosts::spec::tests(),
