@@ -1,6 +1,8 @@
 //! How far a machine has come, and which traces tell its story. Metrics, traces and the CLI all
 //! use these, so that they agree.
 
+mod since;
+
 use sha2::{Digest, Sha256};
 
 use crate::{Condition, v1beta2::Metal3Machine};

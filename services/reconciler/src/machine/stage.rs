@@ -94,7 +94,7 @@ pub struct Class {
 }
 
 /// CAPM3's reason for every failure to get a host, a want of free ones included.
-pub const HOST_FAILED: &str = "AssociateBareMetalHostFailed";
+const HOST_FAILED: &str = "AssociateBareMetalHostFailed";
 
 impl Wait {
     pub fn class(&self) -> Class {

@@ -1,10 +1,11 @@
 //! A machine's status, derived afresh on each pass: a move drops it.
 
 use ferrule_api::{
-    ObjectRef, Time,
+    Condition, ObjectRef, Time,
     bmo::HostState,
     names::label,
-    v1beta2::{Initialization, Metal3MachineStatus},
+    progress,
+    v1beta2::{Initialization, Metal3Machine, Metal3MachineStatus},
 };
 use jiff::Timestamp;
 
@@ -12,7 +13,7 @@ use super::{
     addresses,
     host_edits::DataRefs,
     observe::Observed,
-    stage::{self, Class, HOST_FAILED, Phase, Stage, Wait},
+    stage::{self, Class, Phase, Stage, Wait},
 };
 use crate::{
     condition::{self, PAUSED, READY, Verdict},
@@ -53,16 +54,14 @@ pub fn report(observed: &Observed, stage: &Stage, failure: Option<&str>, now: Ti
     if *stage != Stage::Paused {
         draft.facts();
         draft.conditions(blocker.as_ref(), failure);
+        draft.date_the_wait(&before.conditions);
     }
 
     let status = draft.status;
     let event =
         blocker.as_ref().filter(|(class, _)| class.is_fault).and_then(|(class, message)| {
-            // The count of rejected hosts changes with every host, and is not news.
-            let said = before.conditions.iter().any(|said| {
-                said.reason == class.reason
-                    && (class.reason == HOST_FAILED || said.message == *message)
-            });
+            let cause = Verdict::no(class.reason, message);
+            let said = before.conditions.iter().any(|said| is_same_cause(said, &cause));
             (!said).then(|| condition::warning(machine, class.reason, message, now))
         });
     let can_linger = blocker.is_some_and(|(class, _)| !class.is_fault)
@@ -75,6 +74,14 @@ pub fn report(observed: &Observed, stage: &Stage, failure: Option<&str>, now: Ti
     plan
 }
 
+/// The count of rejected hosts changes with every host, and is not news.
+fn is_same_cause(said: &Condition, cause: &Verdict) -> bool {
+    let is_shortage = |message: &str| message.starts_with("no host is available");
+    said.reason == cause.reason
+        && (said.message == cause.message
+            || is_shortage(&said.message) && is_shortage(&cause.message))
+}
+
 struct Draft<'a> {
     observed: &'a Observed,
     status: Metal3MachineStatus,
@@ -82,7 +89,7 @@ struct Draft<'a> {
 }
 
 impl Draft<'_> {
-    /// A wait for a Node says when it began, since nothing else shows that.
+    /// A wait for a Node says when it began, as the `Ready` condition's own time does not.
     fn describe(&self, wait: &Wait) -> String {
         let text = wait.to_string();
         if !matches!(wait, Wait::Node(_)) {
@@ -199,6 +206,29 @@ impl Draft<'_> {
 
         if let Some(old) = self.status.deprecated.as_mut().and_then(|it| it.v1beta1.as_mut()) {
             (old.failure_reason, old.failure_message) = (None, None);
+        }
+    }
+
+    /// Several stages share a condition that stays false throughout. Its time is to be that of the
+    /// present stage, or in a deletion, of the present reason.
+    fn date_the_wait(&mut self, before: &[Condition]) {
+        let machine = &*self.observed.metal3_machine;
+        let stage = progress::Stage::of(&Metal3Machine {
+            metadata: machine.metadata.clone(),
+            status: Some(self.status.clone()),
+            ..Metal3Machine::default()
+        });
+        let type_ = stage.condition();
+        let Some(new) = self.status.conditions.iter_mut().find(|it| it.type_ == type_) else {
+            return;
+        };
+        let has_begun = if stage == progress::Stage::Deleting {
+            condition::find(before, type_).is_none_or(|old| old.reason != new.reason)
+        } else {
+            stage != progress::Stage::of(machine)
+        };
+        if has_begun {
+            new.last_transition_time = Time(self.now);
         }
     }
 

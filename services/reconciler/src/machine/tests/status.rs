@@ -84,19 +84,45 @@ fn a_report_is_made_once_and_only_a_new_fault_gets_an_event() {
     };
     let no_host = |message: &str| Stage::Waiting(Wait::NoHost(message.into()));
     let node = || Stage::Waiting(Wait::Node("n".into()));
-    let rows: [(_, _, &[_]); 7] = [
+    let short_of = |hosts: &str| no_host(&format!("no host is available: {hosts}"));
+    let long = "x".repeat(2000);
+    let rows: [(_, _, &[_]); 9] = [
         (Stage::Ready, Stage::Ready, &[]),
         (node(), node(), &[]),
         (error("a"), error("a"), &[]),
         (error("a"), error("b"), &[UPDATE, EVENT]),
         (error("a"), node(), &[UPDATE]),
-        (no_host("4 hosts"), no_host("5 hosts"), &[UPDATE]),
+        (short_of("4 hosts"), short_of("5 hosts"), &[UPDATE]),
+        (no_host("the service is unavailable"), short_of("5 hosts"), &[UPDATE, EVENT]),
+        (error(&long), error(&format!("{long}y")), &[]),
         (error("a"), Stage::Undecided, &[]),
     ];
     for (first, second, writes) in rows {
         let later = now() + jiff::SignedDuration::from_hours(1);
         let plan = report(&after(&Site::provisioned(), &first).observe(), &second, None, later);
         assert_eq!(purposes(&plan), writes, "{first:?}, then {second:?}");
+    }
+}
+
+#[test]
+fn a_wait_is_dated_from_the_start_of_its_stage() {
+    let waiting = |wait: fn(String) -> Wait| Stage::Waiting(wait("x".into()));
+    let error = || Stage::Waiting(Wait::HostError { host: "h".into(), message: "x".into() });
+    let later = now() + jiff::SignedDuration::from_hours(1);
+    for (first, second, since) in [
+        (waiting(Wait::Cluster), waiting(Wait::Bootstrap), later),
+        (waiting(Wait::Bootstrap), waiting(Wait::NoHost), later),
+        (waiting(Wait::NoHost), waiting(Wait::HostMissing), now()),
+        (waiting(Wait::NoHost), waiting(Wait::Provisioning), later),
+        (waiting(Wait::Provisioning), error(), now()),
+        (error(), waiting(Wait::Node), later),
+        (waiting(Wait::Node), waiting(Wait::Workload), now()),
+    ] {
+        let site = after(&Site::provisioned(), &first);
+        let plan = report(&site.observe(), &second, None, later);
+        let machine = site.with(M3M, body(&plan, UPDATE)).observe().metal3_machine;
+        let dated = ferrule_api::progress::Stage::since(&machine);
+        assert_eq!(dated, Some(since), "{first:?}, then {second:?}");
     }
 }
 

@@ -1,0 +1,194 @@
+//! What one machine waits for. Both commands ask here, so that they agree.
+
+use ferrule_api::{
+    Condition,
+    capi::Machine,
+    names::{annotation, finalizer},
+    progress::Stage,
+    v1beta2::{Metal3Machine, Metal3Remediation},
+};
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+
+use crate::{
+    chain::Chain,
+    objects::{Conditions, Meta, words},
+    text::optional,
+};
+
+/// How long a controller may take to notice an object before that counts as a fault.
+const PATIENCE: SignedDuration = SignedDuration::from_secs(60);
+
+/// A link of the chain from a cluster to a Node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum StepKind {
+    /// The Cluster and its Metal3Cluster.
+    Cluster,
+    /// The Machine and its Metal3Machine.
+    Machine,
+    /// The bootstrap data.
+    Bootstrap,
+    /// The BareMetalHost: getting it, and in a deletion, deprovisioning it.
+    Host,
+    /// The Metal3DataClaim and its Metal3Data.
+    Data,
+    /// One IP claim and its address.
+    Address,
+    /// Writing the image to the host.
+    Image,
+    /// The Node in the workload cluster.
+    Node,
+    /// A Metal3Remediation.
+    Remediation,
+}
+
+/// What keeps a machine from being ready, or from being gone.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Blocker {
+    /// Where it is held up.
+    pub step: StepKind,
+    /// The cause, as one word.
+    pub reason: String,
+    /// The cause, for people.
+    pub message: String,
+    /// It is unlikely to end unless someone acts.
+    pub fault: bool,
+    /// When the wait at this step began.
+    #[serde(serialize_with = "optional")]
+    pub since: Option<Timestamp>,
+}
+
+impl Blocker {
+    pub(crate) fn of(chain: &Chain, now: Timestamp) -> Option<Self> {
+        let leaving = chain.machine.and_then(Self::leaving);
+        let Some(metal3) = chain.metal3 else {
+            let message = format!("Metal3Machine {} does not exist", chain.metal3_name()?);
+            let since = chain.machine.and_then(Meta::created);
+            return leaving.or(Some(Self::overdue("NoMetal3Machine", message, since, now)));
+        };
+        let stage = Stage::of(metal3);
+        let remediation = || chain.remediation().map(Self::remediation);
+        if stage == Stage::Deleting {
+            let held = Self::held(metal3).or_else(|| Self::paused(chain, metal3));
+            let reported = || Self::reported(metal3).filter(|_| !is_stale(metal3));
+            let unreported = || Self::unreported("its deletion", metal3.deleted(), now);
+            Some(held.or_else(reported).unwrap_or_else(unreported))
+        } else if stage == Stage::Ready {
+            leaving.or_else(remediation)
+        } else {
+            let unreported = || Self::unreported("this machine", metal3.created(), now);
+            let own = Self::paused(chain, metal3).or(leaving).or_else(|| Self::reported(metal3));
+            Some(own.unwrap_or_else(unreported))
+        }
+    }
+
+    fn new(step: StepKind, reason: &str, message: String, since: Option<Timestamp>) -> Self {
+        Self { step, reason: reason.to_owned(), message, fault: false, since }
+    }
+
+    /// Something that takes a moment, unless it is never going to happen.
+    fn overdue(reason: &str, message: String, since: Option<Timestamp>, now: Timestamp) -> Self {
+        let fault = since.is_some_and(|since| now.duration_since(since) > PATIENCE);
+        Self { fault, ..Self::new(StepKind::Machine, reason, message, since) }
+    }
+
+    fn unreported(what: &str, since: Option<Timestamp>, now: Timestamp) -> Self {
+        let message = format!("the reconciler has not reported on {what}");
+        Self::overdue("NotReconciled", message, since, now)
+    }
+
+    /// The wait that the reconciler has written into the conditions.
+    fn reported(metal3: &Metal3Machine) -> Option<Self> {
+        let stage = Stage::of(metal3);
+        let ready = metal3.failing("Ready")?;
+        // `Ready` repeats the message. Of the conditions that have it, the last has the best reason.
+        let types = [Stage::Node, Stage::Data, Stage::Host].map(Stage::condition);
+        let failing = types.into_iter().filter_map(|type_| metal3.failing(type_));
+        let cause = (failing.clone().find(|it| it.message == ready.message))
+            .or_else(|| metal3.failing(stage.condition()))
+            .unwrap_or(ready);
+        let since = match stage {
+            Stage::Deleting => Some(cause.last_transition_time.0).max(metal3.deleted()),
+            _ => Stage::since(metal3),
+        };
+        let blocker = Self::new(step(stage, cause), &cause.reason, words(cause).to_owned(), since);
+        Some(Self { fault: is_fault(metal3), ..blocker })
+    }
+
+    fn paused(chain: &Chain, metal3: &Metal3Machine) -> Option<Self> {
+        let said = metal3.condition("Paused").filter(|it| it.status == "True");
+        let (step, message) = match (chain.cluster(), chain.cluster_name()) {
+            (Some(cluster), _) if cluster.spec.paused => {
+                (StepKind::Cluster, format!("Cluster {} is paused", cluster.name()))
+            }
+            _ if metal3.annotation(annotation::PAUSED).is_some() => {
+                (StepKind::Machine, format!("Metal3Machine {} is paused", metal3.name()))
+            }
+            (None, Some(name)) if said.is_some() => {
+                (StepKind::Cluster, format!("Cluster {name} is paused"))
+            }
+            _ => return None,
+        };
+        let since = said.map(|it| it.last_transition_time.0).max(metal3.deleted());
+        Some(Self::new(step, "Paused", message, since))
+    }
+
+    /// Ferrule has let go of it, and someone else has not.
+    fn held(metal3: &Metal3Machine) -> Option<Self> {
+        let finalizers = metal3.metadata.finalizers.as_ref().filter(|all| !all.is_empty())?;
+        finalizers.iter().all(|it| it != finalizer::MACHINE).then(|| {
+            let message = format!("held by the finalizer {}", finalizers.join(", "));
+            Self::new(StepKind::Machine, "HeldByFinalizer", message, metal3.deleted())
+        })
+    }
+
+    /// Cluster API drains a Node and runs its hooks before it deletes the Metal3Machine.
+    fn leaving(machine: &Machine) -> Option<Self> {
+        let since = machine.deleted()?;
+        let said = machine.condition("Deleting").filter(|it| it.status == "True");
+        let detail = said.map(|it| format!(": {}", words(it))).unwrap_or_default();
+        let message = format!("Machine {} is being deleted{detail}", machine.name());
+        Some(Self::new(StepKind::Machine, "MachineDeleting", message, Some(since)))
+    }
+
+    fn remediation(remediation: &Metal3Remediation) -> Self {
+        let since = remediation.created();
+        let Some(said) = remediation.condition("Remediating") else {
+            let message = "the remediation has not begun".to_owned();
+            return Self::new(StepKind::Remediation, "NotReconciled", message, since);
+        };
+        let is_meant = matches!(&*said.reason, "Paused" | "Deleting" | "MachineDeleting");
+        let blocker = Self::new(StepKind::Remediation, &said.reason, words(said).to_owned(), since);
+        Self { fault: said.status != "True" && !is_meant, ..blocker }
+    }
+}
+
+fn step(stage: Stage, cause: &Condition) -> StepKind {
+    match (stage, &*cause.reason) {
+        (_, "WaitingForMetal3MachineOwnerRef" | "InvalidConfiguration") => StepKind::Machine,
+        (Stage::Deleting, "DisassociateM3MetaDataFailed") | (Stage::Data, _) => StepKind::Data,
+        (Stage::Deleting, _) if cause.message.starts_with("waiting for Metal3Data") => {
+            StepKind::Data
+        }
+        (Stage::Cluster | Stage::Paused, _) => StepKind::Cluster,
+        (Stage::Bootstrap, _) => StepKind::Bootstrap,
+        (Stage::Host | Stage::Deleting, _) => StepKind::Host,
+        (Stage::Provisioning, _) => StepKind::Image,
+        (Stage::Node | Stage::Ready, _) => StepKind::Node,
+    }
+}
+
+/// The reconciler's own judgement, which only the older form of a condition has room for.
+fn is_fault(metal3: &Metal3Machine) -> bool {
+    let older = metal3.status.as_ref().and_then(|it| it.deprecated.as_ref()?.v1beta1.as_ref());
+    let ready = older.and_then(|older| older.conditions.iter().find(|it| it.type_ == "Ready"));
+    matches!(ready.and_then(|it| it.severity.as_deref()), Some("Warning" | "Error"))
+}
+
+/// Whether the machine has changed since its conditions were written. A deletion is a change.
+pub(crate) fn is_stale(metal3: &Metal3Machine) -> bool {
+    let observed = metal3.conditions().iter().filter_map(|it| it.observed_generation).max();
+    observed.zip(metal3.metadata.generation).is_some_and(|(observed, actual)| observed < actual)
+}

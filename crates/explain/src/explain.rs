@@ -1,0 +1,185 @@
+//! One machine: its chain, the step that blocks, and what to do.
+
+mod advice;
+mod steps;
+
+use ferrule_api::{
+    Condition,
+    names::annotation,
+    progress::{Stage, TraceId},
+};
+use jiff::Timestamp;
+use serde::Serialize;
+
+pub use self::steps::{Step, StepState};
+use crate::{
+    blocker::{Blocker, StepKind, is_stale},
+    chain::{Chain, IpClaim},
+    objects::{Conditions, Kind, Meta, Stored, words},
+    text::stage_name,
+    warning::{Warning, WarningReason},
+};
+
+/// What `ferrule explain` shows.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Explanation {
+    /// The machine's namespace.
+    pub namespace: String,
+    /// Its Machine's name, or else its Metal3Machine's.
+    pub name: String,
+    /// Its cluster.
+    pub cluster: Option<String>,
+    /// Its stage.
+    #[serde(serialize_with = "stage_name")]
+    pub stage: Stage,
+    /// What it waits for, if anything.
+    pub blocker: Option<Blocker>,
+    /// What the object that it waits for says of itself.
+    pub origin: Option<Origin>,
+    /// What to do about the blocker.
+    pub advice: Option<String>,
+    /// The chain, in order. If there is a blocker, exactly one step is blocked.
+    pub steps: Vec<Step>,
+    /// Where to read its story.
+    pub traces: Traces,
+    /// Reasons to doubt the rest, and what is amiss without blocking.
+    pub warnings: Vec<Warning>,
+}
+
+/// A failing condition of an object that a machine waits for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Origin {
+    /// The object's kind.
+    pub kind: String,
+    /// Its name.
+    pub name: String,
+    /// The condition's reason.
+    pub reason: String,
+    /// The condition's message.
+    pub message: String,
+}
+
+/// Trace ids, of 32 hexadecimal digits.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Traces {
+    /// From the creation of the Metal3Machine until it is ready.
+    pub provisioning: Option<String>,
+    /// Of its Metal3Remediation, while there is one.
+    pub remediation: Option<String>,
+    /// Of its deletion, once that has begun.
+    pub deletion: Option<String>,
+}
+
+impl Explanation {
+    /// Explains a machine whose objects have been read.
+    pub fn of(chain: &Chain, now: Timestamp) -> Self {
+        let claims = chain.ip_claims();
+        let mut blocker = Blocker::of(chain, now);
+        let claim = blocker.as_mut().and_then(|blocker| narrow(chain, blocker, &claims));
+        let origin = blocker.as_ref().and_then(|blocker| origin(chain, blocker.step, claim));
+        let mut warnings = Warning::about(chain.objects, now);
+        let is_stopped = warnings.iter().any(|it| it.reason == WarningReason::ReconcilerStopped);
+        warnings.extend(remarks(chain, blocker.as_ref()));
+        let advice = blocker.as_ref().map(|blocker| {
+            advice::Case { chain, blocker, origin: origin.as_ref(), claim, is_stopped }.advice()
+        });
+        Self {
+            namespace: chain.namespace.to_owned(),
+            name: chain.name.to_owned(),
+            cluster: chain.cluster_name().map(str::to_owned),
+            stage: chain.stage(),
+            steps: steps::of(chain, &claims, blocker.as_ref().map(|it| it.step), claim),
+            traces: traces(chain),
+            blocker,
+            origin,
+            advice,
+            warnings,
+        }
+    }
+}
+
+/// The machine knows only that it waits for its data. Finds the claim that the data waits for, and
+/// dates the wait by the objects.
+fn narrow<'a>(
+    chain: &Chain,
+    blocker: &mut Blocker,
+    claims: &'a [IpClaim<'a>],
+) -> Option<&'a IpClaim<'a>> {
+    if blocker.step != StepKind::Data {
+        return None;
+    }
+    let is_deleting = chain.stage() == Stage::Deleting;
+    let open = claims.iter().filter(|it| if is_deleting { it.deleted.is_some() } else { it.bound_to.is_none() });
+    let is_named = |claim: &IpClaim| blocker.message.split([' ', ',', ')', ';']).any(|it| it == claim.name);
+    let said = chain.data().and_then(|data| data.failing("Ready"));
+    let is_about_addresses = is_deleting
+        || said.is_none_or(|it| matches!(&*it.reason, "AllocationFailed" | "WaitingForAddress"));
+    let claim = open.min_by_key(|it| !is_named(it)).filter(|_| is_about_addresses);
+    if let Some(claim) = claim {
+        blocker.step = StepKind::Address;
+        blocker.since = claim.deleted.or(claim.created).or(blocker.since);
+    } else if is_deleting {
+        blocker.since = chain.data_claim().and_then(Meta::deleted).or(blocker.since);
+    }
+    claim
+}
+
+fn origin(chain: &Chain, step: StepKind, claim: Option<&IpClaim>) -> Option<Origin> {
+    fn of<K: Stored + Conditions>(object: Option<&K>, type_: &str) -> Option<Origin> {
+        Some(Origin::new(K::KIND, object?.name(), object?.failing(type_)?))
+    }
+    match step {
+        StepKind::Cluster => of(chain.metal3_cluster(), "Ready"),
+        StepKind::Bootstrap => of(chain.machine, "BootstrapConfigReady"),
+        StepKind::Data => of(chain.data(), "Ready").or_else(|| of(chain.data_claim(), "Ready")),
+        StepKind::Address => {
+            let claim = claim?;
+            let own = claim.failing.map(|it| Origin::new(claim.kind, claim.name, it));
+            own.or_else(|| of(chain.pool(claim), "Ready"))
+        }
+        _ => None,
+    }
+}
+
+impl Origin {
+    fn new(kind: Kind, name: &str, condition: &Condition) -> Self {
+        let (reason, message) = (condition.reason.clone(), words(condition).to_owned());
+        Self { kind: kind.name(), name: name.to_owned(), reason, message }
+    }
+}
+
+/// What the conditions that hold have to add, unless the blocker says it.
+fn remarks(chain: &Chain, blocker: Option<&Blocker>) -> Vec<Warning> {
+    let Some(metal3) = chain.metal3 else { return vec![] };
+    let mut warnings = Vec::new();
+    if is_stale(metal3) && blocker.is_none_or(|it| it.reason != "NotReconciled") {
+        let message = "the machine has changed since the reconciler last reported on it";
+        warnings.push(Warning::new(WarningReason::StaleStatus, message));
+    }
+    let own = [Stage::Host, Stage::Node].map(|stage| metal3.condition(stage.condition()));
+    // A deletion leaves these as they were.
+    let own = own.into_iter().flatten().filter(|it| it.status == "True" && metal3.deleted().is_none());
+    let unpausable = metal3.failing("Paused").filter(|it| it.reason != "NotPaused");
+    let mut remarks: Vec<_> = own.chain(unpausable).map(|it| it.message.clone()).collect();
+    if let Some(machine) = chain.machine {
+        let sick = machine.node_name().zip(machine.failing("NodeReady"));
+        remarks.extend(sick.map(|(node, it)| format!("Node {node} is not ready: {}", words(it))));
+        if machine.annotation(annotation::PAUSED).is_some() {
+            remarks.push(format!("Machine {} is paused, so Cluster API leaves it alone", chain.name));
+        }
+    }
+    remarks.retain(|it| !it.is_empty() && blocker.is_none_or(|blocker| blocker.message != *it));
+    warnings.extend(remarks.into_iter().map(|it| Warning::new(WarningReason::Remark, it)));
+    warnings
+}
+
+fn traces(chain: &Chain) -> Traces {
+    let uid = chain.metal3.and_then(|it| it.metadata.uid.as_deref());
+    let remediation = chain.remediation().and_then(|it| it.metadata.uid.as_deref());
+    let deleted = uid.filter(|_| chain.stage() == Stage::Deleting);
+    Traces {
+        provisioning: uid.map(|uid| TraceId::of(uid).to_string()),
+        remediation: remediation.map(|uid| TraceId::of(uid).to_string()),
+        deletion: deleted.map(|uid| TraceId::of_deletion(uid).to_string()),
+    }
+}

@@ -1,0 +1,203 @@
+//! The chain, as far as its objects show it.
+
+use ferrule_api::{
+    bmo::HostState,
+    names::{annotation, label},
+    progress::Stage,
+};
+use serde::Serialize;
+
+use crate::{
+    blocker::StepKind,
+    chain::{Chain, IpClaim},
+    objects::{Kind, Meta, Stored},
+    status::PoolRow,
+};
+
+/// A link of the chain.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Step {
+    /// Which. There is an address step for each IP claim.
+    pub step: StepKind,
+    /// How far it has come.
+    pub state: StepState,
+    /// What it has yielded, such as the name of the host or the Node, or the address.
+    pub value: Option<String>,
+    /// What else is known, for people.
+    pub detail: Option<String>,
+    /// Its objects in the machine's namespace, as `<Kind>/<name>`.
+    pub objects: Vec<String>,
+}
+
+/// How far a step has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum StepState {
+    /// It is in place.
+    Done,
+    /// The machine waits here.
+    Blocked,
+    /// It is not in place: not yet, or in a deletion, no longer.
+    Pending,
+    /// Its objects cannot be read.
+    Unknown,
+}
+
+pub(super) fn of(
+    chain: &Chain,
+    claims: &[IpClaim],
+    blocked: Option<StepKind>,
+    blocked_claim: Option<&IpClaim>,
+) -> Vec<Step> {
+    let mut steps = vec![cluster(chain), machine(chain), bootstrap(chain), host(chain)];
+    let has_template = chain.metal3.is_some_and(|it| it.spec.data_template.is_some());
+    if has_template || chain.data_claim().is_some() || blocked == Some(StepKind::Data) {
+        steps.push(data(chain, blocked));
+    }
+    for claim in claims {
+        let is_blocked = blocked_claim.is_some_and(|it| std::ptr::eq(it, claim));
+        let step = address(chain, claim);
+        steps.push(Step { state: if is_blocked { StepState::Blocked } else { step.state }, ..step });
+    }
+    steps.extend([image(chain), node(chain)].into_iter().chain(remediation(chain)));
+    let blocked = blocked.filter(|it| *it != StepKind::Address);
+    if let Some(step) = steps.iter_mut().find(|step| Some(step.step) == blocked) {
+        step.state = StepState::Blocked;
+    }
+    steps
+}
+
+impl Step {
+    fn new(step: StepKind, is_done: bool, value: Option<&str>) -> Self {
+        let state = if is_done { StepState::Done } else { StepState::Pending };
+        Self { step, state, value: value.map(str::to_owned), detail: None, objects: vec![] }
+    }
+
+    /// Claims nothing of a step whose kind could not be read.
+    fn read_from(mut self, kind: Kind, chain: &Chain) -> Self {
+        if self.state == StepState::Pending && chain.objects.unseen.contains_key(&kind) {
+            self.state = StepState::Unknown;
+        }
+        self
+    }
+
+    fn with<K: Stored>(mut self, object: Option<&K>) -> Self {
+        self.objects.extend(object.map(|it| format!("{}/{}", K::KIND.name(), it.name())));
+        self
+    }
+
+    fn noting(mut self, fact: Option<impl AsRef<str>>) -> Self {
+        if let Some(fact) = fact {
+            let before = self.detail.map(|it| it + ", ").unwrap_or_default();
+            self.detail = Some(before + fact.as_ref());
+        }
+        self
+    }
+}
+
+fn cluster(chain: &Chain) -> Step {
+    let cluster = chain.cluster();
+    let is_done = cluster.is_some_and(ferrule_api::capi::Cluster::is_infrastructure_provisioned);
+    Step::new(StepKind::Cluster, is_done, chain.cluster_name())
+        .read_from(Kind::Cluster, chain)
+        .with(cluster)
+        .with(chain.metal3_cluster())
+        .noting(cluster.is_some_and(|it| it.spec.paused).then_some("paused"))
+        .noting(cluster.and_then(Meta::deleted).map(|_| "being deleted"))
+}
+
+fn machine(chain: &Chain) -> Step {
+    let other_name = chain.metal3_name().filter(|name| Some(*name) != chain.machine_name());
+    let is_paused = chain.metal3.is_some_and(|it| it.annotation(annotation::PAUSED).is_some());
+    let is_done = chain.machine.is_some() && chain.metal3.is_some();
+    Step::new(StepKind::Machine, is_done, chain.machine_name())
+        .read_from(Kind::Machine, chain)
+        .with(chain.machine)
+        .with(chain.metal3)
+        .noting(other_name.map(|name| format!("Metal3Machine {name}")))
+        .noting(is_paused.then_some("paused"))
+}
+
+fn bootstrap(chain: &Chain) -> Step {
+    let bootstrap = chain.machine.map(|it| &it.spec.bootstrap);
+    let secret = bootstrap.and_then(|it| it.data_secret_name.as_deref());
+    let config = bootstrap.and_then(|it| it.config_ref.as_ref());
+    let mut step = Step::new(StepKind::Bootstrap, secret.is_some(), secret)
+        .read_from(Kind::Machine, chain)
+        .noting(config.map(|it| match secret {
+            Some(name) if name == it.name => format!("from its {}", it.kind),
+            _ => format!("from {} {}", it.kind, it.name),
+        }));
+    step.objects.extend(config.map(|it| format!("{}/{}", it.kind, it.name)));
+    step.objects.extend(secret.map(|name| format!("Secret/{name}")));
+    step
+}
+
+fn host(chain: &Chain) -> Step {
+    let host = chain.host();
+    let state = host.map(|it| it.state().as_str()).filter(|state| !state.is_empty());
+    let power = host.and_then(|it| it.status.as_ref()).filter(|_| state == Some("provisioned"));
+    let domain = host.and_then(|it| it.label(label::FAILURE_DOMAIN));
+    Step::new(StepKind::Host, host.is_some(), chain.host_name())
+        .read_from(Kind::Host, chain)
+        .with(host)
+        .noting(state)
+        .noting(power.filter(|it| !it.powered_on).map(|_| "powered off"))
+        .noting(domain.map(|name| format!("in failure domain {name}")))
+}
+
+fn data(chain: &Chain, blocked: Option<StepKind>) -> Step {
+    let data = chain.data();
+    // While an address is awaited, the data has done its part.
+    let is_done = blocked == Some(StepKind::Address)
+        || data.and_then(|it| it.status.as_ref()).is_some_and(|status| status.ready);
+    let template = chain.metal3.and_then(|it| it.spec.data_template.as_ref());
+    Step::new(StepKind::Data, is_done, data.map(Meta::name))
+        .read_from(Kind::Data, chain)
+        .with(chain.data_claim())
+        .with(data)
+        .noting(template.map(|it| format!("from template {}", it.name)))
+}
+
+fn address(chain: &Chain, claim: &IpClaim) -> Step {
+    let usage = chain.pool(claim).map(PoolRow::of).filter(|_| claim.bound_to.is_none());
+    let usage = usage.and_then(|it| Some(format!("{} used, {} free", it.used?, it.free?)));
+    let mut step = Step::new(StepKind::Address, claim.bound_to.is_some(), claim.address.as_deref())
+        .noting(Some(format!("claim {} on {} {}", claim.name, claim.pool.kind, claim.pool.name)))
+        .noting(usage);
+    step.objects.push(format!("{}/{}", claim.kind.name(), claim.name));
+    step.objects.extend(claim.bound_to.map(|name| format!("IPAddress/{name}")));
+    step.objects.push(format!("{}/{}", claim.pool.kind, claim.pool.name));
+    step
+}
+
+/// Names what the host was given, by its file alone: a URL may hold credentials.
+fn image(chain: &Chain) -> Step {
+    let host = chain.host().filter(|it| it.has_deployment());
+    let url = host.and_then(|it| it.spec.image.as_ref()).map(|image| &*image.url);
+    let path = url.and_then(|url| Some(url.split(['?', '#']).next()?.split_once("//")?.1.split_once('/')?.1));
+    let file = path.and_then(|path| path.rsplit('/').next());
+    let method = host.and_then(|it| it.spec.custom_deploy.as_ref());
+    let is_done = host.is_some_and(|it| *it.state() == HostState::Provisioned);
+    Step::new(StepKind::Image, is_done, file.filter(|it| !it.is_empty()))
+        .read_from(Kind::Host, chain)
+        .noting(method.map(|it| format!("custom deploy {}", it.method)))
+}
+
+/// The Node is in the workload cluster, behind a Secret, so this is what the Machine says of it.
+fn node(chain: &Chain) -> Step {
+    let name = chain.machine.and_then(|it| it.node_name());
+    Step::new(StepKind::Node, name.is_some() || chain.stage() == Stage::Ready, name)
+        .noting(chain.metal3.and_then(|it| it.spec.provider_id.as_ref()))
+}
+
+fn remediation(chain: &Chain) -> Option<Step> {
+    let remediation = chain.remediation()?;
+    let status = remediation.status.as_ref();
+    let phase = status.and_then(|it| it.phase.as_ref()).map(|phase| phase.as_str());
+    let attempt = status.zip(remediation.spec.strategy.as_ref()).map(|(status, strategy)| {
+        let [this, last] = [status.retry_count, strategy.retry_limit()].map(|it| i64::from(it) + 1);
+        format!("attempt {} of {last}", this.min(last))
+    });
+    Some(Step::new(StepKind::Remediation, false, phase).with(Some(remediation)).noting(attempt))
+}

@@ -1,0 +1,234 @@
+//! The objects that have been read, and what could not be.
+
+use std::collections::BTreeMap;
+
+use ferrule_api::{Condition, bmo, capi, ipam, v1beta2};
+use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::Resource;
+use serde::Deserialize;
+use serde_json::Value;
+
+/// By namespace, then name.
+type Store<K> = BTreeMap<String, BTreeMap<String, K>>;
+
+/// A type that [`Objects`] holds.
+pub(crate) trait Stored: Resource<DynamicType = ()> + Sized + 'static {
+    const KIND: Kind;
+
+    fn store(objects: &Objects) -> &Store<Self>;
+}
+
+macro_rules! kinds {
+    ($($kind:ident: $field:ident of $type:ty,)*) => {
+        /// A kind that is read. Secrets are not among them.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[allow(missing_docs, reason = "each is named after its kind")]
+        pub enum Kind { $($kind,)* }
+
+        /// Some or all of a cluster's objects.
+        #[derive(Debug, Default)]
+        pub struct Objects {
+            $($field: Store<$type>,)*
+            /// The kinds that could not be read, and why.
+            pub unseen: BTreeMap<Kind, Unseen>,
+            /// What the parser said of an object, by kind, namespace and name.
+            pub(crate) unreadable: BTreeMap<(Kind, String, String), String>,
+        }
+
+        $(impl Stored for $type {
+            const KIND: Kind = Kind::$kind;
+
+            fn store(objects: &Objects) -> &Store<Self> {
+                &objects.$field
+            }
+        })*
+
+        impl Kind {
+            /// Every kind.
+            pub const ALL: &[Self] = &[$(Self::$kind,)*];
+
+            /// The path of its objects in one namespace, or in all.
+            pub fn url_path(self, namespace: Option<&str>) -> String {
+                match self { $(Self::$kind => <$type>::url_path(&(), namespace),)* }
+            }
+
+            /// As `<plural>.<group>/<version>`.
+            pub fn resource(self) -> String {
+                match self {
+                    $(Self::$kind => format!("{}.{}", <$type>::plural(&()), <$type>::api_version(&())),)*
+                }
+            }
+
+            /// Such as `BareMetalHost`.
+            pub fn name(self) -> String {
+                match self { $(Self::$kind => <$type>::kind(&()).into_owned(),)* }
+            }
+        }
+
+        impl Objects {
+            /// Adds or replaces an object. One that cannot be parsed is noted, and left out.
+            pub fn put(&mut self, kind: Kind, mut object: Value) {
+                self.remove(kind, &object);
+                let (namespace, name) = key(&object);
+                if let Some(meta) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+                    meta.remove("managedFields");
+                }
+                let stored = match kind {
+                    $(Kind::$kind => <$type>::deserialize(object).map(|object| {
+                        self.$field.entry(namespace.clone()).or_default().insert(name.clone(), object);
+                    }),)*
+                };
+                if let Err(error) = stored {
+                    self.unreadable.insert((kind, namespace, name), error.to_string());
+                }
+            }
+
+            /// Forgets an object.
+            pub fn remove(&mut self, kind: Kind, object: &Value) {
+                let (namespace, name) = key(object);
+                match kind {
+                    $(Kind::$kind => drop(self.$field.get_mut(&namespace).map(|it| it.remove(&name))),)*
+                }
+                self.unreadable.remove(&(kind, namespace, name));
+            }
+
+            /// Takes the objects of one kind from `fresh`, in place of its own.
+            pub fn replace(&mut self, kind: Kind, fresh: Self) {
+                match kind { $(Kind::$kind => self.$field = fresh.$field,)* }
+                self.unreadable.retain(|key, _| key.0 != kind);
+                self.unreadable.extend(fresh.unreadable);
+                self.unseen.remove(&kind);
+                self.unseen.extend(fresh.unseen);
+            }
+        }
+    };
+}
+
+kinds! {
+    Metal3Machine: metal3_machines of v1beta2::Metal3Machine,
+    Machine: machines of capi::Machine,
+    Cluster: clusters of capi::Cluster,
+    Metal3Cluster: metal3_clusters of v1beta2::Metal3Cluster,
+    Host: hosts of bmo::BareMetalHost,
+    DataClaim: data_claims of v1beta2::Metal3DataClaim,
+    Data: data of v1beta2::Metal3Data,
+    Pool: pools of ipam::IPPool,
+    IpClaim: ip_claims of ipam::IPClaim,
+    IpAddress: ip_addresses of ipam::IPAddress,
+    CapiClaim: capi_claims of capi::IPAddressClaim,
+    CapiAddress: capi_addresses of capi::IPAddress,
+    Remediation: remediations of v1beta2::Metal3Remediation,
+    Lease: leases of Lease,
+}
+
+/// Why a kind could not be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unseen {
+    /// Its CRD is not installed, or lacks the version.
+    NotServed,
+    /// The user may not list it.
+    Forbidden,
+    /// A request failed with this error. What was read before is still there.
+    Failed(String),
+}
+
+impl Objects {
+    pub(crate) fn get<K: Stored>(&self, namespace: &str, name: &str) -> Option<&K> {
+        K::store(self).get(namespace)?.get(name)
+    }
+
+    pub(crate) fn all<K: Stored>(&self) -> impl Iterator<Item = &K> {
+        K::store(self).values().flat_map(BTreeMap::values)
+    }
+
+    /// Whether an object that is not here is known not to exist.
+    pub(crate) fn would_see(&self, kind: Kind, namespace: &str, name: &str) -> bool {
+        !self.unseen.contains_key(&kind)
+            && !self.unreadable.contains_key(&(kind, namespace.to_owned(), name.to_owned()))
+    }
+}
+
+fn key(object: &Value) -> (String, String) {
+    let text = |field| object["metadata"][field].as_str().unwrap_or_default().to_owned();
+    (text("namespace"), text("name"))
+}
+
+/// Metadata, read without the `Option`s.
+pub(crate) trait Meta: Resource {
+    fn name(&self) -> &str {
+        self.meta().name.as_deref().unwrap_or_default()
+    }
+
+    fn namespace(&self) -> &str {
+        self.meta().namespace.as_deref().unwrap_or_default()
+    }
+
+    fn label(&self, key: &str) -> Option<&str> {
+        self.meta().labels.as_ref()?.get(key).map(String::as_str)
+    }
+
+    fn annotation(&self, key: &str) -> Option<&str> {
+        self.meta().annotations.as_ref()?.get(key).map(String::as_str)
+    }
+
+    fn created(&self) -> Option<Timestamp> {
+        Some(self.meta().creation_timestamp.as_ref()?.0)
+    }
+
+    fn deleted(&self) -> Option<Timestamp> {
+        Some(self.meta().deletion_timestamp.as_ref()?.0)
+    }
+
+    /// The name of the owner of kind `K`, in any version.
+    fn owner<K: Stored>(&self) -> Option<&str> {
+        let mut owners = self.meta().owner_references.iter().flatten();
+        let owner = owners.find(|it| {
+            it.kind == K::kind(&()) && it.api_version.split('/').next() == Some(&K::group(&()))
+        });
+        Some(&owner?.name)
+    }
+}
+
+impl<K: Resource> Meta for K {}
+
+/// A kind with conditions.
+pub(crate) trait Conditions {
+    fn conditions(&self) -> &[Condition];
+
+    fn condition(&self, type_: &str) -> Option<&Condition> {
+        self.conditions().iter().find(|it| it.type_ == type_)
+    }
+
+    /// The condition, if it is there and is not true.
+    fn failing(&self, type_: &str) -> Option<&Condition> {
+        self.condition(type_).filter(|it| it.status != "True")
+    }
+}
+
+macro_rules! with_conditions {
+    ($($type:ty),*) => {$(
+        impl Conditions for $type {
+            fn conditions(&self) -> &[Condition] {
+                self.status.as_ref().map_or(&[], |status| &status.conditions)
+            }
+        }
+    )*};
+}
+
+with_conditions!(
+    v1beta2::Metal3Machine,
+    v1beta2::Metal3Cluster,
+    v1beta2::Metal3DataClaim,
+    v1beta2::Metal3Data,
+    v1beta2::Metal3Remediation,
+    capi::Machine,
+    capi::IPAddressClaim,
+    ipam::IPPool,
+    ipam::IPClaim
+);
+
+/// What a condition says. Other controllers may give only a reason.
+pub(crate) fn words(condition: &Condition) -> &str {
+    if condition.message.is_empty() { &condition.reason } else { &condition.message }
+}
