@@ -21,6 +21,7 @@ mod data;
 mod data_release;
 mod deletion;
 mod deploy;
+mod explain;
 mod hosts;
 mod manifests;
 mod nodes;
@@ -49,6 +50,8 @@ fn main() -> std::process::ExitCode {
         deletion::brakes::tests(),
         deploy::tests(),
         deploy::programs::tests(),
+        explain::tests(),
+        explain::commands::tests(),
         hosts::tests(),
         hosts::conflicts::tests(),
         hosts::spec::tests(),

@@ -1,13 +1,17 @@
 //! The ferrule command.
 
 mod check;
+mod cluster;
 mod completions;
 mod demo;
+mod explain;
 mod plan;
 mod render;
+mod report;
 mod sandbox;
 mod serve;
 mod simulate;
+mod status;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -32,6 +36,10 @@ enum Command {
     Demo,
     /// Run Ferrule on a local Kubernetes API server, with simulated hardware
     Sandbox(sandbox::Args),
+    /// Show clusters, machines by stage, free hosts and pool usage
+    Status(status::Args),
+    /// Show where one machine stands, what holds it up, and what to do
+    Explain(explain::Args),
     /// Preview each machine's metaData and networkData from manifests, without a cluster
     Render(render::Args),
     /// Show which hosts further machines of a template would get, without writing
@@ -56,6 +64,8 @@ fn main() -> ExitCode {
     match Cli::parse().command {
         Command::Demo => ferrule_service::main(log, demo::run()),
         Command::Sandbox(args) => ferrule_service::main(log, sandbox::run(args)),
+        Command::Status(args) => ferrule_service::main(log, status::run(args)),
+        Command::Explain(args) => ferrule_service::main(log, explain::run(args)),
         Command::Render(args) => render::run(args),
         Command::Plan(args) => ferrule_service::main(log, plan::run(args)),
         Command::Check(args) => ferrule_service::main(log, check::run(args)),

@@ -7,6 +7,7 @@ use std::{
     path::PathBuf,
 };
 
+use ferrule_explain::{Cell, Look, Table};
 use ferrule_preview::plan::{self, Chosen, Group, Plan, Question, Site};
 
 use crate::Failure;
@@ -95,17 +96,8 @@ fn describe(question: &Question, plan: &Plan) -> String {
 fn table(plan: &Plan) -> Vec<String> {
     let spread = plan.spread_label.as_deref().and_then(|key| key.rsplit('/').next());
     let head = ["HOST", "CPUS", "MEMORY", spread.unwrap_or_default(), "DOMAIN", "NOTES"];
-    let rows: Vec<_> = plan.hosts.iter().map(row).collect();
-    let mut lines = vec![String::new(); rows.len() + 1];
-    for (column, title) in head.into_iter().enumerate() {
-        let cells = rows.iter().map(|row| row[column].as_str());
-        let Some(widest) = cells.clone().map(str::len).max().filter(|&it| it > 0) else { continue };
-        let (title, width) = (title.to_uppercase(), widest.max(title.len()) + 2);
-        for (line, cell) in lines.iter_mut().zip([title.as_str()].into_iter().chain(cells)) {
-            *line = format!("{line}{cell:width$}");
-        }
-    }
-    lines.iter().map(|line| line.trim_end().to_owned()).collect()
+    let rows = plan.hosts.iter().map(|host| row(host).map(Cell::from)).collect();
+    Table { head: head.map(str::to_uppercase), rows }.lines(Look::default())
 }
 
 fn row(host: &Chosen) -> [String; 6] {

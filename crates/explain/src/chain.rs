@@ -118,7 +118,8 @@ impl<'a> Chain<'a> {
         ];
         let claims = self.ip_claims();
         for claim in &claims {
-            let kind = if claim.kind == Kind::IpClaim { Kind::IpAddress } else { Kind::CapiAddress };
+            let kind =
+                if claim.kind == Kind::IpClaim { Kind::IpAddress } else { Kind::CapiAddress };
             names.push((kind, claim.bound_to));
             names.push((Kind::Pool, claim.pool.is_ip_pool().then_some(&claim.pool.name)));
         }
@@ -164,7 +165,9 @@ impl<'a> Chain<'a> {
     pub(crate) fn cluster_name(&self) -> Option<&'a str> {
         let of_machine =
             self.machine.map(|it| it.label(label::CLUSTER_NAME).unwrap_or(&it.spec.cluster_name));
-        of_machine.filter(|name| !name.is_empty()).or_else(|| self.metal3?.label(label::CLUSTER_NAME))
+        of_machine
+            .filter(|name| !name.is_empty())
+            .or_else(|| self.metal3?.label(label::CLUSTER_NAME))
     }
 
     pub(crate) fn cluster(&self) -> Option<&'a Cluster> {
@@ -216,7 +219,9 @@ impl<'a> Chain<'a> {
         };
         let metal3 = self.objects.all::<ipam::IPClaim>();
         let metal3 = metal3
-            .filter(|it| is_ours(it.namespace(), it.owner::<Metal3Data>(), it.label(label::MACHINE)))
+            .filter(|it| {
+                is_ours(it.namespace(), it.owner::<Metal3Data>(), it.label(label::MACHINE))
+            })
             .map(|it| {
                 let bound_to = it.status.as_ref().and_then(|it| Some(&*it.address.as_ref()?.name));
                 let address = (self.get::<ipam::IPAddress>(bound_to))
@@ -225,7 +230,9 @@ impl<'a> Chain<'a> {
             });
         let capi = self.objects.all::<capi::IPAddressClaim>();
         let capi = capi
-            .filter(|it| is_ours(it.namespace(), it.owner::<Metal3Data>(), it.label(label::MACHINE)))
+            .filter(|it| {
+                is_ours(it.namespace(), it.owner::<Metal3Data>(), it.label(label::MACHINE))
+            })
             .map(|it| {
                 let bound_to =
                     it.status.as_ref().and_then(|it| Some(&*it.address_ref.as_ref()?.name));

@@ -109,8 +109,11 @@ fn narrow<'a>(
         return None;
     }
     let is_deleting = chain.stage() == Stage::Deleting;
-    let open = claims.iter().filter(|it| if is_deleting { it.deleted.is_some() } else { it.bound_to.is_none() });
-    let is_named = |claim: &IpClaim| blocker.message.split([' ', ',', ')', ';']).any(|it| it == claim.name);
+    let open = claims
+        .iter()
+        .filter(|it| if is_deleting { it.deleted.is_some() } else { it.bound_to.is_none() });
+    let is_named =
+        |claim: &IpClaim| blocker.message.split([' ', ',', ')', ';']).any(|it| it == claim.name);
     let said = chain.data().and_then(|data| data.failing("Ready"));
     let is_about_addresses = is_deleting
         || said.is_none_or(|it| matches!(&*it.reason, "AllocationFailed" | "WaitingForAddress"));
@@ -158,14 +161,16 @@ fn remarks(chain: &Chain, blocker: Option<&Blocker>) -> Vec<Warning> {
     }
     let own = [Stage::Host, Stage::Node].map(|stage| metal3.condition(stage.condition()));
     // A deletion leaves these as they were.
-    let own = own.into_iter().flatten().filter(|it| it.status == "True" && metal3.deleted().is_none());
+    let own =
+        own.into_iter().flatten().filter(|it| it.status == "True" && metal3.deleted().is_none());
     let unpausable = metal3.failing("Paused").filter(|it| it.reason != "NotPaused");
     let mut remarks: Vec<_> = own.chain(unpausable).map(|it| it.message.clone()).collect();
     if let Some(machine) = chain.machine {
         let sick = machine.node_name().zip(machine.failing("NodeReady"));
         remarks.extend(sick.map(|(node, it)| format!("Node {node} is not ready: {}", words(it))));
         if machine.annotation(annotation::PAUSED).is_some() {
-            remarks.push(format!("Machine {} is paused, so Cluster API leaves it alone", chain.name));
+            remarks
+                .push(format!("Machine {} is paused, so Cluster API leaves it alone", chain.name));
         }
     }
     remarks.retain(|it| !it.is_empty() && blocker.is_none_or(|blocker| blocker.message != *it));

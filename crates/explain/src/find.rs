@@ -80,7 +80,9 @@ impl Name {
     pub fn find<'a>(&self, objects: &'a Objects) -> Result<Chain<'a>, FindError> {
         match &self.matches(objects)[..] {
             [] => Err(self.miss(objects)),
-            [only] if only.metal3.is_none() => self.unreadable(objects, only).map_or(Ok(*only), Err),
+            [only] if only.metal3.is_none() => {
+                self.unreadable(objects, only).map_or(Ok(*only), Err)
+            }
             [only] => Ok(*only),
             several => {
                 let spell = |chain: &Chain| {
@@ -161,7 +163,9 @@ impl Name {
             _ if name == typed => Some(0),
             _ if name.contains(&typed) => Some(1),
             _ if name.len().abs_diff(typed.len()) > edits => None,
-            _ => Some(strsim::osa_distance(&typed, name)).filter(|it| *it <= edits).map(|it| it + 1),
+            _ => {
+                Some(strsim::osa_distance(&typed, name)).filter(|it| *it <= edits).map(|it| it + 1)
+            }
         };
         let scored: BTreeSet<_> = (machines.chain(metal3))
             .filter_map(|(namespace, name)| Some((score(name)?, namespace, name)))

@@ -51,7 +51,8 @@ impl Look {
     }
 
     fn warnings(self, warnings: &[Warning]) -> Vec<String> {
-        let lines = warnings.iter().flat_map(|it| self.wrap(&it.message, 2).into_iter().enumerate());
+        let lines =
+            warnings.iter().flat_map(|it| self.wrap(&it.message, 2).into_iter().enumerate());
         let mark = |index| if index == 0 { '!' } else { ' ' };
         lines.map(|(index, line)| self.paint(SLOW, &format!("{} {line}", mark(index)))).collect()
     }

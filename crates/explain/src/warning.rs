@@ -55,7 +55,9 @@ impl Warning {
                 (Kind::Lease, Unseen::Forbidden) | (Kind::CapiClaim, Unseen::NotServed) => {}
                 (_, Unseen::NotServed) => absent.push(kind.resource()),
                 (_, Unseen::Forbidden) => forbidden.push(kind.resource()),
-                (_, Unseen::Failed(error)) => failed.entry(error).or_insert(vec![]).push(kind.name()),
+                (_, Unseen::Failed(error)) => {
+                    failed.entry(error).or_insert(vec![]).push(kind.name())
+                }
             }
         }
         for (reason, words, kinds) in [
@@ -75,7 +77,8 @@ impl Warning {
                 0 => String::new(),
                 count => format!(" (and {count} more)"),
             };
-            let message = format!("cannot parse {} {namespace}/{name}{more}: {problem}", kind.name());
+            let message =
+                format!("cannot parse {} {namespace}/{name}{more}: {problem}", kind.name());
             warnings.push(Self::new(WarningReason::Unreadable, message));
         }
         warnings
@@ -88,7 +91,8 @@ fn stopped(objects: &Objects, now: Timestamp) -> Option<Warning> {
     if objects.unseen.contains_key(&Kind::Lease) {
         return None;
     }
-    let is_ours = |lease: &&Lease| lease.name() == "ferrule" || lease.name().starts_with("ferrule-");
+    let is_ours =
+        |lease: &&Lease| lease.name() == "ferrule" || lease.name().starts_with("ferrule-");
     let terms = objects.all::<Lease>().filter(is_ours).filter_map(|lease| {
         let spec = lease.spec.as_ref()?;
         Some((spec.renew_time.as_ref()?.0, spec.lease_duration_seconds?, lease))

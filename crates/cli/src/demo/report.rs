@@ -1,5 +1,6 @@
 //! What the demo says about the objects that it sees.
 
+use ferrule_explain::{Cell, Look, Table};
 use ferrule_sandbox::kind::{
     CLUSTER, DATA, DATA_CLAIM, HOST, IP_ADDRESS, IP_CLAIM, IP_POOL, Kind, MACHINE, METAL3_CLUSTER,
     METAL3_MACHINE, NODE, SECRET,
@@ -127,14 +128,9 @@ impl Objects {
 
     pub fn table(&self) -> String {
         let rows = self.rows().map(|row| [row.machine, row.host, row.address, row.provider_id]);
-        let rows: Vec<_> =
-            [["MACHINE", "HOST", "ADDRESS", "PROVIDERID"]].into_iter().chain(rows).collect();
-        let [a, b, c] = [0, 1, 2]
-            .map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or_default());
-        let lines = rows.iter().map(|[machine, host, address, id]| {
-            format!("{machine:a$}  {host:b$}  {address:c$}  {id}")
-        });
-        lines.collect::<Vec<_>>().join("\n") + "\n"
+        let rows = rows.map(|row| row.map(Cell::from)).collect();
+        let table = Table { rows, ..Table::new(["MACHINE", "HOST", "ADDRESS", "PROVIDERID"]) };
+        table.lines(Look::default()).join("\n") + "\n"
     }
 }
 

@@ -1,33 +1,21 @@
 //! Reads what a plan needs from a cluster.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
 use ferrule_preview::plan::Site;
-use kube::{
-    Api, Client, Config, Resource, ResourceExt,
-    api::{ApiResource, DynamicObject, ListParams},
-    config::{KubeConfigOptions, Kubeconfig},
-};
+use kube::{Client, Resource, api::ListParams};
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::Value;
 
-use crate::Failure;
-
-/// The longest that the API server may stay silent. kube's own default is for ever.
-const DEADLINE: Duration = Duration::from_secs(30);
-const PAGE: u32 = 500;
+use crate::{
+    Failure,
+    cluster::{self, Part},
+};
 
 pub async fn read(kubeconfig: Option<PathBuf>, namespace: Option<String>) -> Result<Site, Failure> {
-    let mut config = match kubeconfig {
-        Some(path) => {
-            let options = KubeConfigOptions::default();
-            Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
-        }
-        None => Config::infer().await?,
-    };
-    (config.connect_timeout, config.read_timeout) = (Some(DEADLINE), Some(DEADLINE));
-    let namespace = namespace.unwrap_or_else(|| config.default_namespace.clone());
-    let reader = Reader { client: Client::try_from(config)?, namespace: &namespace };
+    let client = cluster::connect(kubeconfig).await?;
+    let namespace = namespace.unwrap_or_else(|| client.default_namespace().to_owned());
+    let reader = Reader { client, namespace: &namespace };
     Ok(Site {
         machine_templates: reader.required().await?,
         data_templates: reader.required().await?,
@@ -61,31 +49,19 @@ impl Reader<'_> {
     where
         K: Resource<DynamicType = ()> + DeserializeOwned,
     {
-        let resource = ApiResource::erase::<K>(&());
-        let api: Api<DynamicObject> =
-            Api::namespaced_with(self.client.clone(), self.namespace, &resource);
-        let (mut params, mut objects) = (ListParams::default().limit(PAGE), Vec::new());
-        loop {
-            let page = match api.list(&params).await {
-                Err(kube::Error::Api(status)) if status.code == 404 => return Ok(None),
-                page => page?,
-            };
-            for item in &page.items {
-                match serde_json::from_value(json!(item)) {
-                    Ok(object) => objects.push(object),
-                    Err(error) => {
-                        eprintln!(
-                            "warning: skipping {} {}: {error}",
-                            resource.kind,
-                            item.name_any()
-                        )
-                    }
-                }
+        let mut objects = Vec::new();
+        let parse = |item: Value| match K::deserialize(&item) {
+            Ok(object) => objects.push(object),
+            Err(error) => {
+                let name = item["metadata"]["name"].as_str().unwrap_or_default();
+                eprintln!("warning: skipping {} {name}: {error}", K::kind(&()));
             }
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(Some(objects));
-            }
+        };
+        let path = K::url_path(&(), Some(self.namespace));
+        match cluster::list(&self.client, &path, ListParams::default(), Part::Whole, parse).await {
+            Ok(_) => Ok(Some(objects)),
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+            Err(error) => Err(error.into()),
         }
     }
 }

@@ -30,7 +30,8 @@ impl Case<'_> {
         );
         let service = SERVICES.iter().find(|name| self.says(&format!("the {name} service ")));
         if self.is_stopped && !is_anothers {
-            "Start the reconciler. Until then nothing moves, and the cause may be out of date.".into()
+            "Start the reconciler. Until then nothing moves, and the cause may be out of date."
+                .into()
         } else if let Some(service) = service {
             format!("Check that ferrule-{service} runs and that the reconciler can reach it.")
         } else {
@@ -72,7 +73,9 @@ impl Case<'_> {
             "Paused" => "Unless a move is under way, set the Cluster's spec.paused to false.",
             _ if self.says("is being deleted") => "Nothing: the machine goes with its cluster.",
             _ if self.says("does not exist") => "Create it, or correct the name that refers to it.",
-            "WaitingforMetal3Cluster" => "Point the Cluster's infrastructureRef at a Metal3Cluster.",
+            "WaitingforMetal3Cluster" => {
+                "Point the Cluster's infrastructureRef at a Metal3Cluster."
+            }
             _ if self.chain.cluster_name().is_none() => "Set the Machine's spec.clusterName.",
             _ if self.origin.is_some() => {
                 "Mend the Metal3Cluster. It needs a controlPlaneEndpoint, given or from a pool."
@@ -107,11 +110,15 @@ impl Case<'_> {
 
     fn bootstrap(&self) -> String {
         match self.chain.machine.map(|it| it.spec.bootstrap.config_ref.as_ref()) {
-            Some(None) => "Set the Machine's bootstrap.configRef or bootstrap.dataSecretName.".into(),
+            Some(None) => {
+                "Set the Machine's bootstrap.configRef or bootstrap.dataSecretName.".into()
+            }
             config => {
                 let config = (config.flatten())
                     .map_or("the bootstrap config".into(), |it| format!("{} {}", it.kind, it.name));
-                format!("Read the conditions of {config}. A worker gets its data only once the control plane is up.")
+                format!(
+                    "Read the conditions of {config}. A worker gets its data only once the control plane is up."
+                )
             }
         }
     }
@@ -191,6 +198,10 @@ impl Case<'_> {
             format!("Check that {pool} is not paused, and what set the claim's other finalizers.")
         } else if !claim.pool.is_ip_pool() {
             format!("Check {pool}, and the IPAM provider that serves it.")
+        } else if self.says("no IPAM provider named") {
+            format!("Give the reconciler that --ipam-provider, or correct spec.provider of {pool}.")
+        } else if self.says(" service ") {
+            format!("Check that the IPAM provider of {pool} runs and can reach its own records.")
         } else if self.origin_reason() == "PoolExhausted" {
             format!("Add a range to {pool}, or free one of its addresses.")
         } else if self.says(&format!("{pool} does not exist")) {

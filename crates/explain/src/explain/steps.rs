@@ -57,7 +57,8 @@ pub(super) fn of(
     for claim in claims {
         let is_blocked = blocked_claim.is_some_and(|it| std::ptr::eq(it, claim));
         let step = address(chain, claim);
-        steps.push(Step { state: if is_blocked { StepState::Blocked } else { step.state }, ..step });
+        steps
+            .push(Step { state: if is_blocked { StepState::Blocked } else { step.state }, ..step });
     }
     steps.extend([image(chain), node(chain)].into_iter().chain(remediation(chain)));
     let blocked = blocked.filter(|it| *it != StepKind::Address);
@@ -175,7 +176,8 @@ fn address(chain: &Chain, claim: &IpClaim) -> Step {
 fn image(chain: &Chain) -> Step {
     let host = chain.host().filter(|it| it.has_deployment());
     let url = host.and_then(|it| it.spec.image.as_ref()).map(|image| &*image.url);
-    let path = url.and_then(|url| Some(url.split(['?', '#']).next()?.split_once("//")?.1.split_once('/')?.1));
+    let path = url
+        .and_then(|url| Some(url.split(['?', '#']).next()?.split_once("//")?.1.split_once('/')?.1));
     let file = path.and_then(|path| path.rsplit('/').next());
     let method = host.and_then(|it| it.spec.custom_deploy.as_ref());
     let is_done = host.is_some_and(|it| *it.state() == HostState::Provisioned);

@@ -24,7 +24,8 @@ impl Explanation {
                 StepState::Unknown => ("?", SLOW, DIM),
             };
             let facts = [(PLAIN, &step.value), (DIM, &step.detail)].into_iter();
-            let facts = facts.filter_map(|(style, it)| Some(look.paint(style, &tame(it.as_ref()?))));
+            let facts =
+                facts.filter_map(|(style, it)| Some(look.paint(style, &tame(it.as_ref()?))));
             let line = format!(
                 "{} {}{}  {}",
                 look.paint(marked, mark),
@@ -44,7 +45,12 @@ impl Explanation {
                 }
             }
         }
-        paragraphs([vec![self.headline(look)], chain, self.trace_lines(look), look.warnings(&self.warnings)])
+        paragraphs([
+            vec![self.headline(look)],
+            chain,
+            self.trace_lines(look),
+            look.warnings(&self.warnings),
+        ])
     }
 
     fn headline(&self, look: Look) -> String {

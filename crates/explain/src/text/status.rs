@@ -65,7 +65,8 @@ fn section<T, const N: usize>(
         shown.sort_by_key(|it| is_well(it));
         shown.truncate(limit);
     }
-    let mut lines = Table { rows: shown.into_iter().map(row).collect(), ..Table::new(head) }.lines(look);
+    let mut lines =
+        Table { rows: shown.into_iter().map(row).collect(), ..Table::new(head) }.lines(look);
     if items.len() > limit {
         lines.push(look.paint(DIM, &format!("and {} more", items.len() - limit)));
     }
@@ -84,11 +85,16 @@ impl ClusterRow {
 
 fn cluster(row: &ClusterRow) -> [Cell; 4] {
     let total: usize = row.machines.values().sum();
-    let others = row.machines.iter().filter(|(stage, count)| **stage != Stage::Ready && **count > 0);
-    let others: Vec<_> = others.map(|(stage, count)| format!("{}: {count}", stage.as_str())).collect();
+    let others =
+        row.machines.iter().filter(|(stage, count)| **stage != Stage::Ready && **count > 0);
+    let others: Vec<_> =
+        others.map(|(stage, count)| format!("{}: {count}", stage.as_str())).collect();
     [
         name(&row.namespace, row.name.as_deref().unwrap_or("(none)")),
-        Cell::new(if row.ready() == total { GOOD } else { SLOW }, format!("{}/{total}", row.ready())),
+        Cell::new(
+            if row.ready() == total { GOOD } else { SLOW },
+            format!("{}/{total}", row.ready()),
+        ),
         others.join(", ").into(),
         Cell::new(SLOW, row.message.as_deref().unwrap_or_default()),
     ]
@@ -140,11 +146,13 @@ fn groups(waiting: &[Waiting]) -> Vec<Vec<&Waiting>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for it in waiting {
         // A plain wait names the machine's own host or claim, but is the same news for each.
-        let message = Some(&it.blocker.message).filter(|_| it.blocker.fault);
+        // So is a pool's fault, which ends in the claim's name.
+        let message = it.blocker.message.split(" (IP").next().filter(|_| it.blocker.fault);
         let key = (&it.namespace, &it.cluster, it.stage, &it.blocker.reason, message, it.stale);
         groups.entry(key).or_default().push(it);
     }
-    let order = |it: &Waiting| (Reverse(it.blocker.fault), it.blocker.since.unwrap_or(Timestamp::MAX));
+    let order =
+        |it: &Waiting| (Reverse(it.blocker.fault), it.blocker.since.unwrap_or(Timestamp::MAX));
     let mut groups: Vec<_> = groups.into_values().collect();
     for group in &mut groups {
         group.sort_by_key(|it| order(it));
@@ -170,7 +178,11 @@ fn waiting(groups: &[Vec<&Waiting>], limit: usize, look: Look, now: Timestamp) -
             name(&oldest.namespace, &oldest.name).and(" ", DIM, others),
             Cell::new(style, format!("{mark} {stage}")),
             blocker.since.map_or("?".into(), |since| age(since, now)).into(),
-            Cell::new(DIM, if is_doubtful { "(stale)" } else { "" }).and(" ", PLAIN, &blocker.message),
+            Cell::new(DIM, if is_doubtful { "(stale)" } else { "" }).and(
+                " ",
+                PLAIN,
+                &blocker.message,
+            ),
         ]);
     }
     let mut lines = table.lines(look);

@@ -1,0 +1,126 @@
+//! What `ferrule status` and `ferrule explain` share: their flags, their reading and their output.
+
+use std::{
+    cell::RefCell,
+    io::{self, IsTerminal, Write},
+    path::PathBuf,
+};
+
+use ferrule_explain::{Kind, Look, Objects, Query, Unseen};
+use futures::future::try_join_all;
+use kube::{Client, api::ListParams};
+
+use crate::{
+    Failure,
+    cluster::{self, Part},
+};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// The cluster to read [default: KUBECONFIG, ~/.kube/config, or the pod's service account]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// Read only this namespace [default: all]
+    #[arg(short, long, value_name = "NAME", value_parser = namespace)]
+    pub namespace: Option<String>,
+    /// The form of the report
+    #[arg(short, long, value_enum, default_value_t = Format::Text, value_name = "FORMAT")]
+    pub output: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    let is_name = text.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    if is_name && !text.is_empty() { Ok(text.into()) } else { Err("no namespace has such a name") }
+}
+
+/// Adds what `queries` ask for to `objects`, and returns the resourceVersion of each list that
+/// could be read. Only the Metal3Machines must be.
+pub async fn read(
+    client: &Client,
+    queries: &[Query],
+    part: Part,
+    objects: &mut Objects,
+) -> Result<Vec<Option<String>>, Failure> {
+    let objects = RefCell::new(objects);
+    let lists = queries.iter().map(async |query| {
+        let kind = query.kind;
+        let put = |object| objects.borrow_mut().put(kind, object);
+        let error = match list(client, query, part, put).await {
+            Ok(version) => return Ok(Some(version)),
+            Err(error) => error,
+        };
+        let resource = kind.resource();
+        match (unseen(&error), kind) {
+            (Unseen::NotServed, Kind::Metal3Machine) => {
+                Err(format!("the cluster does not serve {resource}: is Ferrule installed in it?"))
+            }
+            (Unseen::Forbidden, Kind::Metal3Machine) => Err(match &query.namespace {
+                Some(namespace) => format!("you may not list {resource} in namespace {namespace}"),
+                None => format!("you may not list {resource} in all namespaces: name one with -n"),
+            }),
+            (Unseen::Failed(cause), Kind::Metal3Machine) => {
+                Err(format!("cannot list {resource}: {cause}"))
+            }
+            (why, _) => {
+                objects.borrow_mut().unseen.insert(kind, why);
+                Ok(None)
+            }
+        }
+    });
+    Ok(try_join_all(lists).await?)
+}
+
+pub async fn list(
+    client: &Client,
+    query: &Query,
+    part: Part,
+    each: impl FnMut(serde_json::Value),
+) -> kube::Result<String> {
+    let (field_selector, label_selector) = (query.fields.clone(), query.labels.clone());
+    let params = ListParams { field_selector, label_selector, ..ListParams::default() };
+    cluster::list(client, &query.kind.url_path(query.namespace.as_deref()), params, part, each)
+        .await
+}
+
+pub fn unseen(error: &kube::Error) -> Unseen {
+    match error {
+        // By code: an unknown group is answered in plain text, with no reason.
+        kube::Error::Api(status) if status.code == 404 => Unseen::NotServed,
+        kube::Error::Api(status) if status.code == 403 => Unseen::Forbidden,
+        kube::Error::Api(status) => Unseen::Failed(status.message.trim().to_owned()),
+        error => {
+            // The outer errors name only the layers of the client.
+            let first: &dyn std::error::Error = error;
+            let last = std::iter::successors(Some(first), |it| it.source()).last();
+            Unseen::Failed(last.unwrap_or(first).to_string())
+        }
+    }
+}
+
+/// How text is to look on standard output, by NO_COLOR, CLICOLOR_FORCE and TERM.
+pub fn look() -> Look {
+    let color = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+    Look { color, width: screen().map(|(_, columns)| columns), height: None }
+}
+
+/// The rows and columns of standard output, if it is a terminal.
+pub fn screen() -> Option<(usize, usize)> {
+    let size = console::Term::stdout().size_checked().filter(|_| io::stdout().is_terminal());
+    size.map(|(rows, columns)| (rows.into(), columns.into()))
+}
+
+/// Says whether anyone still reads. A reader such as `head` may leave when it has seen enough.
+pub fn print(text: &str) -> io::Result<bool> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}

@@ -1,0 +1,39 @@
+//! `ferrule status`.
+
+mod watch;
+
+use ferrule_explain::{Objects, Query, Status};
+use jiff::Timestamp;
+
+use crate::{
+    Failure,
+    cluster::{self, Part},
+    report::{self, Format},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Keep the report up to date. In a pipe, print it again whenever it changes
+    #[arg(short, long)]
+    watch: bool,
+    #[command(flatten)]
+    report: report::Args,
+}
+
+pub async fn run(Args { watch, report: args }: Args) -> Result<(), Failure> {
+    let client = cluster::connect(args.kubeconfig).await?;
+    let queries = Status::KINDS.map(|kind| Query::all(kind, args.namespace.as_deref()));
+    let mut objects = Objects::default();
+    let versions = report::read(&client, &queries, Part::Whole, &mut objects).await?;
+    if watch {
+        return watch::run(&client, queries.into_iter().zip(versions), objects, args.output).await;
+    }
+    let now = Timestamp::now();
+    let status = Status::of(&objects, now);
+    let text = match args.output {
+        Format::Text => status.text(report::look(), now),
+        Format::Json => serde_json::to_string_pretty(&status)?,
+    };
+    report::print(&(text + "\n"))?;
+    Ok(())
+}
