@@ -1,8 +1,12 @@
 //! The reconciler's side of a gRPC service.
 
 mod failure;
+mod replicas;
 
 use std::{
+    io,
+    net::{SocketAddr, ToSocketAddrs},
+    sync::Arc,
     task::{Context, Poll},
     time::Duration,
 };
@@ -11,18 +15,19 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use http::{HeaderValue, Request, Response, Uri};
 use http_body_util::{BodyExt, Full, Limited};
-use tokio::time::{sleep, timeout};
-use tonic::{
-    Code, Status,
-    body::Body,
-    transport::{ClientTlsConfig, Endpoint},
-};
+use tokio::time::{Instant, sleep, timeout};
+use tonic::{Code, Status, body::Body};
 use tower::{BoxError, Service, ServiceExt};
 
-use self::failure::Cause;
 pub use self::failure::describe;
+use self::{
+    failure::Cause,
+    replicas::{Replica, Replicas, Target},
+};
 use crate::{
-    DEADLINE, Error, KEEPALIVE_INTERVAL, MAX_MESSAGE_BYTES, PEER_TIMEOUT, TlsArgs, error_chain,
+    DEADLINE, Error, MAX_MESSAGE_BYTES, TlsArgs, error_chain,
+    rpc::{self, Method, Side},
+    trace::Span,
 };
 
 /// The pause before each retry: enough to get past a closing connection, and no more. Waiting
@@ -31,10 +36,11 @@ const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(20), Duration::from_m
 /// The bytes that gRPC puts before a message.
 const FRAME_HEADER_BYTES: usize = 5;
 
-/// A connection to one service, for any generated client. Clones share it.
+/// The connections to one service, for any generated client. Clones share them.
 ///
-/// It connects on first use, and again on the first call after a break, with no backoff. A call
-/// has a deadline, within which it is retried twice if the service is unavailable. It suits only
+/// Each address of the URL's host is a replica, and calls spread over them. It connects on first
+/// use, and again on the first call after a break, with no backoff. A call has a deadline, within
+/// which it is retried twice, on another replica, if the service is unavailable. It suits only
 /// unary calls that are safe to repeat, as all of Ferrule's are.
 ///
 /// ```no_run
@@ -47,7 +53,7 @@ const FRAME_HEADER_BYTES: usize = 5;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Channel {
-    transport: tonic::transport::Channel,
+    replicas: Arc<Replicas>,
     deadline: Duration,
 }
 
@@ -55,6 +61,15 @@ impl Channel {
     /// Prepares a connection to `url`, whose host the server's certificate must name. The scheme
     /// is `https`, or with `--plaintext` it is `http`. Call this inside a runtime.
     pub fn new(url: &str, tls: &TlsArgs) -> Result<Self, Error> {
+        Self::with_resolver(url, tls, |host, port| Ok((host, port).to_socket_addrs()?.collect()))
+    }
+
+    /// Like [`Self::new`], with `resolve` in the place of DNS. It may block.
+    pub fn with_resolver(
+        url: &str,
+        tls: &TlsArgs,
+        resolve: impl Fn(&str, u16) -> io::Result<Vec<SocketAddr>> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
         let bad_url = |problem| Error::Url { url: url.into(), problem };
         let uri: Uri = url.parse().map_err(|_| bad_url("it is not a URL"))?;
         match (uri.scheme_str(), tls.plaintext) {
@@ -62,21 +77,10 @@ impl Channel {
             (_, false) => return Err(bad_url("without --plaintext it must start with https://")),
             (_, true) => return Err(bad_url("with --plaintext it must start with http://")),
         }
-        // A certificate names an IPv6 address without the brackets of a URL.
-        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']).to_owned();
-        let mut endpoint = Endpoint::from(uri)
-            .connect_timeout(PEER_TIMEOUT)
-            .http2_keep_alive_interval(KEEPALIVE_INTERVAL)
-            .keep_alive_timeout(PEER_TIMEOUT);
-        if let Some(credentials) = tls.load()? {
-            let tls = ClientTlsConfig::new()
-                .domain_name(host)
-                .identity(credentials.identity)
-                .ca_certificate(credentials.ca)
-                .timeout(PEER_TIMEOUT);
-            endpoint = endpoint.tls_config(tls).map_err(Error::Tls)?;
-        }
-        Ok(Self { transport: endpoint.connect_lazy(), deadline: DEADLINE })
+        let target =
+            Target::of(uri).ok_or_else(|| bad_url("its host is not a name or an address"))?;
+        let replicas = Replicas::new(target, tls.load()?, Arc::new(resolve));
+        Ok(Self { replicas: Arc::new(replicas), deadline: DEADLINE })
     }
 
     /// Replaces the default [`DEADLINE`] of each call, retries included.
@@ -96,31 +100,38 @@ impl Channel {
 
         let mut pauses = RETRY_PAUSES.into_iter();
         loop {
-            let outcome = self.attempt(request.clone()).await.map_err(|error| {
+            let mut turn = self.replicas.pick().await?;
+            let outcome = attempt(&turn, request.clone()).await.map_err(|error| {
                 tracing::debug!(error = error_chain(&*error), "a call got no answer");
                 Cause::of(&*error)
             });
             let worth_retrying = match &outcome {
-                Ok(response) => {
-                    let code = response.headers().get(Status::GRPC_STATUS);
-                    code.is_some_and(|code| Code::from_bytes(code.as_bytes()) == Code::Unavailable)
-                }
-                Err(cause) => cause.may_pass_at_once(),
+                Ok(response) => code(response) == Code::Unavailable,
+                Err(cause) => cause.may_pass_at_once() || turn.has_peers && cause.is_the_replicas(),
             };
+            turn.went_well = outcome.is_ok() && !worth_retrying;
+            drop(turn);
             match pauses.next() {
                 Some(pause) if worth_retrying => sleep(pause).await,
                 _ => return outcome.map_err(Status::from),
             }
         }
     }
+}
 
-    /// Reads the whole answer, so that the deadline and the retries cover its body too.
-    async fn attempt(&self, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
-        let request = request.map(|bytes| Body::new(Full::new(bytes)));
-        let (head, body) = self.transport.clone().oneshot(request).await?.into_parts();
-        let body = Limited::new(body, MAX_MESSAGE_BYTES + FRAME_HEADER_BYTES).collect().await?;
-        Ok(Response::from_parts(head, Body::new(body)))
-    }
+/// Reads the whole answer, so that the deadline and the retries cover its body too.
+async fn attempt(replica: &Replica, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
+    let request = request.map(|bytes| Body::new(Full::new(bytes)));
+    let (mut head, body) = replica.transport.clone().oneshot(request).await?.into_parts();
+    let body = Limited::new(body, MAX_MESSAGE_BYTES + FRAME_HEADER_BYTES).collect().await?;
+    // Some servers put even a bare failure in the trailers.
+    let code = body.trailers().map_or_else(|| rpc::code(&head.headers), rpc::code);
+    head.extensions.insert(code);
+    Ok(Response::from_parts(head, Body::new(body)))
+}
+
+fn code(response: &Response<Body>) -> Code {
+    response.extensions().get().copied().unwrap_or(Code::Unknown)
 }
 
 impl Service<Request<Body>> for Channel {
@@ -132,11 +143,19 @@ impl Service<Request<Body>> for Channel {
         Poll::Ready(Ok(()))
     }
 
-    fn call(&mut self, request: Request<Body>) -> Self::Future {
+    fn call(&mut self, mut request: Request<Body>) -> Self::Future {
         let channel = self.clone();
         Box::pin(async move {
+            let (method, started) = (Method::of(request.uri().path()), Instant::now());
+            let mut span = Span::client(method.to_string());
+            span.set("server.address", channel.replicas.target.host.clone());
+            span.set("server.port", i64::from(channel.replicas.target.port));
+            span.inject(request.headers_mut());
             let outcome = timeout(channel.deadline, channel.call_with_retries(request)).await;
-            outcome.unwrap_or_else(|_| Err(Cause::TimedOut.into()))
+            let outcome = outcome.unwrap_or_else(|_| Err(Cause::TimedOut.into()));
+            let code = outcome.as_ref().map_or_else(Status::code, code);
+            method.record(Side::Client, code, started.elapsed(), &mut span);
+            outcome
         })
     }
 }

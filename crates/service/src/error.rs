@@ -14,11 +14,13 @@ pub enum Error {
     #[error("{flag} {} holds no {expected} in PEM form", path.display())]
     InvalidPem { flag: &'static str, path: PathBuf, expected: &'static str },
     #[error("cannot use --tls-cert, --tls-key and --tls-ca")]
-    Tls(#[source] tonic::transport::Error),
+    Tls(#[source] Box<dyn StdError + Send + Sync>),
     #[error("cannot use the service URL {url:?}: {problem}")]
     Url { url: String, problem: &'static str },
     #[error("cannot listen on {address}")]
     Listen { address: SocketAddr, source: io::Error },
+    #[error("cannot export traces as the OTEL_ variables ask")]
+    Traces(#[source] Box<dyn StdError + Send + Sync>),
     #[error("cannot watch for SIGINT and SIGTERM")]
     Signals(#[source] io::Error),
     #[error("cannot set up gRPC reflection")]

@@ -1,6 +1,6 @@
-//! What every Ferrule server shares: TLS, health, logs, shutdown and call limits.
+//! What every Ferrule server shares: TLS, health, telemetry, shutdown and call limits.
 //!
-//! - A program hands its `run()` to [`main`], and watches [`shutdown_signal`].
+//! - A server hands its `run()` to [`server_main`], and watches [`shutdown_signal`].
 //! - A gRPC service flattens [`ServerArgs`] into its flags and calls [`serve`]. Its handlers run
 //!   their logic through [`decide`], and refuse malformed requests with [`InvalidArgument`].
 //! - The reconciler flattens [`TlsArgs`], opens a [`Channel`] to each service, and reports a
@@ -9,20 +9,29 @@
 mod client;
 mod error;
 mod handler;
+mod health;
+mod listen;
 mod log;
+pub mod metrics;
 mod process;
+mod renewing;
+mod rpc;
 mod server;
 mod tls;
+pub mod trace;
 
 use std::time::Duration;
 
 pub use client::{Channel, describe};
 pub use error::{Error, error_chain};
 pub use handler::{InvalidArgument, decide};
+pub use health::serve_health;
+pub use listen::{listen, listen_address};
 pub use log::{LogArgs, LogFormat};
-pub use process::{main, shutdown_signal};
+pub use process::{main, server_main, shutdown_signal};
+pub use renewing::{Renewing, Source};
 pub use server::{Server, ServerArgs, serve};
-pub use tls::{RECONCILER_NAME, TlsArgs};
+pub use tls::{RECONCILER_NAME, TlsArgs, install_crypto};
 pub use tokio_util::sync::CancellationToken;
 
 /// The largest gRPC message, 64 MiB: some 200,000 hosts with 300 bytes of labels each.

@@ -5,7 +5,7 @@ use std::{error::Error as StdError, process::ExitCode};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, LogArgs, LogFormat, error_chain};
+use crate::{Error, LogArgs, LogFormat, error_chain, metrics, trace};
 
 /// Starts logs and a runtime, and drives `run` to its end. An error goes to standard error with
 /// all its causes. Call this outside any other runtime.
@@ -39,6 +39,24 @@ where
         eprintln!("error: {chain}");
     }
     ExitCode::FAILURE
+}
+
+/// Like [`main`], for a server: its metrics and traces go by the name `program`.
+pub fn server_main<E>(
+    program: &'static str,
+    log: LogArgs,
+    run: impl Future<Output = Result<(), E>>,
+) -> ExitCode
+where
+    E: Into<Box<dyn StdError>>,
+{
+    main(log, async {
+        metrics::describe_build();
+        trace::start(program)?;
+        let outcome = run.await.map_err(Into::into);
+        trace::flush().await;
+        outcome
+    })
 }
 
 /// A token that is cancelled on SIGINT or SIGTERM. Call this inside a runtime.

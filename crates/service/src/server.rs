@@ -1,20 +1,21 @@
 //! The server side of a gRPC service.
 
 mod guard;
+mod incoming;
 
 use std::{convert::Infallible, net::SocketAddr, time::Duration};
 
+use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
-use tonic::{
-    body::Body,
-    server::NamedService,
-    transport::{ServerTlsConfig, server::TcpIncoming},
-};
+use tonic::{body::Body, server::NamedService, transport::server::TcpIncoming};
 use tonic_health::ServingStatus;
 use tower::{Service, layer::layer_fn};
 
 use self::guard::Guard;
-use crate::{Error, KEEPALIVE_INTERVAL, PEER_TIMEOUT, TlsArgs, shutdown_signal};
+use crate::{
+    Error, KEEPALIVE_INTERVAL, PEER_TIMEOUT, TlsArgs, listen, listen_address, serve_health,
+    shutdown_signal, tls::Tls,
+};
 
 /// Calls at a time on one connection. A client holds further ones back until a slot is free.
 const CALLS_PER_CONNECTION: u32 = 128;
@@ -23,16 +24,30 @@ const CALLS_PER_SERVER: usize = 512;
 /// How long calls in flight get to finish at shutdown. Every call is safe to repeat.
 const DRAIN: Duration = Duration::from_secs(5);
 
+/// How long a connection lasts. Its successor meets the certificates of that day, and perhaps
+/// another replica.
+const CONNECTION_AGE: Duration = Duration::from_mins(5);
+
 /// The flags of a gRPC server.
 #[derive(Clone, Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct ServerArgs {
     /// The address and port to serve gRPC on
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:50051")]
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:50051", value_parser = listen_address)]
     pub listen: SocketAddr,
     /// The server's certificate, and who signs the reconciler's.
     #[command(flatten)]
     pub tls: TlsArgs,
+    /// Where to serve /healthz, /readyz and /metrics over HTTP [default: nowhere]
+    #[arg(long, value_name = "ADDR", value_parser = listen_address)]
+    pub health_addr: Option<SocketAddr>,
+}
+
+impl ServerArgs {
+    /// The flags of a server that serves only gRPC.
+    pub fn new(listen: SocketAddr, tls: TlsArgs) -> Self {
+        Self { listen, tls, health_addr: None }
+    }
 }
 
 /// Serves a generated gRPC server until SIGINT or SIGTERM. See [`Server`].
@@ -43,7 +58,11 @@ where
     S::Future: Send,
 {
     let shutdown = shutdown_signal()?;
-    Server::bind(args)?.serve(service, shutdown).await
+    let server = Server::bind(args)?;
+    if let Some(address) = args.health_addr {
+        serve_health(address)?;
+    }
+    server.serve(service, shutdown).await
 }
 
 /// A listening socket that will serve one service, with health and reflection beside it.
@@ -51,31 +70,18 @@ where
 /// Over TLS, only the reconciler may call. Every call has a span and a deadline.
 #[derive(Debug)]
 pub struct Server {
-    transport: tonic::transport::Server,
     incoming: TcpIncoming,
     address: SocketAddr,
-    plaintext: bool,
+    tls: Option<Tls>,
 }
 
 impl Server {
     /// Loads the certificates and starts to listen. Call this inside a runtime.
     pub fn bind(args: &ServerArgs) -> Result<Self, Error> {
-        let mut transport = tonic::transport::Server::builder()
-            .max_concurrent_streams(CALLS_PER_CONNECTION)
-            .http2_keepalive_interval(Some(KEEPALIVE_INTERVAL))
-            .http2_keepalive_timeout(Some(PEER_TIMEOUT));
-        if let Some(credentials) = args.tls.load()? {
-            let tls = ServerTlsConfig::new()
-                .identity(credentials.identity)
-                .client_ca_root(credentials.ca)
-                .timeout(PEER_TIMEOUT);
-            transport = transport.tls_config(tls).map_err(Error::Tls)?;
-        }
-        let cannot_listen = |source| Error::Listen { address: args.listen, source };
-        let incoming =
-            TcpIncoming::bind(args.listen).map_err(cannot_listen)?.with_nodelay(Some(true));
-        let address = incoming.local_addr().map_err(cannot_listen)?;
-        Ok(Self { transport, incoming, address, plaintext: args.tls.plaintext })
+        let tls = args.tls.load()?;
+        let (listener, address) = listen(args.listen)?;
+        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
+        Ok(Self { incoming, address, tls })
     }
 
     /// Where the server listens, with the real port if port 0 was asked for.
@@ -106,16 +112,26 @@ impl Server {
                 reporter.set_service_status(name, ServingStatus::NotServing).await;
             }
         };
-        let serving = self
-            .transport
-            .layer(layer_fn(move |routes| Guard::new(routes, self.plaintext, CALLS_PER_SERVER)))
+        let plaintext = self.tls.is_none();
+        let router = tonic::transport::Server::builder()
+            .max_concurrent_streams(CALLS_PER_CONNECTION)
+            .max_connection_age(CONNECTION_AGE)
+            .http2_keepalive_interval(Some(KEEPALIVE_INTERVAL))
+            .http2_keepalive_timeout(Some(PEER_TIMEOUT))
+            .layer(layer_fn(move |routes| Guard::new(routes, plaintext, CALLS_PER_SERVER)))
             .add_service(service)
             .add_service(health)
             .add_service(reflection().build_v1().map_err(Error::Reflection)?)
-            .add_service(reflection().build_v1alpha().map_err(Error::Reflection)?)
-            .serve_with_incoming_shutdown(self.incoming, stop);
+            .add_service(reflection().build_v1alpha().map_err(Error::Reflection)?);
+        let serving = match self.tls {
+            None => router.serve_with_incoming_shutdown(self.incoming, stop).left_future(),
+            Some(tls) => {
+                let incoming = incoming::handshaken(self.incoming, tls);
+                router.serve_with_incoming_shutdown(incoming, stop).right_future()
+            }
+        };
 
-        tracing::info!(service = S::NAME, address = %self.address, tls = !self.plaintext, "serving");
+        tracing::info!(service = S::NAME, address = %self.address, tls = !plaintext, "serving");
         let drained = async {
             shutdown.cancelled().await;
             tokio::time::sleep(DRAIN).await;

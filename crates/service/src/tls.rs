@@ -1,18 +1,17 @@
 //! Mutual TLS: the flags, the files, and who may call.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::PathBuf, sync::Arc};
 
 use rustls::{
+    ClientConfig, RootCertStore, ServerConfig,
     client::verify_server_name,
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject},
-    server::ParsedCertificate,
+    server::{ParsedCertificate, WebPkiClientVerifier},
 };
-use tonic::transport::{Certificate, Identity};
+use tokio_rustls::{TlsAcceptor, TlsConnector};
+use tower::BoxError;
 
-use crate::Error;
+use crate::{Error, Renewing, Source};
 
 /// The DNS name that a client's certificate must have. The services share a CA, so the CA alone
 /// would let one of them call another.
@@ -36,41 +35,101 @@ pub struct TlsArgs {
     pub plaintext: bool,
 }
 
-/// What the flags point at.
+/// What the flags point at, kept up to date.
+pub(crate) type Tls = Arc<Renewing<Paths>>;
+
+pub(crate) struct Paths {
+    cert: PemFile,
+    key: PemFile,
+    ca: PemFile,
+}
+
+#[derive(Clone)]
 pub(crate) struct Credentials {
-    pub identity: Identity,
-    pub ca: Certificate,
+    pub acceptor: TlsAcceptor,
+    pub connector: TlsConnector,
 }
 
 impl TlsArgs {
     /// Reads the files. `None` means that plaintext was asked for.
-    pub(crate) fn load(&self) -> Result<Option<Credentials>, Error> {
+    pub(crate) fn load(&self) -> Result<Option<Tls>, Error> {
         if self.plaintext {
             return Ok(None);
         }
-        let cert = read::<CertificateDer>("--tls-cert", self.tls_cert.as_deref(), "certificate")?;
-        let key = read::<PrivateKeyDer>("--tls-key", self.tls_key.as_deref(), "private key")?;
-        let ca = read::<CertificateDer>("--tls-ca", self.tls_ca.as_deref(), "certificate")?;
-        Ok(Some(Credentials {
-            identity: Identity::from_pem(cert, key),
-            ca: Certificate::from_pem(ca),
-        }))
+        let file = |flag, path: &Option<PathBuf>| {
+            Ok(PemFile { flag, path: path.clone().ok_or(Error::MissingCertificate { flag })? })
+        };
+        let paths = Paths {
+            cert: file("--tls-cert", &self.tls_cert)?,
+            key: file("--tls-key", &self.tls_key)?,
+            ca: file("--tls-ca", &self.tls_ca)?,
+        };
+        Ok(Some(Arc::new(Renewing::new(paths)?)))
     }
 }
 
-/// Reads a file that must hold a `T`, so that a mix-up fails at start and names its flag.
-fn read<T: PemObject>(
-    flag: &'static str,
-    path: Option<&Path>,
-    expected: &'static str,
-) -> Result<Vec<u8>, Error> {
-    let path = path.ok_or(Error::MissingCertificate { flag })?;
-    let pem =
-        fs::read(path).map_err(|source| Error::ReadPem { flag, path: path.into(), source })?;
-    match T::from_pem_slice(&pem) {
-        Ok(_) => Ok(pem),
-        Err(_) => Err(Error::InvalidPem { flag, path: path.into(), expected }),
+impl Source for Paths {
+    const NAME: &'static str = "certificates for gRPC";
+    type Files = [Vec<u8>; 3];
+    type Loaded = Credentials;
+    type Error = Error;
+
+    fn read(&self) -> Result<Self::Files, Error> {
+        Ok([self.cert.read()?, self.key.read()?, self.ca.read()?])
     }
+
+    fn load(&self, [cert, key, ca]: &Self::Files) -> Result<Credentials, Error> {
+        let chain = self.cert.certificates(cert)?;
+        let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| self.key.lacks("private key"))?;
+        credentials(chain, key, self.ca.certificates(ca)?).map_err(Error::Tls)
+    }
+}
+
+fn credentials(
+    chain: Vec<CertificateDer<'static>>,
+    key: PrivateKeyDer<'static>,
+    authorities: Vec<CertificateDer<'static>>,
+) -> Result<Credentials, BoxError> {
+    let mut roots = RootCertStore::empty();
+    authorities.into_iter().try_for_each(|authority| roots.add(authority))?;
+    let roots = Arc::new(roots);
+    let mut server = ServerConfig::builder()
+        .with_client_cert_verifier(WebPkiClientVerifier::builder(roots.clone()).build()?)
+        .with_single_cert(chain.clone(), key.clone_key())?;
+    // A resumed session would skip the check of a client certificate that has since expired.
+    server.session_storage = Arc::new(rustls::server::NoServerSessionStorage {});
+    let mut client =
+        ClientConfig::builder().with_root_certificates(roots).with_client_auth_cert(chain, key)?;
+    (server.alpn_protocols, client.alpn_protocols) = (vec![b"h2".into()], vec![b"h2".into()]);
+    Ok(Credentials { acceptor: Arc::new(server).into(), connector: Arc::new(client).into() })
+}
+
+/// A file with its flag, so that a mix-up fails at start and names it.
+struct PemFile {
+    flag: &'static str,
+    path: PathBuf,
+}
+
+impl PemFile {
+    fn read(&self) -> Result<Vec<u8>, Error> {
+        let failed = |source| Error::ReadPem { flag: self.flag, path: self.path.clone(), source };
+        fs::read(&self.path).map_err(failed)
+    }
+
+    fn certificates(&self, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, Error> {
+        let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
+        all.ok().filter(|all| !all.is_empty()).ok_or_else(|| self.lacks("certificate"))
+    }
+
+    fn lacks(&self, expected: &'static str) -> Error {
+        Error::InvalidPem { flag: self.flag, path: self.path.clone(), expected }
+    }
+}
+
+/// Makes ring the process's provider of cryptography, which `reqwest` needs to have been chosen.
+pub fn install_crypto() {
+    // Asking for a builder installs the only provider that is compiled in.
+    drop(ClientConfig::builder());
 }
 
 /// Whether a certificate, which the handshake has already verified, is the reconciler's.

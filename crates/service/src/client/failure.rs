@@ -67,6 +67,9 @@ impl Cause {
     }
 
     fn of_one(error: &(dyn StdError + 'static)) -> Option<Self> {
+        if let Some(cause) = error.downcast_ref() {
+            return Some(*cause);
+        }
         if error.is::<TimeoutExpired>() {
             return Some(Self::TimedOut);
         }
@@ -74,12 +77,8 @@ impl Cause {
             return Some(Self::TooLarge);
         }
         let Some(error) = error.downcast_ref::<io::Error>() else {
-            // The types of these errors are private to tonic and hyper.
-            return match error.to_string().as_str() {
-                "dns error" => Some(Self::UnknownName),
-                "TLS handshake timeout." | "operation timed out" => Some(Self::TimedOut),
-                _ => None,
-            };
+            // The type of this error is private to hyper.
+            return (error.to_string() == "operation timed out").then_some(Self::TimedOut);
         };
         let tls = error.get_ref().and_then(|inner| inner.downcast_ref());
         match (error.kind(), tls) {
@@ -110,6 +109,11 @@ impl Cause {
     /// Whether another try, perhaps reaching another replica, could go better.
     pub fn may_pass_at_once(self) -> bool {
         matches!(self, Self::Refused | Self::Closed | Self::NoRoute)
+    }
+
+    /// Whether another replica, with a network path and a certificate of its own, could do better.
+    pub fn is_the_replicas(self) -> bool {
+        !matches!(self, Self::TooLarge | Self::UnknownName)
     }
 }
 

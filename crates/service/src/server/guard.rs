@@ -20,7 +20,12 @@ use tonic::{
 use tower::{Service, ServiceExt};
 use tracing::Instrument;
 
-use crate::{DEADLINE, RECONCILER_NAME, tls::names_reconciler};
+use crate::{
+    DEADLINE, RECONCILER_NAME,
+    rpc::{self, Method, Side},
+    tls::names_reconciler,
+    trace::Span,
+};
 
 /// Wraps all of a server's routes.
 #[derive(Clone)]
@@ -69,21 +74,25 @@ where
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
-        let method = request.uri().path().trim_start_matches('/');
-        let span = tracing::info_span!("call", rpc.method = method);
+        let method = Method::of(request.uri().path());
+        let mut span = Span::server(method.to_string(), request.headers());
+        let log = tracing::info_span!("call", rpc.method = %method, trace_id = span.trace_id());
         let guard = self.clone();
         let call = async move {
             let started = Instant::now();
-            let response = guard.answer(request).await.unwrap_or_else(Status::into_http);
-            let elapsed = started.elapsed();
-            if let Some(status) = response.extensions().get::<Status>() {
+            let answer = span.scope(guard.answer(request)).await;
+            let response = answer.unwrap_or_else(Status::into_http);
+            let (status, elapsed) = (response.extensions().get::<Status>(), started.elapsed());
+            if let Some(status) = status {
                 tracing::warn!(code = ?status.code(), cause = status.message(), ?elapsed, "failed");
             } else {
                 tracing::debug!(?elapsed, "answered");
             }
+            let code = rpc::code(response.headers());
+            method.record(Side::Server, code, elapsed, &mut span);
             Ok(response)
         };
-        Box::pin(call.instrument(span))
+        Box::pin(call.instrument(log))
     }
 }
 

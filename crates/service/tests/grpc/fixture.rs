@@ -112,7 +112,7 @@ impl Running {
     }
 
     pub fn start_at(listen: SocketAddr, tls: TlsArgs) -> Self {
-        let server = Server::bind(&ServerArgs { listen, tls }).unwrap();
+        let server = Server::bind(&ServerArgs::new(listen, tls)).unwrap();
         let (script, shutdown) = (Arc::new(Script::default()), CancellationToken::new());
         let service = HostSelectorServer::from_arc(script.clone())
             .max_decoding_message_size(MAX_MESSAGE_BYTES);

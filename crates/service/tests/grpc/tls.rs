@@ -124,8 +124,67 @@ async fn a_server_does_not_start_with_unusable_certificates() {
         (TlsArgs { tls_ca: good().tls_key, ..good() }, "--tls-ca /"),
         (TlsArgs { tls_key: good().tls_key, ..good() }, "cannot use --tls-cert, --tls-key"),
     ] {
-        let args = ServerArgs { listen: ([127, 0, 0, 1], 0).into(), tls };
+        let args = ServerArgs::new(([127, 0, 0, 1], 0).into(), tls);
         let error = error_chain(&Server::bind(&args).unwrap_err());
         assert!(error.starts_with(start), "{error}");
     }
+}
+
+/// Puts the files of `new` in the place of those of `old`.
+fn renew(old: &TlsArgs, new: &TlsArgs) {
+    for (old, new) in
+        [(&old.tls_cert, &new.tls_cert), (&old.tls_key, &new.tls_key), (&old.tls_ca, &new.tls_ca)]
+    {
+        fs::copy(new.as_ref().unwrap(), old.as_ref().unwrap()).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn both_ends_take_up_a_new_authority_without_a_restart() {
+    let (old, new) = (Authority::new(), Authority::new());
+    let (servers, clients) = (old.issue("127.0.0.1"), old.issue(RECONCILER_NAME));
+    let server = Running::start(servers.clone());
+    let (connected, channel) = (server.channel(&clients), server.channel(&clients));
+    call(&connected, "").await.unwrap();
+
+    renew(&servers, &new.issue("127.0.0.1"));
+    assert!(complaint(&channel, "").await.ends_with("not signed by a trusted authority"));
+    renew(&clients, &new.issue(RECONCILER_NAME));
+    call(&channel, "").await.unwrap();
+    call(&connected, "").await.unwrap();
+
+    let former = TlsArgs { tls_ca: new.issue("any").tls_ca, ..old.issue(RECONCILER_NAME) };
+    assert_eq!(complaint(&server.channel(&former), "").await, CLOSED);
+}
+
+#[tokio::test]
+async fn a_renewal_that_is_half_done_keeps_the_last_good_certificate() {
+    let authority = Authority::new();
+    let tls = authority.issue("127.0.0.1");
+    let server = Running::start(tls.clone());
+    let connect = async || call(&server.channel(&authority.issue(RECONCILER_NAME)), "").await;
+
+    fs::copy(authority.issue("elsewhere").tls_cert.unwrap(), tls.tls_cert.unwrap()).unwrap();
+    connect().await.unwrap();
+    fs::remove_file(tls.tls_key.unwrap()).unwrap();
+    connect().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_connection_that_has_aged_is_replaced_and_meets_the_new_certificate() {
+    let authority = Authority::new();
+    let tls = authority.issue("127.0.0.1");
+    let server = Running::start(tls.clone());
+    let channel = server.channel(&authority.issue(RECONCILER_NAME));
+    call(&channel, "").await.unwrap();
+    renew(&tls, &authority.issue("elsewhere"));
+
+    // In steps, between which the two ends answer each other's pings.
+    for _ in 0..62 {
+        tokio::time::pause();
+        tokio::time::advance(std::time::Duration::from_secs(5)).await;
+        tokio::time::resume();
+        tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+    }
+    assert!(complaint(&channel, "").await.ends_with("does not name the host in its URL"));
 }
