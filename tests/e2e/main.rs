@@ -35,6 +35,7 @@ mod reuse;
 mod running;
 mod sandbox;
 mod takeover;
+mod telemetry;
 mod versions;
 
 fn main() -> std::process::ExitCode {
@@ -70,6 +71,7 @@ fn main() -> std::process::ExitCode {
         running::tests(),
         sandbox::tests(),
         takeover::tests(),
+        telemetry::tests(),
         versions::tests(),
         // One line for each file.
     ])

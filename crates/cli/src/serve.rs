@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use ferrule_service::main;
+use ferrule_service::server_main;
 
 #[derive(clap::Subcommand)]
 pub enum Server {
@@ -15,10 +15,16 @@ pub enum Server {
 impl Server {
     pub fn run(self) -> ExitCode {
         match self {
-            Self::Reconciler(args) => main(args.log, ferrule_reconciler::run(*args)),
-            Self::HostSelector(args) => main(args.log, ferrule_host_selector::run(args)),
-            Self::Ipam(args) => main(args.log, ferrule_ipam::run(args)),
-            Self::DataRenderer(args) => main(args.log, ferrule_data_renderer::run(args)),
+            Self::Reconciler(args) => {
+                server_main("ferrule-reconciler", args.log, ferrule_reconciler::run(*args))
+            }
+            Self::HostSelector(args) => {
+                server_main("ferrule-host-selector", args.log, ferrule_host_selector::run(args))
+            }
+            Self::Ipam(args) => server_main("ferrule-ipam", args.log, ferrule_ipam::run(args)),
+            Self::DataRenderer(args) => {
+                server_main("ferrule-data-renderer", args.log, ferrule_data_renderer::run(args))
+            }
         }
     }
 }

@@ -34,6 +34,11 @@ impl Layout {
         self.0.join(format!("{process}.pid"))
     }
 
+    /// Holds the address of a server's probes and metrics.
+    pub fn http(&self, server: &str) -> PathBuf {
+        self.0.join(format!("{server}.http"))
+    }
+
     /// Keys and etcd's data, readable by the user alone.
     pub fn state(&self) -> PathBuf {
         self.0.join(".ferrule-state")
@@ -51,7 +56,10 @@ impl Layout {
 
     /// What is of no use once the sandbox has stopped. A stale pid file is worse: it names a stranger.
     fn transient(&self) -> impl Iterator<Item = PathBuf> {
-        Self::processes().map(|name| self.pid(name)).chain([self.kubeconfig(), self.state()])
+        Self::processes()
+            .map(|name| self.pid(name))
+            .chain(servers::NAMES.map(|name| self.http(name)))
+            .chain([self.kubeconfig(), self.state()])
     }
 
     fn all(&self) -> impl Iterator<Item = PathBuf> {

@@ -1,5 +1,6 @@
 //! Ferrule's four servers, each a process of its own.
 
+use std::cell::Cell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -7,10 +8,10 @@ use futures::future::try_join_all;
 
 use crate::Error;
 use crate::control_plane::ControlPlane;
-use crate::folder::Layout;
+use crate::folder::{Layout, write_private};
 use crate::pki::{Authority, Identity, LOOPBACK};
 use crate::probe::{self, Handshake};
-use crate::process::{Command, Supervisor};
+use crate::process::{Command, Supervisor, free_port};
 use crate::webhooks::Webhooks;
 
 const RECONCILER: &str = "ferrule-reconciler";
@@ -39,8 +40,14 @@ pub async fn start(
     let handshake = Handshake::new(&caller)?;
     let ports = try_join_all(SERVICES.map(async |name| {
         let tls = authority.program(name, LOOPBACK)?.write(layout, name)?;
-        let command = |port| serve(name, &tls).flag("listen", format!("127.0.0.1:{port}"));
-        supervisor.listen(name, command, |port| handshake.succeeds(port)).await
+        let http = Cell::new(0);
+        let command = |port| {
+            // A port of 0 still works, if only without a known address.
+            http.set(free_port().unwrap_or_default());
+            serve(name, &tls).flag("listen", address(port)).flag("health-addr", address(http.get()))
+        };
+        let port = supervisor.listen(name, command, |port| handshake.succeeds(port)).await?;
+        publish(layout, name, http.get()).map(|()| port)
     }))
     .await?;
 
@@ -55,11 +62,19 @@ pub async fn start(
                 services.map(|(name, port)| format!("--{}=https://127.0.0.1:{port}", short(name))),
             )
             .flag("kubeconfig", &kubeconfig)
-            .flag("health-addr", format!("127.0.0.1:{port}"))
+            .flag("health-addr", address(port))
             .args(&webhook_args)
             .args(reconciler_args)
     };
-    supervisor.listen(RECONCILER, command, probe::readyz).await.map(drop)
+    publish(layout, RECONCILER, supervisor.listen(RECONCILER, command, probe::readyz).await?)
+}
+
+fn address(port: u16) -> String {
+    format!("127.0.0.1:{port}")
+}
+
+fn publish(layout: &Layout, server: &str, port: u16) -> Result<(), Error> {
+    write_private(&layout.http(server), &format!("{}\n", address(port)))
 }
 
 /// A server's name as a subcommand, and as the reconciler's flag for it.

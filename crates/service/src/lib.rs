@@ -31,7 +31,7 @@ pub use log::{LogArgs, LogFormat};
 pub use process::{main, server_main, shutdown_signal};
 pub use renewing::{Renewing, Source};
 pub use server::{Server, ServerArgs, serve};
-pub use tls::{RECONCILER_NAME, TlsArgs, install_crypto};
+pub use tls::{RECONCILER_NAME, TlsArgs, crypto, install_crypto};
 pub use tokio_util::sync::CancellationToken;
 
 /// The largest gRPC message, 64 MiB: some 200,000 hosts with 300 bytes of labels each.

@@ -93,13 +93,18 @@ fn credentials(
     let mut roots = RootCertStore::empty();
     authorities.into_iter().try_for_each(|authority| roots.add(authority))?;
     let roots = Arc::new(roots);
-    let mut server = ServerConfig::builder()
-        .with_client_cert_verifier(WebPkiClientVerifier::builder(roots.clone()).build()?)
+    let provider = Arc::new(crypto());
+    let verifier = WebPkiClientVerifier::builder_with_provider(roots.clone(), provider.clone());
+    let mut server = ServerConfig::builder_with_provider(provider.clone())
+        .with_safe_default_protocol_versions()?
+        .with_client_cert_verifier(verifier.build()?)
         .with_single_cert(chain.clone(), key.clone_key())?;
     // A resumed session would skip the check of a client certificate that has since expired.
     server.session_storage = Arc::new(rustls::server::NoServerSessionStorage {});
-    let mut client =
-        ClientConfig::builder().with_root_certificates(roots).with_client_auth_cert(chain, key)?;
+    let mut client = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_client_auth_cert(chain, key)?;
     (server.alpn_protocols, client.alpn_protocols) = (vec![b"h2".into()], vec![b"h2".into()]);
     Ok(Credentials { acceptor: Arc::new(server).into(), connector: Arc::new(client).into() })
 }
@@ -126,10 +131,16 @@ impl PemFile {
     }
 }
 
-/// Makes ring the process's provider of cryptography, which `reqwest` needs to have been chosen.
+/// The provider of cryptography.
+#[expect(deprecated, reason = "ring is the workspace's only provider")]
+pub fn crypto() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// Makes [`crypto`] the process's default, which `reqwest` needs to have been chosen.
 pub fn install_crypto() {
-    // Asking for a builder installs the only provider that is compiled in.
-    drop(ClientConfig::builder());
+    // This fails only if there is one already.
+    drop(crypto().install_default());
 }
 
 /// Whether a certificate, which the handshake has already verified, is the reconciler's.

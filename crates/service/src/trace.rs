@@ -40,6 +40,11 @@ impl Parent {
         Self(SpanContext::new(trace_id.into(), span_id, flags, false, TraceState::NONE))
     }
 
+    /// The id of its trace, for a log line.
+    pub fn trace_id(&self) -> String {
+        self.0.trace_id().to_string()
+    }
+
     fn with_span(&self, span_id: SpanId) -> Self {
         let (flags, state) = (self.0.trace_flags(), self.0.trace_state().clone());
         Self(SpanContext::new(self.0.trace_id(), span_id, flags, false, state))
@@ -113,9 +118,8 @@ impl Span {
         self.status = Status::error(cause);
     }
 
-    /// The id of its first trace, for a log line.
-    pub fn trace_id(&self) -> Option<String> {
-        self.parents.first().map(|parent| parent.0.trace_id().to_string())
+    pub(crate) fn trace_id(&self) -> Option<String> {
+        self.parents.first().map(Parent::trace_id)
     }
 
     /// Names this span as the parent of whatever answers a request with these headers.

@@ -7,5 +7,5 @@ use ferrule_host_selector::{Args, run};
 
 fn main() -> ExitCode {
     let args = Args::parse();
-    ferrule_service::main(args.log, run(args))
+    ferrule_service::server_main("ferrule-host-selector", args.log, run(args))
 }

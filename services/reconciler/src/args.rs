@@ -40,8 +40,8 @@ pub struct Args {
     #[command(flatten)]
     pub(crate) tls: TlsArgs,
 
-    /// Where to serve /healthz and /readyz
-    #[arg(long, value_name = "ADDR", default_value = ":9440", value_parser = go::listen_address)]
+    /// Where to serve /healthz, /readyz and /metrics over HTTP
+    #[arg(long, value_name = "ADDR", default_value = ":9440", value_parser = ferrule_service::listen_address)]
     pub(crate) health_addr: SocketAddr,
 
     #[command(flatten)]

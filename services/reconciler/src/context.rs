@@ -12,6 +12,7 @@ use crate::{
     placement::Placement,
     secret::SecretMeta,
     services::Services,
+    telemetry::Journeys,
     workload::Workloads,
 };
 
@@ -25,6 +26,7 @@ pub struct Context {
     pub workloads: Workloads,
     pub control_planes: ControlPlanes,
     pub brakes: Brakes,
+    pub journeys: Journeys,
 }
 
 impl Context {
@@ -40,6 +42,7 @@ impl Context {
             placement: Placement::default(),
             measurements: Measurements::default(),
             brakes: Brakes::default(),
+            journeys: Journeys::default(),
             settings,
             cache,
             writer,

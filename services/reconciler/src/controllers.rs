@@ -4,28 +4,46 @@
 
 use std::sync::Arc;
 
+use ferrule_service::{
+    metrics,
+    trace::{self, Parent},
+};
 use futures::FutureExt;
-use tracing::info;
+use tracing::{Span, info};
 
 use crate::{
+    cache::Cache,
     capacity, cluster,
     context::Context,
     crd_migration, data, data_template,
-    engine::{Cached, Index, Pace, Queue, Store},
+    engine::{Cached, Index, Key, Pace, Queue, Store},
     index, janitor, label_sync, machine, machine_template,
     meta::Meta,
-    placement, pool, remediation,
+    placement, pool, remediation, telemetry,
 };
 
-/// A queue whose passes call the module's `reconcile`.
+/// A queue whose passes call the module's `reconcile`, in the trace that `$trace` finds for the key.
 macro_rules! queue {
-    ($context:ident, $module:ident, $pace:ident) => {{
+    ($context:ident, $module:ident, $pace:ident) => {
+        queue!($context, $module, $pace, |_, _| None)
+    };
+    ($context:ident, $module:ident, $pace:ident, $trace:expr) => {{
         let context = $context.clone();
         Queue::new(stringify!($module), Pace::$pace, move |pass| {
             let context = context.clone();
-            async move { $module::reconcile(&context, &pass).await }.boxed()
+            async move {
+                let parents = trace_of(&context.cache, &pass.key, $trace);
+                trace::serving(parents, $module::reconcile(&context, &pass)).await
+            }
+            .boxed()
         })
     }};
+}
+
+fn trace_of(cache: &Cache, key: &Key, find: fn(&Cache, &Key) -> Option<Parent>) -> Vec<Parent> {
+    let parent = find(cache, key);
+    Span::current().record("trace_id", parent.as_ref().map(Parent::trace_id));
+    parent.into_iter().collect()
 }
 
 /// Starts each controller once its caches, and those of the ones above it, are filled.
@@ -41,6 +59,7 @@ pub async fn start(context: Arc<Context>) {
     for_each_group(&pools, &cache.ip_addresses, index::POOL);
     for_each_group(&pools, &cache.capi_claims, index::POOL);
     for_each_group(&pools, &cache.capi_addresses, index::POOL);
+    metrics::collect(telemetry::Fleet(context.clone()));
     info!("serving pools");
 
     cache.ready_for_clusters().await;
@@ -52,15 +71,15 @@ pub async fn start(context: Arc<Context>) {
     for_each(&templates, &cache.data_templates);
     for_each_group(&templates, &cache.data_claims, index::TEMPLATE);
     for_each_group(&templates, &cache.data, index::TEMPLATE);
-    let data = queue!(context, data, Single);
+    let data = queue!(context, data, Single, telemetry::of_data);
     for_each(&data, &cache.data);
     for_each_group(&data, &cache.ip_claims, index::DATA);
     for_each_group(&data, &cache.capi_claims, index::DATA);
-    for_each(&queue!(context, machine, Single), &cache.metal3_machines);
-    for_each(&queue!(context, label_sync, Single), &cache.metal3_machines);
+    for_each(&queue!(context, machine, Single, telemetry::of_machine), &cache.metal3_machines);
+    for_each(&queue!(context, label_sync, Single, telemetry::of_machine), &cache.metal3_machines);
     for_each(&queue!(context, machine_template, Batch), &cache.machine_templates);
     for_each_group(&queue!(context, capacity, Batch), &cache.machine_templates, index::ALL);
-    for_each(&queue!(context, remediation, Single), &cache.remediations);
+    for_each(&queue!(context, remediation, Single, telemetry::of_remediation), &cache.remediations);
     for_each(&queue!(context, janitor, Single), &cache.hosts);
     info!("serving machines");
 }

@@ -29,6 +29,7 @@ use crate::{
     meta::{Edit, Meta},
     note,
     services::ServiceError,
+    telemetry::{Route, Step, Track},
 };
 
 /// Why the Secrets are not there.
@@ -47,6 +48,7 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let (view, effects) = (context.view(pass), context.effects(pass));
     let claims = Claim::find(view, index::DATA, &pass.key.name);
     let Some(data) = view.subject::<Metal3Data>() else {
+        context.journeys.follow(Track::Data, &pass.key, None, None);
         if claims.is_empty() {
             pass.forget();
         }
@@ -71,6 +73,7 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         Ok(Need::Rendering) => render(context, view, &observed, &mut plan, now).await,
         Err(stop) => Err(stop),
     };
+    trace_wait(context, &observed, &outcome);
     let retry = match &outcome {
         Err(Stop::Service(error)) => Next::Failed(error.to_string()),
         // A Secret without a cluster label is not watched.
@@ -78,6 +81,29 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         _ => Next::Idle,
     };
     effects.conclude(plan, |failure| report(&observed, outcome, failure, now)).await.and(retry)
+}
+
+/// Shows a wait for addresses in the machine's trace.
+fn trace_wait(context: &Context, observed: &Observed, outcome: &Result<(), Stop>) {
+    const STEP: Step = Step::Named("address");
+    let is_for_address = |reason: &str| [leases::WAITING, leases::FAILED].contains(&reason);
+    let (journeys, key) = (&context.journeys, observed.data.key());
+    let fault = match outcome {
+        Err(Stop::Waiting(reason, _)) if is_for_address(reason) => None,
+        Err(Stop::Failed(reason, message)) if is_for_address(reason) => {
+            Some((*reason, message.clone()))
+        }
+        Err(Stop::Silent | Stop::Service(_)) => return,
+        _ => return journeys.follow(Track::Data, &key, None, None),
+    };
+    let mut conditions = observed.data.status.iter().flat_map(|status| &status.conditions);
+    let reported = conditions.find(|it| is_for_address(&it.reason));
+    let mut route = observed.metal3_machine.as_deref().and_then(Route::of_machine);
+    route
+        .iter_mut()
+        .for_each(|it| it.reported = reported.map(|it| (STEP, it.last_transition_time.0)));
+    journeys.follow(Track::Data, &key, route, None);
+    journeys.wait(Track::Data, &key, Some(STEP), fault);
 }
 
 #[derive(Debug, PartialEq)]

@@ -12,6 +12,7 @@
 mod bus;
 mod effects;
 mod key;
+mod measure;
 mod plan;
 mod queue;
 mod store;

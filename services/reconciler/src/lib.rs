@@ -46,17 +46,19 @@ mod remediation;
 mod reuse;
 mod secret;
 mod services;
+mod telemetry;
 mod trail;
 mod webhook;
 mod workload;
 
-use std::{error::Error as StdError, net::SocketAddr, path::Path, sync::Arc};
+use std::{error::Error as StdError, path::Path, sync::Arc};
 
 pub use args::Args;
-use axum::{Router, routing::get};
+use ferrule_service::{metrics, serve_health};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 pub use leader::ElectionError;
-use tokio::{net::TcpListener, time::timeout};
+use prometheus_client::metrics::gauge::Gauge;
+use tokio::time::timeout;
 use tracing::info;
 
 use crate::{cache::Cache, context::Context, engine::Writer, leader::Election, services::Services};
@@ -72,8 +74,8 @@ pub enum Error {
     Service { service: &'static str, source: ferrule_service::Error },
     #[error(transparent)]
     Providers(ferrule_providers::Error),
-    #[error("cannot serve health checks on {address}")]
-    Health { address: SocketAddr, source: std::io::Error },
+    #[error("cannot serve health checks and metrics")]
+    Health(#[source] ferrule_service::Error),
     #[error("cannot serve webhooks")]
     Webhooks(#[source] Box<dyn StdError + Send + Sync>),
     #[error(transparent)]
@@ -87,17 +89,22 @@ pub async fn run(args: Args) -> Result<(), Error> {
     let shutdown = ferrule_service::shutdown_signal().map_err(Error::Signals)?;
     info!(version = env!("CARGO_PKG_VERSION"), "starting");
     args.ignored.report();
-    let services = Services::new(&args)?;
+    let cache = Arc::new(Cache::default());
+    let services = Services::new(&args, cache.clone())?;
     let config = configure(args.kubeconfig.as_deref()).await.map_err(Error::Kubernetes)?;
     let connect = || Writer::new(config.clone()).map_err(|error| Error::Kubernetes(error.into()));
-    let (cache, mut writer) = (Arc::new(Cache::default()), connect()?);
+    let mut writer = connect()?;
     cache.connect(&mut writer);
+    let known = cache.clone();
+    writer.attribute = Box::new(move |write| telemetry::of_write(&known, write));
     let writer = Arc::new(writer);
 
     // Before the health checks, so that a ready replica is one whose webhooks answer.
     let webhooks = webhook::start(&args.webhook, cache.pools.clone());
     webhooks.await.map_err(|error| Error::Webhooks(error.into()))?;
-    let health = serve_health(args.health_addr).await?;
+    // Readiness waits for neither the Lease nor a cache: filling one may need the conversion webhook.
+    // The port is held until the process ends, which the leader's identity relies on.
+    let health = serve_health(args.health_addr).map_err(Error::Health)?;
     let election =
         Election::new(args.election, &args.settings, health, connect()?, writer.tenure.clone())
             .map_err(Error::Election)?;
@@ -118,6 +125,8 @@ pub async fn run(args: Args) -> Result<(), Error> {
 /// Waits to be elected, and then runs the controllers on caches that are listed afresh.
 async fn lead(context: Context, election: Option<&Election>) -> ElectionError {
     let (client, namespace) = (context.writer.client(), context.settings.namespace());
+    let leading =
+        metrics::register("leader", "1 on the replica that writes", Gauge::<i64>::default());
     if let Some(election) = election {
         tokio::select! {
             () = election.win() => {}
@@ -125,24 +134,13 @@ async fn lead(context: Context, election: Option<&Election>) -> ElectionError {
         }
         context.cache.pools.distrust();
     }
+    leading.set(1);
     context.cache.watch(&client, namespace);
     tokio::spawn(controllers::start(Arc::new(context)));
     match election {
         Some(election) => election.keep().await,
         None => std::future::pending().await,
     }
-}
-
-/// Listens until the process ends, which the leader's identity relies on.
-///
-/// Readiness waits for neither the Lease nor a cache: filling one may need the conversion webhook.
-async fn serve_health(address: SocketAddr) -> Result<SocketAddr, Error> {
-    let failed = |source| Error::Health { address, source };
-    let listener = TcpListener::bind(address).await.map_err(failed)?;
-    let bound = listener.local_addr().map_err(failed)?;
-    let routes = Router::new().route("/healthz", get("ok")).route("/readyz", get("ok"));
-    tokio::spawn(axum::serve(listener, routes).into_future());
-    Ok(bound)
 }
 
 async fn configure(

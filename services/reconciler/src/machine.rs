@@ -14,6 +14,7 @@ mod stage;
 mod status;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 use ferrule_api::{names::finalizer, v1beta2::Metal3Machine};
 use jiff::Timestamp;
@@ -33,9 +34,9 @@ use crate::{
 
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let view = context.view(pass);
-    let Some(machine) =
-        view.subject::<Metal3Machine>().filter(|it| context.settings.acts_on(&**it))
-    else {
+    let machine = view.subject::<Metal3Machine>().filter(|it| context.settings.acts_on(&**it));
+    trace::follow(&context.journeys, &pass.key, machine.as_deref());
+    let Some(machine) = machine else {
         context.placement.withdraw(&pass.key);
         return Next::Idle;
     };
@@ -53,9 +54,11 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         Ok(()) => decide(&observed, &mut plan, now),
         Err(_) => Stage::Undecided,
     };
+    trace::wait(&context.journeys, &pass.key, &stage);
     if stage == Stage::NeedsHost {
         let request = Request::observe(view, &observed.metal3_machine, &observed.lineage);
         stage = holding::place(&observed, context.placement.ask(view, request), &mut plan);
+        trace::wait(&context.journeys, &pass.key, &stage);
     } else {
         context.placement.withdraw(&pass.key);
     }

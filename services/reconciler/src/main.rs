@@ -7,5 +7,5 @@ use ferrule_reconciler::{Args, run};
 
 fn main() -> ExitCode {
     let args = Args::parse();
-    ferrule_service::main(args.log, run(args))
+    ferrule_service::server_main("ferrule-reconciler", args.log, run(args))
 }

@@ -16,6 +16,7 @@ use ferrule_api::{
     v1beta2::{Metal3DataTemplate, Metal3Machine},
 };
 use ferrule_proto::selector::v1::HostRequest;
+use ferrule_service::trace;
 use ferrule_wire::selector::{self as wire, Subject};
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -28,6 +29,7 @@ use crate::{
     lineage::Lineage,
     meta::Meta,
     reuse::Group,
+    telemetry,
 };
 
 /// What a machine needs.
@@ -70,7 +72,10 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         return Next::After(rest);
     }
     let Some(batch) = placement.batch(view) else { return Next::Idle };
-    let (answers, next) = match context.services.select(batch.call(view)).await {
+    let machines = batch.requests.iter().map(|request| &*request.wanted.machine_name);
+    let traces = telemetry::of_machines(view.cache, &pass.key.namespace, machines);
+    let call = trace::serving(traces, context.services.select(batch.call(view)));
+    let (answers, next) = match call.await {
         Ok(outcomes) => batch.vet(outcomes),
         Err(error) => {
             let cause = error.to_string();

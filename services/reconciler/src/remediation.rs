@@ -28,6 +28,7 @@ use crate::{
     meta::Meta,
     note,
     pairing::Hosts,
+    telemetry::Track,
 };
 
 struct Observed {
@@ -46,7 +47,10 @@ struct Observed {
 
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let view = context.view(pass);
-    let Some(remediation) = view.subject::<Metal3Remediation>() else { return Next::Idle };
+    let Some(remediation) = view.subject::<Metal3Remediation>() else {
+        context.journeys.follow(Track::Remediation, &pass.key, None, None);
+        return Next::Idle;
+    };
     let mut observed = Observed::from_cache(view, remediation);
     let is_ours = match &observed.machine {
         Some(machine) => context.settings.acts_on(&**machine),
@@ -89,6 +93,7 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
             next => return next,
         }
     }
+    report::trace(&context.journeys, &observed, &outcome);
     let now = Timestamp::now();
     let next =
         effects.conclude(plan, |failure| report::status(&observed, &outcome, failure, now)).await;

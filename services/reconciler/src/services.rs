@@ -2,6 +2,8 @@
 
 mod ipam;
 
+use std::sync::Arc;
+
 use ferrule_proto::{
     renderer::v1::{self as renderer, data_renderer_client::DataRendererClient},
     selector::v1::{self as selector, host_selector_client::HostSelectorClient},
@@ -11,7 +13,7 @@ use ferrule_service::{Channel, MAX_MESSAGE_BYTES};
 use tonic::{Response, Status};
 
 pub use self::ipam::Ipam;
-use crate::{Args, Error};
+use crate::{Args, Error, cache::Cache};
 
 const SELECTOR: &str = "host-selector";
 const RENDERER: &str = "data-renderer";
@@ -29,6 +31,8 @@ impl ServiceError {
 }
 
 pub struct Services {
+    /// For the traces of the machines that a call serves.
+    cache: Arc<Cache>,
     selector: HostSelectorClient<Channel>,
     providers: Registry,
     renderer: DataRendererClient<Channel>,
@@ -36,11 +40,12 @@ pub struct Services {
 
 impl Services {
     /// Connects to nothing yet: a service that is down is a condition, not a failure to start.
-    pub fn new(args: &Args) -> Result<Self, Error> {
+    pub fn new(args: &Args, cache: Arc<Cache>) -> Result<Self, Error> {
         let channel = |service, url| {
             Channel::new(url, &args.tls).map_err(|source| Error::Service { service, source })
         };
         Ok(Self {
+            cache,
             selector: HostSelectorClient::new(channel(SELECTOR, &args.host_selector)?)
                 .max_decoding_message_size(MAX_MESSAGE_BYTES),
             providers: Registry::new(Some(&args.ipam), &args.ipam_providers, &args.tls)

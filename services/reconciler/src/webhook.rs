@@ -68,7 +68,7 @@ pub async fn start(args: &Args, pools: Arc<Store<IPPool>>) -> Result<(), Error> 
     if port == 0 {
         return Ok(());
     }
-    let server = Server::new(args, pools).await?;
+    let server = Server::new(args, pools)?;
     let addresses: Vec<SocketAddr> = match args.webhook_host {
         Some(host) => vec![(host, port).into()],
         // The first takes both families. The second is for a kernel without IPv6.
@@ -93,12 +93,12 @@ struct Server {
 }
 
 impl Server {
-    async fn new(args: &Args, pools: Arc<Store<IPPool>>) -> Result<Arc<Self>, Error> {
+    fn new(args: &Args, pools: Arc<Store<IPPool>>) -> Result<Arc<Self>, Error> {
         let hooks = hooks();
         let routes = hooks.iter().flat_map(Hook::routes);
         let routes = routes.map(|(path, phase)| (path, Route::Admit(phase)));
         let routes = routes.chain([(CONVERT_PATH.into(), Route::Convert)]).collect();
-        Ok(Arc::new(Self { tls: Tls::load(args).await?, routes, pools }))
+        Ok(Arc::new(Self { tls: tls::load(args)?, routes, pools }))
     }
 
     async fn accept(self: Arc<Self>, listener: TcpListener) {
@@ -123,7 +123,7 @@ impl Server {
 
     async fn serve(self: Arc<Self>, stream: TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
-        let stream = timeout(DEADLINE, self.tls.acceptor().await.accept(stream)).await??;
+        let stream = timeout(DEADLINE, self.tls.current().accept(stream)).await??;
         let service = service_fn(|request| async {
             Ok::<_, Infallible>(match self.answer(request).await {
                 Ok(json) => response(StatusCode::OK, "application/json", json),

@@ -1,9 +1,6 @@
 //! Flag values as Go programs read them, so that CAPM3's command line carries over.
 
-use std::{
-    net::{AddrParseError, SocketAddr},
-    time::Duration,
-};
+use std::time::Duration;
 
 use jiff::SignedDuration;
 
@@ -22,13 +19,4 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
     parsed
         .filter(|duration| sane.contains(duration))
         .ok_or("it must be from 1ms to 24h, written like 15s or 1m30s")
-}
-
-/// `:9440` is every interface.
-pub fn listen_address(text: &str) -> Result<SocketAddr, AddrParseError> {
-    match text.rsplit_once(':') {
-        Some(("", port)) => format!("0.0.0.0:{port}").parse(),
-        Some(("localhost", port)) => format!("127.0.0.1:{port}").parse(),
-        _ => text.parse(),
-    }
 }

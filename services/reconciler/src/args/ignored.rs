@@ -7,7 +7,8 @@ use tracing::warn;
 const NO_WORKERS: &str =
     "there is no pool of workers; each API server gets at most 32 requests at a time";
 const NO_RATE: &str = "each API server gets at most 32 requests at a time, at any rate";
-const NO_DIAGNOSTICS: &str = "there is no metrics or profiling endpoint";
+const NO_DIAGNOSTICS: &str =
+    "metrics are served on --health-addr, and there is no profiling endpoint";
 const LOGGING: &str = "RUST_LOG and --log-format set how to log";
 
 const FLAGS: &[(&str, &str)] = &[

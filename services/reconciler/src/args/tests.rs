@@ -18,7 +18,7 @@ fn a_capm3_command_line_is_accepted() {
     .unwrap();
     assert!(args.settings.host_named_claims);
     assert_eq!(args.settings.namespace(), None);
-    assert_eq!(args.health_addr.to_string(), "0.0.0.0:9440");
+    assert_eq!(args.health_addr.to_string(), "[::]:9440");
     assert_eq!(args.log.log_format, ferrule_service::LogFormat::Json);
     let ignored: Vec<_> = args.ignored.0.iter().map(|(flag, _)| *flag).collect();
     assert_eq!(ignored, ["sync-period", "diagnostics-address", "insecure-diagnostics", "v"]);

@@ -20,7 +20,8 @@ use crate::{
     note,
 };
 
-const WAITING: &str = "WaitingForAddress";
+pub const WAITING: &str = "WaitingForAddress";
+pub const FAILED: &str = "AllocationFailed";
 
 /// Whether a claim says that it was made for another machine.
 fn is_anothers(observed: &Observed, claim: &Claim) -> bool {
@@ -217,7 +218,7 @@ impl Wants<'_> {
         }
         if let Some(error) = claim.error() {
             return Err(Stop::Failed(
-                "AllocationFailed",
+                FAILED,
                 format!("IP Allocation for {pool} failed : {error} ({claim})"),
             ));
         }

@@ -7,13 +7,14 @@ use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Durati
 
 use futures::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
+use prometheus_client::metrics::gauge::Gauge;
 use tokio::{
     sync::Notify,
     time::{Instant, sleep, timeout_at},
 };
-use tracing::{Instrument, info_span, warn};
+use tracing::{Instrument, field, info_span, warn};
 
-use super::{Key, Pass};
+use super::{Key, Pass, measure};
 
 /// When the next pass should run, if no change brings it on sooner.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,6 +81,7 @@ pub struct Queue {
     pace: Pace,
     handler: Box<Handler>,
     wakers: Mutex<HashMap<Key, Arc<Notify>>>,
+    depth: Gauge,
 }
 
 impl Queue {
@@ -88,7 +90,13 @@ impl Queue {
         pace: Pace,
         handler: impl Fn(Arc<Pass>) -> BoxFuture<'static, Next> + Send + Sync + 'static,
     ) -> Arc<Self> {
-        Arc::new(Self { name, pace, handler: Box::new(handler), wakers: Mutex::default() })
+        Arc::new(Self {
+            name,
+            pace,
+            handler: Box::new(handler),
+            wakers: Mutex::default(),
+            depth: measure::depth(name),
+        })
     }
 
     /// Sees to it that a pass for `key` starts after this call.
@@ -110,16 +118,22 @@ impl Queue {
             // This pass sees whatever an earlier wake was about.
             waker.notified().now_or_never();
             let pass = Arc::new(Pass::new(key.clone(), timers.take_due(started), waker.clone()));
-            let span = info_span!(parent: None, "reconcile", controller = self.name, object = %key);
+            let span = info_span!(parent: None, "reconcile", controller = self.name, object = %key, trace_id = field::Empty);
+            self.depth.inc();
             let next = AssertUnwindSafe((self.handler)(pass.clone()).instrument(span.clone()))
                 .catch_unwind()
                 .await
                 .unwrap_or_else(|_| Next::Failed("the pass panicked; please report this".into()));
+            measure::pass(self.name, &next, started.elapsed());
+            let is_retried = matches!(next, Next::Retry | Next::Failed(_));
             let timer = span.in_scope(|| timers.plan(next, Instant::now()));
             drop(span);
 
             if self.pace == Pace::Batch {
                 sleep(started.elapsed().clamp(MIN_REST, MAX_REST)).await;
+            }
+            if !is_retried {
+                self.depth.dec();
             }
             match timer {
                 Some(at) => drop(timeout_at(at, waker.notified()).await),
@@ -131,6 +145,9 @@ impl Queue {
                         return;
                     }
                 }
+            }
+            if is_retried {
+                self.depth.dec();
             }
         }
     }

@@ -111,6 +111,11 @@ impl<K: Cached> Store<K> {
         within.map(|(_, object)| object.clone()).collect()
     }
 
+    /// Reads every object, in no order. Not for a pass.
+    pub fn peek_all(&self) -> Vec<Arc<K>> {
+        self.state.read().objects.values().cloned().collect()
+    }
+
     /// Reads an object, and wakes the pass when it appears, changes or goes.
     pub fn get(&self, pass: &Pass, key: &Key) -> Option<Arc<K>> {
         self.bus.subscribe(pass, key);

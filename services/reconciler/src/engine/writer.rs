@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, error::Error as StdError, sync::Arc, time::Duration};
 
+use ferrule_service::trace::{self, Parent};
 use kube::{
     Client,
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
@@ -15,7 +16,7 @@ use tokio::{
 use tracing::{debug, info};
 
 use super::{
-    Backoff, Cached, Key, Kind, Op, Store, Tenure, Write,
+    Backoff, Cached, Key, Kind, Op, Store, Tenure, Write, measure,
     store::{Sink, parse},
 };
 
@@ -51,13 +52,15 @@ impl ApiError {
         self.code() == Some(403)
     }
 
-    fn code(&self) -> Option<u16> {
+    pub(super) fn code(&self) -> Option<u16> {
         match self {
             Self::Refused(status) => Some(status.code),
             _ => None,
         }
     }
 }
+
+type Attribute = dyn Fn(&Write) -> Option<Parent> + Send + Sync;
 
 /// A client of one API server. Every reply goes to the cache before the caller sees it, so the
 /// next pass counts the write as done, however far the watch lags.
@@ -69,6 +72,8 @@ pub struct Writer {
     permits: Semaphore,
     /// A workload cluster's writer shares the management cluster's.
     pub tenure: Tenure,
+    /// Finds the trace of a write whose pass works for none.
+    pub attribute: Box<Attribute>,
 }
 
 impl Writer {
@@ -84,6 +89,7 @@ impl Writer {
             sinks: HashMap::new(),
             permits: Semaphore::new(IN_FLIGHT as usize),
             tenure: Tenure::default(),
+            attribute: Box::new(|_| None),
         })
     }
 
@@ -115,19 +121,28 @@ impl Writer {
 
     /// Makes one write, and logs it. Controllers go through [`Effects`](super::Effects).
     pub async fn write(&self, write: &Write) -> Result<(), ApiError> {
-        self.write_quietly(write).await?;
+        let mut parents = trace::parents();
+        if parents.is_empty() {
+            parents.extend((self.attribute)(write));
+        }
+        let trace_id = parents.first().map(Parent::trace_id);
+        trace::serving(parents, self.write_quietly(write)).await?;
         let Write { purpose, kind, key, op } = write;
         if let Op::PatchStatus(_) = op {
-            debug!(%kind, name = &*key.name, "{purpose}");
+            debug!(%kind, name = &*key.name, trace_id, "{purpose}");
         } else {
-            info!(%kind, name = &*key.name, "{purpose}");
+            info!(%kind, name = &*key.name, trace_id, "{purpose}");
         }
         Ok(())
     }
 
     pub async fn write_quietly(&self, write: &Write) -> Result<(), ApiError> {
         let Write { kind, key, op, .. } = write;
-        let reply = match self.send(request(write)).await {
+        let mut span = measure::begin(write);
+        let reply = self.send(request(write)).await;
+        measure::end(write, reply.as_ref().err(), &mut span);
+        drop(span);
+        let reply = match reply {
             Ok(reply) => reply,
             Err(error) => return Err(self.recover(write, error).await),
         };

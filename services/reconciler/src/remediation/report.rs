@@ -9,6 +9,8 @@ use super::{
 use crate::{
     condition::Verdict,
     engine::{Next, Plan, Write},
+    meta::Meta,
+    telemetry::{Journeys, Route, Step, Track},
 };
 
 const REMEDIATING: &str = "Remediating";
@@ -35,6 +37,19 @@ pub(super) fn status(
     let mut plan = Plan::of(write);
     plan.can_linger = verdict.holds;
     plan
+}
+
+/// Each wait is a span that is named for the condition's reason.
+pub(super) fn trace(journeys: &Journeys, observed: &Observed, outcome: &Outcome) {
+    let (remediation, key) = (&*observed.remediation, observed.remediation.key());
+    journeys.follow(Track::Remediation, &key, Some(Route::of_remediation(remediation)), None);
+    let (reason, fault) = match outcome {
+        Outcome::Silent | Outcome::NeedsProbe => return,
+        Outcome::Fencing(_) => ("Fencing", None),
+        Outcome::Waiting(reason, _) | Outcome::Polling(reason, _) => (*reason, None),
+        Outcome::Stopped(reason, message) => (*reason, Some((*reason, message.clone()))),
+    };
+    journeys.wait(Track::Remediation, &key, Some(Step::Reason(reason)), fault);
 }
 
 /// One timer, for the deadline. Only what lies in a workload cluster is asked for again.

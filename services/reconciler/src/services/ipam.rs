@@ -5,18 +5,20 @@ use ferrule_proto::ipam::v1::{
     UsageResponse, allocate_result::Outcome,
 };
 use ferrule_providers::Provider;
+use ferrule_service::trace::{self, Parent};
 
 use super::{ServiceError, Services, answer, each};
+use crate::{cache::Cache, telemetry};
 
 /// 2^128 has 39 digits, and a pool may have both families.
 const MAX_COUNT_DIGITS: usize = 40;
 
 #[derive(Clone, Copy)]
-pub struct Ipam<'a>(pub &'a Provider);
+pub struct Ipam<'a>(pub &'a Provider, &'a Cache);
 
 impl Services {
     pub fn ipam(&self, name: &str) -> Result<Ipam<'_>, ServiceError> {
-        self.providers.get(name).map(Ipam).ok_or_else(|| {
+        self.providers.get(name).map(|provider| Ipam(provider, &self.cache)).ok_or_else(|| {
             ServiceError(format!("no IPAM provider named {name} is registered with the reconciler"))
         })
     }
@@ -25,7 +27,10 @@ impl Services {
 impl Ipam<'_> {
     pub async fn allocate(self, request: AllocateRequest) -> Result<Vec<Outcome>, ServiceError> {
         let (service, count) = (self.0.title(), request.requests.len());
-        let response = answer(&service, self.0.client().allocate(request).await)?;
+        let traces =
+            self.traces(request.pool.as_ref(), request.requests.iter().map(|it| &*it.machine_name));
+        let response =
+            answer(&service, trace::serving(traces, self.0.client().allocate(request)).await)?;
         if let Some(invalid) = &response.invalid_pool {
             // The service names the field as its contract does; users know it as the IPPool does.
             let failure = Failure {
@@ -43,8 +48,19 @@ impl Ipam<'_> {
         request: ReleaseRequest,
     ) -> Result<Vec<ReleaseResult>, ServiceError> {
         let (service, count) = (self.0.title(), request.releases.len());
-        let response = answer(&service, self.0.client().release(request).await)?;
+        let traces =
+            self.traces(request.pool.as_ref(), request.releases.iter().map(|it| &*it.machine_name));
+        let response =
+            answer(&service, trace::serving(traces, self.0.client().release(request)).await)?;
         each(&service, count, response.results.into_iter().map(Some))
+    }
+
+    fn traces<'n>(
+        self,
+        pool: Option<&Pool>,
+        machines: impl Iterator<Item = &'n str>,
+    ) -> Vec<Parent> {
+        telemetry::of_machines(self.1, pool.map_or("", |pool| &pool.namespace), machines)
     }
 
     pub async fn usage(self, request: UsageRequest) -> Result<UsageResponse, ServiceError> {

@@ -49,7 +49,7 @@ impl Fixture {
     async fn new(flags: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let trusted = issue(folder.path());
-        let server = Server::new(&parse(folder.path(), flags).unwrap(), Arc::default()).await;
+        let server = Server::new(&parse(folder.path(), flags).unwrap(), Arc::default());
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
         let address = listener.local_addr().unwrap();
         tokio::spawn(server.unwrap().accept(listener));
