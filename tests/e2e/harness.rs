@@ -62,7 +62,7 @@ pub use {
     process::{Process, Sandbox, Setup, ferrule, is_alive, own},
     records::Write,
     requests::{DRY_RUN, STRICT, kind_of, with_spec},
-    runner::{Body, Test, run},
+    runner::{Body, RUNTIME, Test, run},
     serde_json::{Value, json},
     waits::eventually,
 };

@@ -22,6 +22,7 @@ mod data_release;
 mod deletion;
 mod deploy;
 mod explain;
+mod external_ipam;
 mod hosts;
 mod manifests;
 mod nodes;
@@ -53,6 +54,7 @@ fn main() -> std::process::ExitCode {
         deploy::programs::tests(),
         explain::tests(),
         explain::commands::tests(),
+        external_ipam::tests(),
         hosts::tests(),
         hosts::conflicts::tests(),
         hosts::spec::tests(),

@@ -7,11 +7,13 @@
 
 mod index;
 mod installation;
+mod leases;
 mod rules;
 mod snapshot;
 mod violation;
 
 pub use installation::Installation;
+pub use leases::{Lease, PoolRecords, pool_records};
 pub use snapshot::{ReadError, Snapshot, Unreadable};
 pub use violation::{Holds, ObjectId, Rule, Severity, Violation};
 

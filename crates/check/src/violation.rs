@@ -35,6 +35,12 @@ pub enum Rule {
     OrphanAddress,
     /// A Metal3DataClaim, Metal3Data or IP claim has outlived what it was made for.
     DanglingData,
+    /// A pool's provider has no lease on one of its addresses, or has another key's.
+    AddressWithoutLease,
+    /// A provider has a lease whose key no claim or IPAddress of the pool has.
+    LeaseWithoutClaim,
+    /// A provider did not list the leases of a pool that uses it.
+    LeasesUnread,
     /// CAPM3 or its IPAM is running beside Ferrule.
     TwoControllers,
     /// CAPM3 or its IPAM is running, and Ferrule is not.
@@ -84,6 +90,7 @@ impl Rule {
             | Self::MissingFinalizer
             | Self::CrossNamespaceReference
             | Self::Unreadable
+            | Self::LeasesUnread
             | Self::TwoControllers
             | Self::UpstreamRunning
             | Self::UpstreamWebhook
@@ -94,6 +101,8 @@ impl Rule {
             | Self::LeftoverOnHost
             | Self::DuplicateAddress
             | Self::OrphanAddress
+            | Self::AddressWithoutLease
+            | Self::LeaseWithoutClaim
             | Self::DanglingData => Holds::OnceSettled,
         }
     }

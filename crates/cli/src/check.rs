@@ -1,5 +1,7 @@
 //! `ferrule check`.
 
+mod leases;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -24,6 +26,8 @@ pub struct Args {
     /// The form of the report
     #[arg(short, long, value_enum, default_value_t = Format::Text, value_name = "FORMAT")]
     output: Format,
+    #[command(flatten)]
+    providers: leases::Args,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -33,6 +37,7 @@ enum Format {
 }
 
 pub async fn run(args: Args) -> Result<(), Failure> {
+    let registry = args.providers.registry()?;
     let mut config = match args.kubeconfig {
         Some(path) => {
             Config::from_custom_kubeconfig(
@@ -50,6 +55,11 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     let installation = Installation::read(&client).await;
     let mut violations = ferrule_check::check(&snapshot);
     violations.extend(ferrule_check::check_installation(&snapshot, &installation));
+    let (unmatched, unasked) = leases::check(&snapshot, &registry).await;
+    violations.extend(unmatched);
+    for name in unasked {
+        eprintln!("not checked, as no --ipam-provider names it: the IPAM provider {name}");
+    }
     for what in &installation.unseen {
         eprintln!("not checked, as it cannot be read: {what}");
     }

@@ -89,6 +89,9 @@ fn a_pool_keeps_its_prefix_its_strategy_and_the_addresses_in_use() {
             ("pools: [{subnet: 192.0.2.128/25}]", ""),
             ("pools: [{subnet: 192.0.2.0/25}]", "pools"),
             ("excluded: [192.0.2.200]", ""),
+            ("pools: []", "pools"),
+            ("pools: [], provider: {name: a}, preAllocations: {b: 192.0.2.7}", ""),
+            ("pools: [{subnet: 192.0.2.0/25}], provider: {name: a}", "pools"),
         ],
     );
 }

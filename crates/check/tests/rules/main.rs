@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod fleet;
+mod leases;
 
 use ferrule_api::{ObjectRef, names::annotation};
 use ferrule_check::{Holds, ObjectId, Rule, Rule::*, Snapshot, check};

@@ -134,3 +134,11 @@ fn a_random_pool_warns_that_a_cluster_will_differ() {
     let outcome = run(&[addressed(), pool("allocationStrategy: random"), two_machines()]);
     assert!(lines(&outcome.warnings)[0].contains("a cluster will pick other addresses"));
 }
+
+#[test]
+fn a_pool_with_a_provider_is_previewed_only_from_its_ranges() {
+    let outcome = run(&[addressed(), pool("provider: {name: netbox}"), two_machines()]);
+    assert!(lines(&outcome.warnings)[0].contains("the provider may pick other addresses"));
+    let bare = object("IPPool", "p", "spec: {namePrefix: p, provider: {name: netbox}}");
+    assert_refused(&[addressed(), bare, two_machines()], "come from the provider netbox");
+}

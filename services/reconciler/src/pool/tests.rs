@@ -1,3 +1,5 @@
+mod providers;
+
 use std::time::Duration;
 
 use ferrule_api::names::{annotation, finalizer, label};
