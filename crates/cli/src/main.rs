@@ -5,6 +5,7 @@ mod cluster;
 mod completions;
 mod demo;
 mod explain;
+mod ipam;
 mod plan;
 mod render;
 mod report;
@@ -51,6 +52,9 @@ enum Command {
     /// Play the sandbox's simulated neighbours in a throw-away cluster, as tests/pods does
     #[command(hide = true)]
     Simulate(simulate::Args),
+    /// Work with IPAM servers
+    #[command(subcommand)]
+    Ipam(ipam::Command),
     /// Run one of the four servers, as the sandbox does
     #[command(hide = true, subcommand)]
     Serve(Box<serve::Server>),
@@ -71,6 +75,7 @@ fn main() -> ExitCode {
         Command::Check(args) => ferrule_service::main(log, check::run(args)),
         Command::Completions(args) => completions::run(&args, &Cli::command()),
         Command::Simulate(args) => ferrule_service::main(log, simulate::run(args)),
+        Command::Ipam(command) => ferrule_service::main(log, ipam::run(command)),
         Command::Serve(server) => server.run(),
         Command::Tether { parent, program, args } => {
             let error = ferrule_sandbox::tether(parent, &program, &args);

@@ -1,4 +1,4 @@
-//! The four servers as subcommands, so that the sandbox needs no program but this one.
+//! The servers as subcommands, so that the sandbox needs no program but this one.
 
 use std::process::ExitCode;
 
@@ -9,6 +9,7 @@ pub enum Server {
     Reconciler(Box<ferrule_reconciler::Args>),
     HostSelector(ferrule_host_selector::Args),
     Ipam(ferrule_ipam::Args),
+    IpamNetbox(ferrule_ipam_netbox::Args),
     DataRenderer(ferrule_data_renderer::Args),
 }
 
@@ -22,6 +23,9 @@ impl Server {
                 server_main("ferrule-host-selector", args.log, ferrule_host_selector::run(args))
             }
             Self::Ipam(args) => server_main("ferrule-ipam", args.log, ferrule_ipam::run(args)),
+            Self::IpamNetbox(args) => {
+                server_main("ferrule-ipam-netbox", args.log, ferrule_ipam_netbox::run(args))
+            }
             Self::DataRenderer(args) => {
                 server_main("ferrule-data-renderer", args.log, ferrule_data_renderer::run(args))
             }
