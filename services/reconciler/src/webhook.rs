@@ -4,6 +4,7 @@
 //! filled, and is never waited for: filling a cache may itself need a conversion.
 
 mod args;
+mod drain;
 mod review;
 #[cfg(test)]
 mod tests;
@@ -38,7 +39,7 @@ use tokio::{
 };
 use tracing::{debug, info};
 
-use self::tls::Tls;
+use self::{drain::Traffic, tls::Tls};
 use crate::engine::Store;
 
 /// Two objects of the API server's largest, 3 MiB, and the review around them.
@@ -63,12 +64,13 @@ pub enum Error {
 
 /// Returns once the webhooks listen. They answer until the process ends, since its own last writes
 /// pass through them.
-pub async fn start(args: &Args, pools: Arc<Store<IPPool>>) -> Result<(), Error> {
+pub async fn start(args: &Args, pools: Arc<Store<IPPool>>) -> Result<Arc<Traffic>, Error> {
     let port = args.webhook_port;
     if port == 0 {
-        return Ok(());
+        return Ok(Arc::default());
     }
     let server = Server::new(args, pools)?;
+    let traffic = server.traffic.clone();
     let addresses: Vec<SocketAddr> = match args.webhook_host {
         Some(host) => vec![(host, port).into()],
         // The first takes both families. The second is for a kernel without IPv6.
@@ -77,7 +79,7 @@ pub async fn start(args: &Args, pools: Arc<Store<IPPool>>) -> Result<(), Error> 
     let listener = TcpListener::bind(&addresses[..]).await;
     tokio::spawn(server.accept(listener.map_err(|source| Error::Listen { port, source })?));
     info!(port, "serving webhooks");
-    Ok(())
+    Ok(traffic)
 }
 
 #[derive(Clone, Copy)]
@@ -90,6 +92,7 @@ struct Server {
     tls: Tls,
     routes: HashMap<String, Route>,
     pools: Arc<Store<IPPool>>,
+    traffic: Arc<Traffic>,
 }
 
 impl Server {
@@ -98,7 +101,7 @@ impl Server {
         let routes = hooks.iter().flat_map(Hook::routes);
         let routes = routes.map(|(path, phase)| (path, Route::Admit(phase)));
         let routes = routes.chain([(CONVERT_PATH.into(), Route::Convert)]).collect();
-        Ok(Arc::new(Self { tls: tls::load(args)?, routes, pools }))
+        Ok(Arc::new(Self { tls: tls::load(args)?, routes, pools, traffic: Arc::default() }))
     }
 
     async fn accept(self: Arc<Self>, listener: TcpListener) {
@@ -125,10 +128,13 @@ impl Server {
         stream.set_nodelay(true)?;
         let stream = timeout(DEADLINE, self.tls.current().accept(stream)).await??;
         let service = service_fn(|request| async {
-            Ok::<_, Infallible>(match self.answer(request).await {
-                Ok(json) => response(StatusCode::OK, "application/json", json),
-                Err((status, text)) => response(status, "text/plain", text),
-            })
+            let answer = async {
+                match self.answer(request).await {
+                    Ok(json) => response(StatusCode::OK, "application/json", json),
+                    Err((status, text)) => response(status, "text/plain", text),
+                }
+            };
+            Ok::<_, Infallible>(self.traffic.track(answer).await)
         });
         let mut connection = http1::Builder::new();
         connection.timer(TokioTimer::new()).header_read_timeout(IDLE);
