@@ -37,10 +37,24 @@ async fn an_uninstall_wipes_nothing_and_every_overlay_applies(t: &T) {
     kubectl(&["delete", "--wait=false", "--ignore-not-found", "-k", "deploy"]).await;
     t.gone(NAMESPACE, HOME).await;
     kubectl(&["apply", "-k", "deploy/rbac"]).await;
-    kubectl(&["apply", "-k", "deploy/crds"]).await;
-    t.wait_all(CRD, |crds| !crds.iter().any(Json::is_deleting)).await;
-
     let apply = ["apply", "--warnings-as-errors", "--validate=strict"];
+    let apply_all = async |items: Vec<&Value>| {
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": items});
+        fs::write(checkout.path().join("list.json"), list.to_string()).unwrap();
+        kubectl(&[&apply[..], &["-f", "list.json"]].concat()).await;
+    };
+    let shipped = checkout.render("deploy/crds").await.objects;
+    eventually("the old CRDs to go", async || {
+        let crds = t.list(CRD).await;
+        let is_gone = |crd: &&Value| crds.iter().all(|it| it.name() != crd.name());
+        let gone: Vec<_> = shipped.iter().filter(is_gone).collect();
+        if !gone.is_empty() {
+            apply_all(gone).await;
+        }
+        crds.iter().find(|it| it.is_deleting()).map_or(Ok(()), |it| Err(it.name().to_owned()))
+    })
+    .await;
+
     kubectl(&[&apply[..], &["-k", "deploy"]].concat()).await;
     assert!(t.names(METAL3_MACHINE).await.is_empty());
     t.settled().await;
@@ -55,10 +69,7 @@ async fn an_uninstall_wipes_nothing_and_every_overlay_applies(t: &T) {
             let group = object.text("/apiVersion").split('/').next().unwrap();
             !group.contains('.') || group.ends_with(".k8s.io") || group == "cert-manager.io"
         };
-        let items: Vec<_> = rendered.objects.iter().filter(is_served).collect();
-        let list = json!({"apiVersion": "v1", "kind": "List", "items": items});
-        fs::write(checkout.path().join("list.json"), list.to_string()).unwrap();
-        kubectl(&[&apply[..], &["-f", "list.json"]].concat()).await;
+        apply_all(rendered.objects.iter().filter(is_served).collect()).await;
         pods_are_admitted(&home, &rendered).await;
     }
     t.tolerate(Rule::OrphanHost);

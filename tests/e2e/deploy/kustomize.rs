@@ -58,7 +58,7 @@ impl Checkout {
     pub async fn render(&self, folder: &str) -> Rendered {
         let text = self.kubectl(Path::new("/dev/null"), &["kustomize", folder]).await;
         let objects = ferrule_sandbox::parse_manifest(folder, &text).unwrap();
-        Rendered { folder: folder.into(), text, objects }
+        Rendered { folder: folder.into(), objects }
     }
 
     /// The default, every overlay, and the manual's own kustomization.
@@ -102,7 +102,6 @@ fn copy(from: &Path, to: &Path) {
 
 pub struct Rendered {
     pub folder: String,
-    pub text: String,
     pub objects: Vec<Value>,
 }
 

@@ -8,6 +8,8 @@ use super::kustomize::{Rendered, root};
 use crate::harness::*;
 
 const RECONCILER: &str = "ferrule-reconciler";
+/// The monitoring overlay's, and none of Ferrule's programs.
+const COLLECTOR: &str = "ferrule-collector";
 const NAME: &str = "app.kubernetes.io/name";
 
 /// Each promise that `rendered` breaks, with the object that breaks it.
@@ -18,7 +20,7 @@ pub fn broken(rendered: &Rendered) -> Vec<String> {
         broken.extend(unkept.map(|(_, promise)| format!("{subject} should {promise}")));
     };
     note("the output", of_the_whole(rendered));
-    for deployment in rendered.all("Deployment") {
+    for deployment in rendered.all("Deployment").filter(|it| it.name() != COLLECTOR) {
         note(deployment.name(), of_a_server(rendered, deployment));
         if deployment.name() != RECONCILER {
             note(deployment.name(), of_a_service(rendered, deployment));
@@ -37,7 +39,6 @@ fn of_the_whole(rendered: &Rendered) -> Vec<(bool, &'static str)> {
         clients.flat_map(|it| it.items("/spec/dnsNames")).map(|name| name.text("")).collect();
     let has_own = rendered.find("Secret", "ferrule-reconciler-tls").is_some();
     vec![
-        (!rendered.text.contains("${"), "have no variables"),
         (rendered.all("Deployment").count() >= 4, "have the four servers"),
         (ferrule_reconciler::Args::try_parse_from(args).is_ok(), "give the reconciler valid flags"),
         (has_own || client_names == [RECONCILER].into(), "make only the reconciler a client"),
@@ -117,7 +118,10 @@ fn of_any_object(rendered: &Rendered, object: &Value) -> Vec<(bool, &'static str
     };
     let is_found = object["metadata"]["namespace"].is_string()
         || object.label("app.kubernetes.io/part-of") == Some("ferrule");
+    // Other programs' configuration files have variables of their own.
+    let is_whole = object["kind"] == "ConfigMap" || !object.to_string().contains("${");
     vec![
+        (is_whole, "have no variables"),
         (hooks.all(is_trusted), "call a Service that exists, and know its CA"),
         (is_found, "have the label by which an uninstall finds it"),
     ]
