@@ -97,7 +97,7 @@ async fn objects_have_the_names_finalizers_and_owners_of_capm3(t: &T) {
     let infra = one_machine(t).await;
     assert_eq!(infra.annotation("metal3.io/BareMetalHost"), Some(format!("{}/h0", t.ns).as_str()));
     let in_cluster: [(_, _, &[&str], &[&str]); 10] = [
-        (METAL3_CLUSTER, "c", &["metal3cluster.infrastructure.cluster.x-k8s.io"], &["Cluster/c*"]),
+        (METAL3_CLUSTER, "c", &["metal3cluster.infrastructure.cluster.x-k8s.io"], &["Cluster/c"]),
         (METAL3_MACHINE, "infra", &[MACHINE_FINALIZER], &["Machine/m*"]),
         (DATA_CLAIM, "infra", &[CLAIM_FINALIZER, MACHINE_FINALIZER], &["Metal3Machine/infra*"]),
         (

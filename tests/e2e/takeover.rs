@@ -72,7 +72,7 @@ async fn a_fleet_of_capm3_v1_14_is_taken_over_untouched_and_can_be_handed_back(t
     t.server("ferrule-reconciler").stop();
     remove_webhooks(t).await;
     for crd in upstream_crds(t, "v1beta2").await {
-        replace(t, CRD, &crd).await;
+        install_upstream(t, &crd).await;
     }
     for kind in [
         METAL3_CLUSTER,
@@ -125,7 +125,7 @@ async fn run_as_capm3(t: &T, release: &Release) -> Vec<(Kind, Value)> {
             t.delete(CRD, crd.name()).await;
             t.gone(CRD, crd.name()).await;
         }
-        replace(t, CRD, &crd).await;
+        install_upstream(t, &crd).await;
     }))
     .await;
 
@@ -246,10 +246,6 @@ async fn upstream_crds(t: &T, stored_as: &str) -> Vec<Value> {
             .flat_map(|yaml| ferrule_sandbox::parse_manifest("a CRD", &yaml).unwrap())
             .collect(),
     };
-    for crd in crds.iter_mut().filter(|crd| crd.name() == "ippools.ipam.metal3.io") {
-        let label = "clusterctl.cluster.x-k8s.io/move-hierarchy";
-        *crd = crd.clone().with(json!({"metadata": {"labels": {label: null}}}));
-    }
     for crd in crds.iter_mut().filter(|crd| crd.name().ends_with(GROUP)) {
         let stored =
             crd.items("/spec/versions").iter().find(|it| it["name"] == stored_as).unwrap().clone();
@@ -257,6 +253,16 @@ async fn upstream_crds(t: &T, stored_as: &str) -> Vec<Value> {
         crd["spec"]["conversion"] = json!({"strategy": "None"});
     }
     crds
+}
+
+/// An apply leaves what only another manager set, so Ferrule's webhook and label are taken out.
+async fn install_upstream(t: &T, crd: &Value) {
+    if !t.get(CRD, crd.name()).await.is_null() {
+        let conversion = json!({"strategy": "None", "webhook": null});
+        t.patch(CRD, crd.name(), json!({"spec": {"conversion": conversion}})).await;
+    }
+    replace(t, CRD, crd).await;
+    t.label(CRD, crd.name(), "clusterctl.cluster.x-k8s.io/move-hierarchy", None).await;
 }
 
 async fn remove_webhooks(t: &T) -> Vec<(Kind, Value)> {
