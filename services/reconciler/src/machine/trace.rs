@@ -17,7 +17,8 @@ pub fn follow(journeys: &Journeys, key: &Key, machine: Option<&Metal3Machine>) {
 
 pub fn wait(journeys: &Journeys, key: &Key, stage: &Stage) {
     let (step, fault) = match stage {
-        Stage::Undecided => return,
+        // The first step of a claim is the finalizer, which comes before any wait.
+        Stage::Undecided | Stage::Waiting(Wait::Claiming) => return,
         Stage::Ready => (None, None),
         Stage::Paused => (Some(Step::Stage(progress::Stage::Paused)), None),
         Stage::NeedsHost => (Some(Step::Stage(progress::Stage::Host)), None),
