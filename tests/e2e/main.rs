@@ -25,6 +25,7 @@ mod explain;
 mod external_ipam;
 mod hosts;
 mod manifests;
+mod netbox;
 mod nodes;
 mod pause;
 mod placement;
@@ -59,6 +60,7 @@ fn main() -> std::process::ExitCode {
         hosts::conflicts::tests(),
         hosts::spec::tests(),
         manifests::tests(),
+        netbox::tests(),
         nodes::tests(),
         nodes::workload::tests(),
         pause::tests(),
