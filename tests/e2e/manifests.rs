@@ -21,6 +21,8 @@ fn manifests() -> Vec<(String, String)> {
             match (folder, path.extension().and_then(|it| it.to_str())) {
                 (_, Some("md")) => manifests.extend(blocks(&origin, &text())),
                 ("examples", Some("yaml")) => manifests.push((origin, text())),
+                // A program, which tests/interop builds and runs.
+                _ if origin == "examples/ipam-go" => {}
                 ("examples", _) => panic!("{origin} is an example that this test cannot check"),
                 _ => {}
             }
