@@ -152,7 +152,9 @@ impl Status {
 
 fn cluster_trouble(objects: &Objects, namespace: &str, name: &str) -> Option<String> {
     let Some(cluster) = objects.get::<Cluster>(namespace, name) else {
-        return objects.would_see(Kind::Cluster, namespace, name).then(|| "does not exist".into());
+        return objects
+            .would_see(Kind::Cluster, namespace, name)
+            .then(|| "the Cluster does not exist".into());
     };
     if cluster.spec.paused {
         return Some("paused".into());

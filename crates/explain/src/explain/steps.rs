@@ -4,6 +4,7 @@ use ferrule_api::{
     bmo::HostState,
     names::{annotation, label},
     progress::Stage,
+    v1beta2::RemediationPhase,
 };
 use serde::Serialize;
 
@@ -196,7 +197,7 @@ fn node(chain: &Chain) -> Step {
 fn remediation(chain: &Chain) -> Option<Step> {
     let remediation = chain.remediation()?;
     let status = remediation.status.as_ref();
-    let phase = status.and_then(|it| it.phase.as_ref()).map(|phase| phase.as_str());
+    let phase = status.and_then(|it| it.phase.as_ref()).map(RemediationPhase::as_str);
     let attempt = status.zip(remediation.spec.strategy.as_ref()).map(|(status, strategy)| {
         let [this, last] = [status.retry_count, strategy.retry_limit()].map(|it| i64::from(it) + 1);
         format!("attempt {} of {last}", this.min(last))
