@@ -15,7 +15,7 @@ generate:
 lint:
     cargo fmt --check
     buf lint proto
-    git grep -lE '^(#!/usr/bin/env bash|# shellcheck shell=)' -- ':!*.md' | xargs shellcheck --external-sources
+    git grep -l '^#!/usr/bin/env bash' | xargs shellcheck --external-sources --check-sourced
     cargo clippy --workspace --all-targets -- -D warnings
 
 # Run the unit and end-to-end tests; arguments go to `cargo test`

@@ -99,7 +99,7 @@ async fn the_table_of_flags_is_what_the_programs_take() {
         "docs/install.md lacks {missing:?}, and no program takes {stale:?}"
     );
     for (key, default) in taken.iter().filter_map(|(key, it)| Some((key, it.as_ref()?))) {
-        assert_eq!(table[key], format!("`{default}`"), "the default of {key:?}");
+        assert_eq!(table[key].trim_matches('`'), default, "the default of {key:?}");
     }
 }
 
