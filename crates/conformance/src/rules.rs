@@ -10,6 +10,7 @@ use futures::future::LocalBoxFuture;
 
 use crate::session::{Session, Step};
 
+#[derive(Clone, Copy)]
 pub struct Rule {
     pub name: &'static str,
     pub says: &'static str,

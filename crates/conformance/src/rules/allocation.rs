@@ -18,9 +18,9 @@ pub async fn allocate(s: &Session) -> Step {
 }
 
 pub async fn unique(s: &Session) -> Step {
-    let [a, b] = s.lease([claim(), claim()]).await?;
-    let [c, d] = s.lease([claim(), claim()]).await?;
-    distinct(&[a, b, c, d])
+    let first = s.lease([claim(), claim()]).await?;
+    let second = s.lease([claim(), claim()]).await?;
+    distinct(&[first, second].concat())
 }
 
 pub async fn idempotence(s: &Session) -> Step {

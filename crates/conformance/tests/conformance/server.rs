@@ -93,7 +93,8 @@ impl Server {
             Some(Flaw::PicksBeforeItLocks) => request.in_use.extend(in_use(before)),
             _ => request.in_use.extend(in_use(&records)),
         }
-        let mut new = ferrule_ipam::allocate(&request)?.results.into_iter().flat_map(|r| r.outcome);
+        let mut new =
+            ferrule_ipam::allocate(&request)?.results.into_iter().filter_map(|r| r.outcome);
         let outcomes = old.into_iter().filter_map(|old| {
             old.map(Outcome::Lease).or_else(|| {
                 new.next().inspect(|outcome| {
