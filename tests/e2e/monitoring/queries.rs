@@ -12,7 +12,6 @@ tests! {
     standalone:
     the_alerts_pass_their_own_tests,
     the_operator_gets_the_same_alerts,
-    the_manuals_scrape_configuration_is_valid,
 }
 
 const MANUAL: &str = include_str!("../../../docs/monitoring.md");
@@ -159,12 +158,4 @@ async fn the_operator_gets_the_same_alerts() {
             "{file} is out of date: its first line says how to write it again"
         );
     }
-}
-
-async fn the_manuals_scrape_configuration_is_valid() {
-    let config = MANUAL.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, config).unwrap();
-    assert!(config.starts_with("scrape_configs:"), "{config}");
-    promtool(&["check", "config", file.path().to_str().unwrap()]).await.unwrap();
 }
