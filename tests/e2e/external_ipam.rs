@@ -79,7 +79,7 @@ impl StandIn {
         let mut command = ferrule();
         command
             .args(command_line(t).iter().filter(|flag| !flag.contains(without)))
-            .args(["--health-addr=127.0.0.1:0", "--webhook-port=0"])
+            .args(["--health-addr=127.0.0.1:0", "--webhook-port=0", "--leader-elect=false"])
             .args(flags)
             .stderr(File::options().append(true).open(log).unwrap());
         Self(command.spawn().unwrap())
