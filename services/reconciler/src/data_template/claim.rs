@@ -9,6 +9,7 @@ use std::sync::Arc;
 use ferrule_api::{
     ObjectRef,
     bmo::BareMetalHost,
+    capi::Cluster,
     names::{self, finalizer, label},
     v1beta2::{Metal3Data, Metal3DataClaim, Metal3DataSpec, Metal3DataTemplate, Metal3Machine},
 };
@@ -35,6 +36,8 @@ pub struct Account {
     /// These two are looked up only where something is new, going or amiss.
     has_machine: bool,
     running: Option<Arc<BareMetalHost>>,
+    /// The Cluster that the claim names, if there is none of that name.
+    missing_cluster: Option<String>,
 }
 
 /// What to tell the claim.
@@ -69,7 +72,10 @@ impl Account {
             if !claim.is_deleting() && !data.is_deleting() && is_owned(data, claim));
         let has_machine = is_plain || view.get::<Metal3Machine>(&name).is_some();
         let running = if is_plain { None } else { running_host(view, &name, &data) };
-        Self { name, claim, data, is_served, has_machine, running }
+        let cluster = claim.as_ref().and_then(|claim| claim.label(label::CLUSTER_NAME));
+        let missing_cluster =
+            cluster.filter(|it| view.get::<Cluster>(it).is_none()).map(str::to_owned);
+        Self { name, claim, data, is_served, has_machine, running, missing_cluster }
     }
 
     fn bound_to(&self) -> Option<&str> {
@@ -172,6 +178,11 @@ fn bind(
             earlier.name()
         );
         return Standing::Failed("NameInUse", message);
+    }
+    // A restore pauses the Cluster, which stops nothing until it is there. The claim's own
+    // Metal3Data, and others whose index looks free, may be yet to come.
+    if let Some(cluster) = &account.missing_cluster {
+        return Standing::Failed("WaitingForCluster", format!("Cluster {cluster} does not exist"));
     }
     let index = match (
         account.lost_index().filter(|index| !observed.used.contains(index)),

@@ -109,3 +109,11 @@ fn the_status_shows_the_lowest_512_indexes_in_order() {
     let expected = (0..512).map(|index| json!({"name": format!("c{index}"), "index": index}));
     assert_eq!(body(&plan, "update the status")["status"]["indexes"], expected.collect::<Value>());
 }
+
+#[test]
+fn a_claim_that_is_restored_before_its_cluster_gets_no_new_data() {
+    let labelled = json!({"metadata": {"labels": {"cluster.x-k8s.io/cluster-name": "absent"}}});
+    let (standing, plan) = decided(&[data_claim(&[&labelled])]);
+    assert_eq!(standing, r#"Failed("WaitingForCluster", "Cluster absent does not exist")"#);
+    assert!(plan.is_empty());
+}
