@@ -20,7 +20,6 @@ tests! {
 }
 
 const HOME: &str = "ferrule-system";
-const IP_CLAIMS: &str = "ipclaims.ipam.metal3.io";
 
 async fn an_uninstall_wipes_nothing_and_every_overlay_applies(t: &T) {
     let checkout = Checkout::new().await;
@@ -51,12 +50,6 @@ async fn an_uninstall_wipes_nothing_and_every_overlay_applies(t: &T) {
         let gone: Vec<_> = shipped.iter().filter(is_gone).collect();
         if !gone.is_empty() {
             apply_all(gone).await;
-        }
-        // As the manual says: an IP claim keeps the finalizer of data that left before it.
-        if crds.iter().filter(|it| it.is_deleting()).map(Json::name).eq([IP_CLAIMS]) {
-            let unguard = kube::api::Patch::Merge(json!({"metadata": {"finalizers": null}}));
-            let params = kube::api::PatchParams::default();
-            let _ = IP_CLAIM.api(&t.client, &t.ns).patch("t-0-p", &params, &unguard).await;
         }
         crds.iter().find(|it| it.is_deleting()).map_or(Ok(()), |it| Err(it.name().to_owned()))
     })

@@ -225,7 +225,7 @@ impl<'a> Job<'a> {
         // What to write, and then either the claim's address or why it has none.
         let (plan, standing) = match step {
             Step::Guard => (Plan::of(step::guard(ledger, account, address::new_lease_key)), None),
-            Step::Leave => (Plan::of(release::unguard_claim(claim)), None),
+            Step::Leave => (Plan::of(release::let_leave(claim)), None),
             Step::Refuse(verdict) => (Plan::default(), Some(Err(verdict))),
             Step::Keep(address) => {
                 let mut plan = Plan::of(step::adopt(ledger, claim, &address));

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use ferrule_api::{ipam::IPPool, names::annotation};
+use ferrule_api::{
+    ipam::IPPool,
+    names::{annotation, finalizer},
+};
 use ferrule_proto::ipam::v1::{LeaseRelease, LeaseRequest, ReleaseRequest};
 use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
@@ -122,7 +125,16 @@ pub fn unguard(address: &Address) -> Option<Write> {
     address.patch("let go of the address", |meta| meta.remove_finalizer(address.pool_finalizer()))
 }
 
-pub fn unguard_claim(claim: &Claim) -> Option<Write> {
+/// The claim's maker may have left before it, and cannot take its own finalizer off any more.
+pub fn let_leave(claim: &Claim) -> Option<Write> {
+    claim.patch("remove the finalizers", |meta| {
+        for name in [claim.pool_finalizer(), finalizer::DATA, finalizer::CLUSTER] {
+            meta.remove_finalizer(name);
+        }
+    })
+}
+
+fn unguard_claim(claim: &Claim) -> Option<Write> {
     claim.patch("remove the finalizer", |meta| meta.remove_finalizer(claim.pool_finalizer()))
 }
 
