@@ -25,6 +25,7 @@
 //! | `waits` | waiting for a field, a condition or a deletion |
 //! | `records` | the audit log, the reconciler's log, and staying quiet |
 //! | `process` | sandboxes and their servers' processes |
+//! | `replica` | further reconcilers |
 //! | `machines` | shorthands for machines and hosts, and writes that the API server refuses |
 //! | `gate` | a workload cluster that hangs or refuses |
 //!
@@ -44,6 +45,7 @@ mod machines;
 mod objects;
 mod process;
 mod records;
+mod replica;
 mod requests;
 mod runner;
 mod waits;
@@ -61,8 +63,9 @@ pub use {
     objects::Json,
     process::{Process, Sandbox, Setup, ferrule, is_alive, own},
     records::Write,
+    replica::Replica,
     requests::{DRY_RUN, STRICT, kind_of, with_spec},
-    runner::{Body, RUNTIME, Test, run},
+    runner::{Body, RUNTIME, Test, run, run_in},
     serde_json::{Value, json},
     waits::eventually,
 };

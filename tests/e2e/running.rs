@@ -1,10 +1,8 @@
 //! The reconciler as a process: leader election, shards, CAPM3's flags, and missing CRDs.
 
-use std::fs::{self, File};
-use std::path::PathBuf;
-use std::process::Child;
+use std::fs;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use crate::harness::*;
 
@@ -39,54 +37,12 @@ fn short_lease() -> Setup {
         .arg("--leader-elect-retry-period=500ms")
 }
 
-/// A second reconciler, with the command line of the sandbox's own.
-struct Replica {
-    child: Child,
-    log: PathBuf,
-}
-
-impl Replica {
-    fn start(t: &T, name: &str, args: &[&str]) -> Self {
-        let line = fs::read_to_string(format!(
-            "/proc/{}/cmdline",
-            t.server(RECONCILER).pid().as_raw_nonzero()
-        ))
-        .unwrap();
-        let log = t.sandbox.dir().join(format!("{name}.log"));
-        let mut command = ferrule();
-        command
-            .args(line.split_terminator('\0').skip(1))
-            .args(["--health-addr=127.0.0.1:0", "--webhook-port=0"])
-            .args(args);
-        Self { child: command.stderr(File::create(&log).unwrap()).spawn().unwrap(), log }
-    }
-
-    async fn logs(&self, text: &str) {
-        logged(&self.log, text).await;
-    }
-
-    fn has_written(&self) -> bool {
-        fs::read_to_string(&self.log).unwrap().contains("reconcile{")
-    }
-}
-
-impl Drop for Replica {
-    fn drop(&mut self) {
-        // It may have ended already.
-        let _ = (self.child.kill(), self.child.wait());
-    }
-}
-
-async fn logged(log: &std::path::Path, text: &str) -> String {
+async fn reconciler_logs(t: &T, text: &str) -> String {
     eventually(&format!("the log to say {text:?}"), async || {
-        let log = fs::read_to_string(log).unwrap();
+        let log = fs::read_to_string(t.sandbox.dir().join(format!("{RECONCILER}.log"))).unwrap();
         if log.contains(text) { Ok(log) } else { Err(log) }
     })
     .await
-}
-
-async fn reconciler_logs(t: &T, text: &str) -> String {
-    logged(&t.sandbox.dir().join(format!("{RECONCILER}.log")), text).await
 }
 
 async fn leases(t: &T) -> Vec<Value> {
@@ -102,16 +58,16 @@ async fn a_frozen_leader_is_replaced_and_writes_nothing_on_waking(t: &T) {
     // The frozen process is the one that serves the webhooks.
     t.skip_admission().await;
     t.site(2).await;
-    let follower = Replica::start(t, "follower", &[]);
+    let follower = Replica::start(t, "follower", &[""; 0]);
     follower.logs("waiting for the Lease").await;
     t.add_machine("a", json!({})).await;
     t.running("a").await;
-    assert!(!follower.has_written());
+    assert!(!follower.has_logged("reconcile{"));
 
     t.server(RECONCILER).stop();
     t.add_machine("b", json!({})).await;
     t.running("b").await;
-    assert!(follower.has_written());
+    assert!(follower.has_logged("reconcile{"));
     t.settled().await;
 
     // Its watches now deliver every step of `b`, each of which calls for a write.
@@ -162,16 +118,15 @@ async fn each_shard_has_its_own_lease_and_hands_it_over_on_shutdown(t: &T) {
     // With a Lease of an hour, only a resignation lets the second take over in time.
     let shard =
         [&*format!("--namespace={}", t.ns), "--leader-elect-lease-duration=1h"].map(str::to_owned);
-    let shard = shard.each_ref().map(String::as_str);
     let mut first = Replica::start(t, "first", &shard);
     t.running("m").await;
     assert_eq!(leases(t).await.len(), 2);
 
     let second = Replica::start(t, "second", &shard);
     second.logs("waiting for the Lease").await;
-    kill_process(Pid::from_child(&first.child), Signal::TERM).unwrap();
+    first.signal(Signal::TERM);
     second.logs("serving machines").await;
-    assert!(first.child.wait().unwrap().success());
+    assert!(first.wait().success());
     t.delete(MACHINE, "m").await;
     t.nothing_is_left().await;
 }

@@ -235,6 +235,18 @@ impl Process {
         self.try_pid().unwrap_or_else(|| panic!("{} holds no pid", self.0.display()))
     }
 
+    /// Its command line, after the program.
+    pub fn args(&self) -> Vec<String> {
+        let line = fs::read_to_string(format!("/proc/{}/cmdline", self.pid().as_raw_nonzero()));
+        line.unwrap().split_terminator('\0').skip(1).map(str::to_owned).collect()
+    }
+
+    /// The value that it was given as `<name>=<value>`.
+    pub fn flag(&self, name: &str) -> String {
+        let prefix = format!("{name}=");
+        self.args().iter().find_map(|arg| arg.strip_prefix(&prefix)).unwrap().to_owned()
+    }
+
     /// Freezes it: connections open, and nothing answers.
     pub fn stop(&self) {
         kill_process(self.pid(), Signal::STOP).unwrap();

@@ -15,6 +15,7 @@ const WORKLOAD_USER: &str = "workload-admin";
 const MOMENT: Duration = Duration::from_millis(1500);
 
 /// A log file from some point on.
+#[derive(Clone)]
 pub struct Record {
     path: PathBuf,
     start: u64,

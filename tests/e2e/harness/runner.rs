@@ -45,7 +45,7 @@ impl Test {
         Self { name: format!("{}::{function}", module.trim_start_matches("e2e::")), body }
     }
 
-    async fn run(self, number: usize, shared: &Shared) -> Result<(), String> {
+    async fn run(self, number: usize, shared: &Shared, usual: fn() -> Setup) -> Result<(), String> {
         let is_shared = matches!(self.body, Body::InSandbox(None, _));
         let _permit = if is_shared { None } else { Some(OWN_SANDBOXES.acquire().await) };
         let (setup, body) = match self.body {
@@ -55,7 +55,7 @@ impl Test {
         let start = async |setup: Setup| catch(setup.start()).await.map(Arc::new);
         let sandbox = match setup {
             Some(setup) => start(setup).await?,
-            None => shared.get_or_init(|| start(Setup::default())).await.clone()?,
+            None => shared.get_or_init(|| start(usual())).await.clone()?,
         };
         let t = catch(T::new(sandbox, is_shared, namespace(number, &self.name))).await?;
         let outcome = catch(async {
@@ -72,6 +72,11 @@ impl Test {
 }
 
 pub fn run(files: impl IntoIterator<Item = Vec<Test>>) -> ExitCode {
+    run_in(Setup::default, files)
+}
+
+/// Like [`run`], with the `usual` set-up for the shared sandbox.
+pub fn run_in(usual: fn() -> Setup, files: impl IntoIterator<Item = Vec<Test>>) -> ExitCode {
     let mut arguments = Arguments::from_args();
     arguments.test_threads.get_or_insert(TESTS_AT_ONCE);
     collect_panics();
@@ -83,7 +88,7 @@ pub fn run(files: impl IntoIterator<Item = Vec<Test>>) -> ExitCode {
         let shared = Arc::clone(&shared);
         Trial::test(test.name.clone(), move || {
             PANIC.set(Some(String::new()));
-            let outcome = RUNTIME.block_on(test.run(number, &shared));
+            let outcome = RUNTIME.block_on(test.run(number, &shared, usual));
             PANIC.set(None);
             Ok(outcome?)
         })

@@ -1,0 +1,53 @@
+//! Fault tests: the real reconciler, behind proxies that fail, while a watcher checks every change.
+//!
+//! The sandbox's own reconciler only answers webhooks here. Each test starts its own: see [`rig`].
+//! `FERRULE_SEED` repeats a run's choices, and `FERRULE_FAULTS=long` makes the runs long.
+
+#![allow(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a panic is how a test fails"
+)]
+#![allow(clippy::wildcard_imports, reason = "the harness is a prelude")]
+
+#[path = "../e2e"]
+mod e2e {
+    pub mod harness;
+}
+
+mod api_proxy;
+mod etcd;
+mod rig;
+mod service_proxy;
+mod watcher;
+
+mod crashes;
+mod mix;
+mod restore;
+
+use std::sync::LazyLock;
+
+use e2e::harness::{self, Setup, own};
+
+static SEED: LazyLock<u64> = LazyLock::new(|| {
+    std::env::var("FERRULE_SEED").map_or_else(|_| fastrand::u64(..), |seed| seed.parse().unwrap())
+});
+
+fn main() -> std::process::ExitCode {
+    eprintln!("FERRULE_SEED={}", *SEED);
+    harness::run_in(sandbox, [crashes::tests(), mix::tests(), restore::tests()])
+}
+
+fn sandbox() -> Setup {
+    own().arg("--namespace=elsewhere")
+}
+
+/// The size of a run: the first, or with `FERRULE_FAULTS=long` the second.
+fn size<N>(short: N, long: N) -> N {
+    if std::env::var("FERRULE_FAULTS").is_ok_and(|length| length == "long") { long } else { short }
+}
+
+fn random() -> fastrand::Rng {
+    fastrand::Rng::with_seed(*SEED)
+}

@@ -1,0 +1,135 @@
+//! Checks the invariants after every change to the test's namespace.
+
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+
+use ferrule_api::bmo::BareMetalHost;
+use ferrule_check::{Holds, Snapshot};
+use futures::StreamExt;
+use kube::{Resource, ResourceExt};
+use serde::de::DeserializeOwned;
+use tokio::task::JoinSet;
+
+use crate::etcd::{self, Change};
+use crate::harness::*;
+
+pub struct Watcher {
+    state: Arc<Mutex<State>>,
+    _task: JoinSet<()>,
+}
+
+#[derive(Default)]
+struct State {
+    snapshot: Snapshot,
+    /// The test is itself putting objects in place, so some are missing.
+    is_incomplete: bool,
+    revision: i64,
+    breaches: Vec<String>,
+}
+
+impl Watcher {
+    /// Call it while the namespace is empty.
+    pub async fn start(t: &T) -> Self {
+        let (changes, state) = (etcd::changes(t).await, Arc::<Mutex<State>>::default());
+        let (mut task, shared, namespace) = (JoinSet::new(), state.clone(), t.ns.clone());
+        task.spawn(async move {
+            let mut changes = pin!(changes);
+            while let Some(change) = changes.next().await {
+                shared.lock().unwrap().take(&change, &namespace);
+            }
+        });
+        Self { state, _task: task }
+    }
+
+    /// Checks only the changes to hosts while `work` runs.
+    pub async fn incomplete_during(&self, t: &T, work: impl Future<Output = ()>) {
+        self.state.lock().unwrap().is_incomplete = true;
+        work.await;
+        self.breaches(t).await;
+        self.state.lock().unwrap().is_incomplete = false;
+    }
+
+    /// What has been wrong at any time so far.
+    pub async fn breaches(&self, t: &T) -> Vec<String> {
+        t.label(NAMESPACE, &t.ns, "example.com/mark", &*fastrand::u64(..).to_string()).await;
+        let mark = t.get(NAMESPACE, &t.ns).await.text("/metadata/resourceVersion").parse().unwrap();
+        eventually("the watcher to catch up", async || {
+            let state = self.state.lock().unwrap();
+            if state.revision >= mark { Ok(state.breaches.clone()) } else { Err(state.revision) }
+        })
+        .await
+    }
+}
+
+impl State {
+    fn take(&mut self, change: &Change, namespace: &str) {
+        self.revision = change.revision;
+        let ["", _, group, plural, within, name] = change.key.split('/').collect::<Vec<_>>()[..]
+        else {
+            return;
+        };
+        if within != namespace {
+            return;
+        }
+        let (all, json) = (&mut self.snapshot, &change.value[..]);
+        let mut found = Vec::new();
+        match plural {
+            "baremetalhosts" => {
+                let before = put(&mut all.hosts, name, json);
+                let after = all.hosts.iter().find(|host| host.name_any() == name);
+                found.extend(
+                    before.zip(after).and_then(|(before, after)| harm(all, &before, after)),
+                );
+            }
+            "metal3clusters" => drop(put(&mut all.clusters, name, json)),
+            "metal3machines" => drop(put(&mut all.machines, name, json)),
+            "metal3datatemplates" => drop(put(&mut all.data_templates, name, json)),
+            "metal3dataclaims" => drop(put(&mut all.data_claims, name, json)),
+            "metal3datas" => drop(put(&mut all.data, name, json)),
+            "ippools" => drop(put(&mut all.pools, name, json)),
+            "ipclaims" => drop(put(&mut all.ip_claims, name, json)),
+            "ipaddressclaims" => drop(put(&mut all.capi_claims, name, json)),
+            "ipaddresses" if group == IP_ADDRESS.group() => {
+                drop(put(&mut all.ip_addresses, name, json))
+            }
+            "ipaddresses" => drop(put(&mut all.capi_addresses, name, json)),
+            _ => return,
+        }
+        if !self.is_incomplete {
+            let violations = ferrule_check::check(all).into_iter();
+            found.extend(
+                violations.filter(|it| it.rule.holds() == Holds::Always).map(|it| it.to_string()),
+            );
+        }
+        for breach in found {
+            if !self.breaches.iter().any(|known| known.ends_with(&breach)) {
+                self.breaches
+                    .push(format!("at revision {}, of {plural} {name}: {breach}", change.revision));
+            }
+        }
+    }
+}
+
+/// Stores or removes an object, and returns the one that was there.
+fn put<K: Resource + DeserializeOwned>(objects: &mut Vec<K>, name: &str, json: &[u8]) -> Option<K> {
+    let at = objects.iter().position(|it| it.meta().name.as_deref() == Some(name));
+    let before = at.map(|at| objects.swap_remove(at));
+    objects.extend((!json.is_empty()).then(|| serde_json::from_slice(json).unwrap()));
+    before
+}
+
+/// What no single state shows: a host that is wiped, or taken, without its machine's deletion.
+fn harm(all: &Snapshot, before: &BareMetalHost, after: &BareMetalHost) -> Option<String> {
+    let holder = &before.spec.consumer_ref.as_ref()?.name;
+    let machine = all.machines.iter().find(|machine| machine.name_any() == *holder);
+    let is_deleting = machine.is_some_and(|it| it.metadata.deletion_timestamp.is_some());
+    let successor =
+        after.spec.consumer_ref.as_ref().map(|it| &it.name).filter(|name| *name != holder);
+    if let Some(successor) = successor {
+        Some(format!("{successor} took the host from {holder}"))
+    } else if before.has_deployment() && before.spec.image != after.spec.image && !is_deleting {
+        Some(format!("the host lost its image, but {holder} is not being deleted"))
+    } else {
+        None
+    }
+}
