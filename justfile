@@ -15,12 +15,16 @@ generate:
 lint:
     cargo fmt --check
     buf lint proto
-    git grep -l '^#!/usr/bin/env bash' | xargs shellcheck --external-sources --check-sourced
+    git grep -l -E '^#!(/usr/bin/env bash|/bin/sh)' | xargs shellcheck --external-sources --check-sourced
     cargo clippy --workspace --all-targets -- -D warnings
 
 # Run the unit and end-to-end tests; arguments go to `cargo test`
 test *args:
     cargo test --workspace "$@"
+
+# Run the long fault tests; FERRULE_SEED repeats a run
+faults *args:
+    FERRULE_FAULTS=long FERRULE_E2E_TIMEOUT=300 cargo test --workspace --test faults -- "$@"
 
 # Test with Cluster API's own controllers and clusterctl; arguments go to `go test`
 interop *args:

@@ -73,7 +73,7 @@ fn root(spans: &[Span]) -> &Span {
 }
 
 fn named<'a>(spans: &'a [Span], name: &str) -> &'a Span {
-    spans.iter().filter(|span| span.name == name).max_by_key(|span| span.end - span.start).unwrap()
+    spans.iter().filter(|span| span.name == name).max_by_key(|span| span.length()).unwrap()
 }
 
 async fn a_batch_shows_in_the_trace_of_each_machine(t: &T, collector: &Collector) {
@@ -105,7 +105,7 @@ async fn a_batch_shows_in_the_trace_of_each_machine(t: &T, collector: &Collector
         assert_eq!(root(&spans).attributes["ferrule.machine"], name);
         assert_eq!(root(&spans).attributes["k8s.namespace.name"], t.ns);
         let wait = named(&spans, "wait for host");
-        assert!(wait.end - wait.start >= HOLD && wait.error.is_some(), "{wait:#?}");
+        assert!(wait.length() >= HOLD && wait.error.is_some(), "{wait:#?}");
         assert_eq!(spans.iter().filter(|span| span.name == "create IPAddress").count(), 1);
 
         let shared = |it: &&Span| {

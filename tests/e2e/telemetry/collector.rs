@@ -1,6 +1,7 @@
 //! A collector that takes real OTLP over gRPC.
 
 use std::collections::HashMap;
+use std::fmt::Write;
 use std::net::TcpListener;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
@@ -35,6 +36,12 @@ pub struct Span {
     pub end: Duration,
     pub attributes: HashMap<String, String>,
     pub error: Option<String>,
+}
+
+impl Span {
+    pub fn length(&self) -> Duration {
+        self.end.saturating_sub(self.start)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -94,7 +101,7 @@ impl TraceService for Collector {
         &self,
         request: Request<ExportTraceServiceRequest>,
     ) -> Result<Response<ExportTraceServiceResponse>, Status> {
-        self.text.lock().unwrap().push_str(&format!("{:?}", request.get_ref()));
+        write!(self.text.lock().unwrap(), "{:?}", request.get_ref()).unwrap();
         for resource in request.into_inner().resource_spans {
             let service = texts(&resource.resource.unwrap().attributes)["service.name"].clone();
             let spans = resource.scope_spans.into_iter().flat_map(|scope| scope.spans);
