@@ -17,6 +17,9 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::harness::*;
 
 type Body = UnsyncBoxBody<Bytes, std::convert::Infallible>;
+/// A watch's events with their times, and the signals that expire and stall it.
+type Watch =
+    (mpsc::UnboundedReceiver<(Instant, Bytes)>, watch::Receiver<()>, watch::Receiver<bool>);
 /// Closes the connection.
 type Cut = &'static str;
 
@@ -196,16 +199,12 @@ impl ApiProxy {
                         pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
                     // Each kind is late by its own amount.
                     let due = Instant::now() + proxy.script().lag.mul_f64(fastrand::f64());
-                    drop(sender.send((due, Bytes::from_iter(pending.drain(..end)))));
+                    drop(sender.send((due, pending.drain(..end).collect::<Bytes>())));
                 }
             };
             tokio::select! { () = read => {}, () = sender.closed() => {} }
         });
-        let next = async |state: Option<(
-            mpsc::UnboundedReceiver<(Instant, Bytes)>,
-            watch::Receiver<()>,
-            watch::Receiver<bool>,
-        )>| {
+        let next = async |state: Option<Watch>| {
             let (mut events, mut expiry, mut stalled) = state?;
             let event = async {
                 let (due, lines) = events.recv().await?;

@@ -88,7 +88,7 @@ impl Span {
     }
 
     /// The span that [`Parent::root`] stands for.
-    pub fn root(name: &'static str, root: Parent, start: SystemTime) -> Self {
+    pub fn root(name: &'static str, root: &Parent, start: SystemTime) -> Self {
         let mut span = Self::since(name, root.with_span(SpanId::INVALID), start);
         span.id = root.0.span_id();
         span

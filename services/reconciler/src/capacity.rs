@@ -23,7 +23,9 @@ use crate::{
 
 /// The last call of each namespace, and its answers. Most changes to hosts leave it as it was.
 #[derive(Default)]
-pub struct Measurements(Mutex<HashMap<Arc<str>, (MeasureRequest, Vec<Outcome>)>>);
+pub struct Measurements(Mutex<HashMap<Arc<str>, Measurement>>);
+
+type Measurement = (MeasureRequest, Vec<Outcome>);
 
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let view = context.view(pass);

@@ -42,7 +42,7 @@ impl Context {
             placement: Placement::default(),
             measurements: Measurements::default(),
             brakes: Brakes::default(),
-            journeys: Journeys::default(),
+            journeys: Journeys::new(),
             settings,
             cache,
             writer,

@@ -99,9 +99,9 @@ fn trace_wait(context: &Context, observed: &Observed, outcome: &Result<(), Stop>
     let mut conditions = observed.data.status.iter().flat_map(|status| &status.conditions);
     let reported = conditions.find(|it| is_for_address(&it.reason));
     let mut route = observed.metal3_machine.as_deref().and_then(Route::of_machine);
-    route
-        .iter_mut()
-        .for_each(|it| it.reported = reported.map(|it| (STEP, it.last_transition_time.0)));
+    if let Some(route) = &mut route {
+        route.reported = reported.map(|it| (STEP, it.last_transition_time.0));
+    }
     journeys.follow(Track::Data, &key, route, None);
     journeys.wait(Track::Data, &key, Some(STEP), fault);
 }

@@ -28,8 +28,13 @@ fn leases_and_addresses_match_by_key_and_by_value() {
     ] {
         let lease =
             |(key, address): (&str, &str)| Lease { key: key.into(), address: address.into() };
-        let found = pools[0].check(provider, Ok(&Vec::from_iter(leases.into_iter().map(lease))));
-        assert_eq!(Vec::from_iter(found.iter().map(|it| it.rule)), expected, "{case}: {found:?}");
+        let found =
+            pools[0].check(provider, Ok(&leases.into_iter().map(lease).collect::<Vec<_>>()));
+        assert_eq!(
+            found.iter().map(|it| it.rule).collect::<Vec<_>>(),
+            expected,
+            "{case}: {found:?}"
+        );
     }
     for (provider, expected) in [("new", 1), ("old", 1), ("default", 1), ("unrelated", 0)] {
         assert_eq!(pools[0].check(provider, Err("down")).len(), expected, "{provider}");

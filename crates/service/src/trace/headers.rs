@@ -62,7 +62,7 @@ mod tests {
         inject(&(1..1000).map(Parent::root).collect::<Vec<_>>(), &mut headers);
         let expected = "00-00000000000000000000000000000001-0000000000000001-01";
         assert_eq!(headers["traceparent"], expected);
-        assert_eq!(ids(&headers), Vec::from_iter(1..=121));
+        assert_eq!(ids(&headers), (1..=121).collect::<Vec<_>>());
     }
 
     #[test]

@@ -72,12 +72,11 @@ impl Route {
 
     pub fn of_machine(machine: &Metal3Machine) -> Option<Self> {
         let (trace, stage) = (Self::trace_of(machine)?, Stage::of(machine));
-        let (name, began, reported) = match &machine.metadata.deletion_timestamp {
-            Some(time) => (DELETE, Some(time.0), None),
-            None => {
-                let reported = Stage::since(machine).map(|since| (Step::Stage(stage), since));
-                ("provision machine", machine.created(), reported)
-            }
+        let (name, began, reported) = if let Some(time) = &machine.metadata.deletion_timestamp {
+            (DELETE, Some(time.0), None)
+        } else {
+            let reported = Stage::since(machine).map(|since| (Step::Stage(stage), since));
+            ("provision machine", machine.created(), reported)
         };
         Some(Self { name, trace, began, attributes: attributes(machine), reported })
     }
@@ -105,7 +104,6 @@ fn attributes(object: &impl Meta) -> Vec<(&'static str, String)> {
 }
 
 /// The traces under way. Settled objects have no entry.
-#[derive(Default)]
 pub struct Journeys(Mutex<HashMap<(Track, Key), Journey>>);
 
 struct Journey {
@@ -121,6 +119,14 @@ struct Wait {
 }
 
 impl Journeys {
+    pub fn new() -> Self {
+        // Prometheus sees an increase only in a series that was there before.
+        for stage in Stage::ALL.into_iter().filter(|stage| *stage != Stage::Ready) {
+            drop(STAGES.get_or_create(&[("stage", stage.as_str())]));
+        }
+        Self(Mutex::default())
+    }
+
     /// Notes which trace the object is in now, if any. The one that it was in ends, and has failed
     /// if there is an `interruption`.
     pub fn follow(
@@ -201,7 +207,7 @@ impl Journey {
         if track == Track::Data {
             return;
         }
-        let mut root = route.span(Span::root(route.name, Parent::root(route.trace.0), began));
+        let mut root = route.span(Span::root(route.name, &Parent::root(route.trace.0), began));
         if route.name == DELETE {
             observe(Stage::Deleting, began);
         } else if let Some(cause) = interruption {
