@@ -56,7 +56,7 @@ async fn deletion_ends_without_the_machine_the_cluster_or_the_template(t: &T) {
     let node = t.node_of("m").await;
     orphan(t).await;
     for (kind, name) in [(METAL3_CLUSTER, "c"), (DATA_TEMPLATE, "t")] {
-        t.force_delete(kind, name).await;
+        t.remove_by_force(kind, name).await;
     }
     t.patch_status(METAL3_MACHINE, "m", Value::Null).await;
 
@@ -87,7 +87,7 @@ async fn a_missing_machine_or_cluster_deprovisions_nothing(t: &T) {
 
     // Nor does a Metal3Machine that went without its deletion having been seen.
     t.patch(METAL3_MACHINE, "m", annotated("cluster.x-k8s.io/paused", "")).await;
-    t.force_delete(METAL3_MACHINE, "m").await;
+    t.remove_by_force(METAL3_MACHINE, "m").await;
     t.wait(DATA_CLAIM, "m", Json::is_deleting).await;
     t.settled().await;
     t.still_runs("h0", "m").await;
@@ -165,7 +165,7 @@ async fn a_shared_bmc_secret_keeps_its_label_for_the_last_host(t: &T) {
     t.settled().await;
     assert_eq!(t.writes_to(SECRET, "h0-bmc").len(), 1);
 
-    t.force_delete(DATA_CLAIM, "m").await;
+    t.remove_by_force(DATA_CLAIM, "m").await;
     t.delete(MACHINE, "waiting").await;
     t.nothing_is_left().await;
     assert_eq!(t.get(SECRET, "h0-bmc").await.label(CLUSTER_LABEL), None);

@@ -89,7 +89,7 @@ async fn move_everything(t: &T) {
     }
     for (kind, object) in objects.iter().rev() {
         t.annotate(*kind, object.name(), FOR_MOVE, "").await;
-        t.force_delete(*kind, object.name()).await;
+        t.remove_by_force(*kind, object.name()).await;
     }
     let mut uids: HashMap<String, Value> = HashMap::new();
     for (kind, object) in objects {
@@ -182,7 +182,7 @@ async fn a_host_whose_cluster_is_gone_stays_paused(t: &T) {
     t.one_running().await;
     t.pause(true).await;
     movable(t, "h0").await;
-    t.force_delete(CLUSTER, "c").await;
+    t.remove_by_force(CLUSTER, "c").await;
     t.blocked("m", "DeletionHeld", HOST_PAUSED).await;
     t.still_runs("h0", "m").await;
     assert_eq!(t.get(HOST, "h0").await.annotation(HOST_PAUSED), Some("metal3.io/capm3"));

@@ -16,7 +16,6 @@ tests! {
     a_template_publishes_the_least_of_its_hosts,
 }
 
-/// Pitfall D7.
 async fn hosts_are_chosen_by_name_and_by_hardware(t: &T) {
     let large = json!({
         "cpu": {"arch": "aarch64", "count": 80, "flags": ["fp", "sve"]},
@@ -58,7 +57,6 @@ async fn hosts_are_chosen_by_name_and_by_hardware(t: &T) {
     assert_eq!(t.host_of("more").await, "a4");
 }
 
-/// Pitfall N6.
 async fn a_waiting_machine_shows_the_error_of_a_free_host(t: &T) {
     t.add_cluster("c", json!({})).await;
     t.add_hosts(2).await;

@@ -114,7 +114,7 @@ async fn a_node_is_fenced_only_while_its_host_is_seen_off(t: &T) {
     let fence = taint(&fenced).unwrap();
     assert_eq!([fence.text("/value"), fence.text("/effect")], ["nodeshutdown", "NoExecute"]);
     assert!(fence["timeAdded"].is_string());
-    t.force_delete(POD, "database").await;
+    t.remove_by_force(POD, "database").await;
     reaches(t, "Fencing", "VolumeAttachment").await;
     assert_eq!(t.get(HOST, "h0").await.at("/status/poweredOn"), false);
 
@@ -277,7 +277,7 @@ async fn a_remediation_outlives_neither_its_host_nor_its_machine(t: &T) {
     remediate(t, json!({})).await;
     reaches(t, "Fencing", "VolumeAttachment").await;
     t.annotate(METAL3_MACHINE, "m", "cluster.x-k8s.io/paused", "").await;
-    t.force_delete(METAL3_MACHINE, "m").await;
+    t.remove_by_force(METAL3_MACHINE, "m").await;
     assert!(reaches(t, "HostNotFound", "no Metal3Machine").await.finalizers().is_empty());
     is_undone(t, &node).await;
 
@@ -361,7 +361,7 @@ async fn a_remediation_obeys_pause_and_takes_over_after_a_move(t: &T) {
     t.pause(true).await;
     reaches(t, "Paused", "").await;
     t.annotate(REMEDIATION, "m", "clusterctl.cluster.x-k8s.io/delete-for-move", "").await;
-    t.force_delete(REMEDIATION, "m").await;
+    t.remove_by_force(REMEDIATION, "m").await;
     remediate(t, json!({})).await;
     let new = reaches(t, "Paused", "").await;
     t.settled().await;

@@ -115,16 +115,6 @@ impl T {
         assert!(addresses.iter().any(|address| !address.is_deleting()), "{addresses:?}");
     }
 
-    /// Removes an object at once, whatever its finalizers.
-    pub async fn force_delete(&self, kind: Kind, name: &str) {
-        self.delete(kind, name).await;
-        let strip = Patch::Merge(json!({"metadata": {"finalizers": null}}));
-        match kind.api(&self.client, &self.ns).patch(name, &PatchParams::default(), &strip).await {
-            Err(kube::Error::Api(status)) if status.is_not_found() => {}
-            outcome => drop(outcome.unwrap()),
-        }
-    }
-
     /// Applies an object of a kind that the sandbox does not know.
     pub async fn apply_as(&self, kind: Kind, object: Value) -> Value {
         let (api, params) = (kind.api(&self.client, &self.ns), PatchParams::apply("test").force());
