@@ -261,6 +261,7 @@ fn a_violation_says_what_is_wrong_and_when_it_matters() {
         json!(orphan),
         json!({
             "rule": "OrphanAddress",
+            "severity": "Error",
             "holds": "OnceSettled",
             "objects": [
                 {"group": "ipam.cluster.x-k8s.io", "kind": "IPAddress", "namespace": "ns", "name": "p-vip"},
