@@ -24,6 +24,7 @@ mod deploy;
 mod explain;
 mod external_ipam;
 mod hosts;
+mod limits;
 mod manifests;
 mod netbox;
 mod nodes;
@@ -59,6 +60,7 @@ fn main() -> std::process::ExitCode {
         hosts::tests(),
         hosts::conflicts::tests(),
         hosts::spec::tests(),
+        limits::tests(),
         manifests::tests(),
         netbox::tests(),
         nodes::tests(),

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     ObjectRef, ObjectReference,
     macros::{kind, objects, text_enums},
+    names::annotation::{UNHEALTHY, UNHEALTHY_LEGACY},
     v1beta2::{ChecksumType, CleaningMode, CustomDeploy, DiskFormat, DiskType},
 };
 
@@ -232,5 +233,13 @@ impl BareMetalHost {
     /// Whether the spec has an image or a custom deploy.
     pub fn has_deployment(&self) -> bool {
         self.spec.image.is_some() || self.spec.custom_deploy.is_some()
+    }
+
+    /// Whether it is marked unhealthy, under either spelling of the annotation.
+    pub fn is_unhealthy(&self) -> bool {
+        let annotations = self.metadata.annotations.as_ref();
+        annotations.is_some_and(|all| {
+            [UNHEALTHY, UNHEALTHY_LEGACY].iter().any(|key| all.contains_key(*key))
+        })
     }
 }

@@ -21,6 +21,9 @@ pub struct Args {
     /// Leave out this simulated neighbour, so that you can run the real one
     #[arg(long, value_name = "NEIGHBOUR")]
     without: Option<Neighbour>,
+    /// For large fleets: simulated steps take no time, and each workload cluster has only its own Nodes
+    #[arg(long, conflicts_with = "bare")]
+    fleet: bool,
     /// Pass an argument on to the reconciler; may be repeated
     #[arg(long = "reconciler-arg", value_name = "ARG", allow_hyphen_values = true)]
     reconciler: Vec<OsString>,
@@ -37,6 +40,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         crds: args.crds,
         bare: args.bare,
         without_cluster_api: args.without == Some(Neighbour::ClusterApi),
+        fleet: args.fleet,
         reconciler_args: args.reconciler,
     };
     let mut sandbox = Sandbox::new(&args.dir)?;

@@ -1,8 +1,8 @@
 //! The value of `--ipam-provider`.
 
-use std::{collections::HashSet, num::NonZeroUsize, path::PathBuf, str::FromStr, time::Duration};
+use std::{collections::HashSet, path::PathBuf, str::FromStr, time::Duration};
 
-use ferrule_service::{DEADLINE, TlsArgs};
+use ferrule_service::{DEADLINE, MAX_BATCH_ITEMS, TlsArgs};
 use jiff::SignedDuration;
 
 /// Few enough for a server that makes a remote write for each to answer in time.
@@ -76,8 +76,8 @@ impl Spec {
                     .ok_or(Invalid("timeout must be from 1ms to 10m, written like 15s"))?;
             }
             "batch" => {
-                let batch = value.parse().map(NonZeroUsize::get);
-                self.batch = batch.or(Err(Invalid("batch must be a number above 0")))?;
+                let batch = value.parse().ok().filter(|size| (1..=MAX_BATCH_ITEMS).contains(size));
+                self.batch = batch.ok_or(Invalid("batch must be a number from 1 to 50000"))?;
             }
             other => return Err(SpecError::Unknown(other.into())),
         }
@@ -141,6 +141,7 @@ mod tests {
             ("name=a,url=http://a,plaintext=yes", "true or false"),
             ("name=a,url=https://a,timeout=-1s", "timeout must"),
             ("name=a,url=https://a,batch=0", "batch must"),
+            ("name=a,url=https://a,batch=50001", "batch must"),
         ] {
             let error = text.parse::<Spec>().unwrap_err().to_string();
             assert!(error.contains(expected), "{text}: {error}");

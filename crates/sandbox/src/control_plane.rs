@@ -172,6 +172,11 @@ async fn client(port: u16, user: &Identity) -> Result<Client, Error> {
 }
 
 fn kubeconfig(port: u16, user: &Identity) -> String {
+    kubeconfig_for(&format!("https://127.0.0.1:{port}"), user)
+}
+
+/// A self-contained kubeconfig for the URL `server`.
+pub fn kubeconfig_for(server: &str, user: &Identity) -> String {
     let [cert, key, ca] = [&user.cert, &user.key, &user.ca].map(|pem| BASE64_STANDARD.encode(pem));
     format!(
         "{KUBECONFIG_HEADER}\
@@ -186,7 +191,7 @@ contexts:
 clusters:
 - name: sandbox
   cluster:
-    server: https://127.0.0.1:{port}
+    server: {server}
     certificate-authority-data: {ca}
 users:
 - name: sandbox

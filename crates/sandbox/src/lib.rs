@@ -48,6 +48,8 @@ pub struct Options {
     pub bare: bool,
     /// Leaves out the simulated Cluster API alone.
     pub without_cluster_api: bool,
+    /// For large fleets: simulated steps take no time, and a workload cluster has only its own Nodes.
+    pub fleet: bool,
     /// Further arguments for the reconciler.
     pub reconciler_args: Vec<OsString>,
 }
@@ -94,10 +96,7 @@ impl Sandbox {
         let workload = plane.kubeconfig("workload-admin", pki::ADMINS)?;
         layout.write_state("workload.kubeconfig", &workload)?;
         if !options.bare {
-            sim::start_hardware(&mut self.neighbours, &plane).await?;
-            if !options.without_cluster_api {
-                sim::start_cluster_api(&mut self.neighbours, &plane, workload).await?;
-            }
+            sim::start(&mut self.neighbours, &plane, workload, options).await?;
         }
         tokio::try_join!(
             plane.start_collector(&self.control_plane, layout, &tools),

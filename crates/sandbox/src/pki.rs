@@ -6,6 +6,9 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType,
     ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
 };
+use rustls::RootCertStore;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::Error;
 use crate::folder::Layout;
@@ -66,6 +69,18 @@ impl Authority {
 }
 
 impl Identity {
+    /// The certificate, its key, and whom to trust.
+    pub fn parse(
+        &self,
+    ) -> Result<(CertificateDer<'static>, PrivateKeyDer<'static>, RootCertStore), Error> {
+        let certificate =
+            |pem: &str| CertificateDer::from_pem_slice(pem.as_bytes()).map_err(Error::client);
+        let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes()).map_err(Error::client)?;
+        let mut roots = RootCertStore::empty();
+        roots.add(certificate(&self.ca)?).map_err(Error::client)?;
+        Ok((certificate(&self.cert)?, key, roots))
+    }
+
     pub fn write(&self, layout: &Layout, name: &str) -> Result<Identity<PathBuf>, Error> {
         Ok(Identity {
             cert: layout.write_state(&format!("{name}.crt"), &self.cert)?,
@@ -73,11 +88,6 @@ impl Identity {
             ca: layout.write_state(&format!("{name}.ca.crt"), &self.ca)?,
         })
     }
-}
-
-#[expect(deprecated, reason = "ring is the workspace's only provider")]
-pub fn crypto() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
 }
 
 fn subject(common_name: &str) -> DistinguishedName {

@@ -5,8 +5,6 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
@@ -14,7 +12,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use crate::Error;
-use crate::pki::{self, Identity};
+use crate::pki::Identity;
 
 /// How long anything may take to come up. Generous, for a small machine that is busy with other work.
 pub const PATIENCE: Duration = Duration::from_mins(2);
@@ -35,17 +33,14 @@ pub struct Handshake(TlsConnector);
 
 impl Handshake {
     pub fn new(client: &Identity) -> Result<Self, Error> {
-        let certificate =
-            |pem: &str| CertificateDer::from_pem_slice(pem.as_bytes()).map_err(Error::client);
-        let key = PrivateKeyDer::from_pem_slice(client.key.as_bytes()).map_err(Error::client)?;
-        let mut roots = rustls::RootCertStore::empty();
-        roots.add(certificate(&client.ca)?).map_err(Error::client)?;
-        let config = rustls::ClientConfig::builder_with_provider(Arc::new(pki::crypto()))
-            .with_safe_default_protocol_versions()
-            .map_err(Error::client)?
-            .with_root_certificates(roots)
-            .with_client_auth_cert(vec![certificate(&client.cert)?], key)
-            .map_err(Error::client)?;
+        let (certificate, key, roots) = client.parse()?;
+        let config =
+            rustls::ClientConfig::builder_with_provider(Arc::new(ferrule_service::crypto()))
+                .with_safe_default_protocol_versions()
+                .map_err(Error::client)?
+                .with_root_certificates(roots)
+                .with_client_auth_cert(vec![certificate], key)
+                .map_err(Error::client)?;
         Ok(Self(Arc::new(config).into()))
     }
 

@@ -9,15 +9,17 @@ mod capi;
 mod elsewhere;
 mod engine;
 mod kubelet;
+mod node_proxy;
 mod object;
 mod world;
 
 use tokio::task::JoinSet;
 
-use crate::Error;
 use crate::control_plane::ControlPlane;
 use crate::kind::Kind;
+use crate::{Error, Options};
 pub use elsewhere::simulate;
+use engine::Speed;
 use object::Write;
 use world::View;
 
@@ -36,20 +38,28 @@ trait Simulator: Send + 'static {
     fn decide(&self, subject: &serde_json::Value, view: &View) -> Option<Write>;
 }
 
-/// Starts the baremetal operator and the kubelets.
-pub async fn start_hardware(tasks: &mut JoinSet<()>, plane: &ControlPlane) -> Result<(), Error> {
-    tasks.spawn(engine::run(bmo::Bmo, plane.client(bmo::Bmo::USER).await?));
-    tasks.spawn(engine::run(kubelet::Kubelets, plane.client(kubelet::Kubelets::USER).await?));
-    Ok(())
-}
-
-/// Starts Cluster API. Workload clusters get `workload_kubeconfig`.
-pub async fn start_cluster_api(
+/// Starts the neighbours that `options` ask for. `workload_kubeconfig` leads to the API server itself.
+pub async fn start(
     tasks: &mut JoinSet<()>,
     plane: &ControlPlane,
-    workload_kubeconfig: String,
+    mut workload_kubeconfig: String,
+    options: &Options,
 ) -> Result<(), Error> {
+    let speed = if options.fleet { Speed::INSTANT } else { Speed::USUAL };
+    tasks.spawn(engine::run(bmo::Bmo, plane.client(bmo::Bmo::USER).await?, speed));
+    tasks.spawn(engine::run(
+        kubelet::Kubelets,
+        plane.client(kubelet::Kubelets::USER).await?,
+        speed,
+    ));
+    if options.without_cluster_api {
+        return Ok(());
+    }
+    if options.fleet {
+        workload_kubeconfig =
+            node_proxy::start(tasks, plane.client("workload-admin").await?).await?;
+    }
     let client = plane.client(capi::Capi::USER).await?;
-    tasks.spawn(engine::run(capi::Capi { workload_kubeconfig }, client));
+    tasks.spawn(engine::run(capi::Capi { workload_kubeconfig }, client, speed));
     Ok(())
 }

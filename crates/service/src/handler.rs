@@ -6,6 +6,8 @@ use tokio::sync::Semaphore;
 use tonic::{Code, Request, Response, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
+use crate::MAX_BATCH_ITEMS;
+
 /// A malformed request. As a [`Status`] it is `INVALID_ARGUMENT`, with the field both in the
 /// message and in `BadRequest` details.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,6 +23,14 @@ impl InvalidArgument {
     /// Blames `field` for `problem`.
     pub fn new(field: impl Into<String>, problem: impl Into<String>) -> Self {
         Self { field: field.into(), problem: problem.into() }
+    }
+
+    /// Refuses the list `field` if it has more than [`MAX_BATCH_ITEMS`].
+    pub fn check_batch(field: &str, items: usize) -> Result<(), Self> {
+        if items <= MAX_BATCH_ITEMS {
+            return Ok(());
+        }
+        Err(Self::new(field, format!("has {items} items, and the limit is {MAX_BATCH_ITEMS}")))
     }
 }
 

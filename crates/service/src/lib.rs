@@ -40,6 +40,9 @@ pub use tokio_util::sync::CancellationToken;
 /// server and client.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
+/// The most items that one call may ask about. See [`InvalidArgument::check_batch`].
+pub const MAX_BATCH_ITEMS: usize = 50_000;
+
 /// How long a call may take, at the server and by default at the client.
 pub const DEADLINE: Duration = Duration::from_secs(15);
 

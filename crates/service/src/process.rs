@@ -2,6 +2,7 @@
 
 use std::{error::Error as StdError, process::ExitCode};
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -25,6 +26,7 @@ where
     E: Into<Box<dyn StdError>>,
 {
     log.init();
+    raise_file_limit();
     let outcome = tokio::runtime::Runtime::new().map_err(Box::from).and_then(|runtime| {
         let outcome = runtime.block_on(run);
         // Dropping the runtime would wait for blocking work that nobody needs any more.
@@ -39,6 +41,14 @@ where
         eprintln!("error: {chain}");
     }
     ExitCode::FAILURE
+}
+
+/// Each workload cluster takes a connection or two, and a process may start with room for 1,024.
+fn raise_file_limit() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
+        tracing::debug!(%error, "cannot raise the limit on open files");
+    }
 }
 
 /// Like [`main`], for a server: its metrics and traces go by the name `program`.

@@ -42,7 +42,7 @@ pub fn host(host: &BareMetalHost) -> Host {
         deleting: host.metadata.deletion_timestamp.is_some(),
         in_error: host.status.as_ref().is_some_and(|status| status.error_message.is_some()),
         paused: annotated(annotation::HOST_PAUSED),
-        unhealthy: annotated(annotation::UNHEALTHY) || annotated(annotation::UNHEALTHY_LEGACY),
+        unhealthy: host.is_unhealthy(),
         detached: annotated(annotation::HOST_DETACHED),
         has_image: host.has_deployment(),
         hardware: None,

@@ -13,6 +13,7 @@ pub fn requirements(
     request: &RequirementsRequest,
 ) -> Result<RequirementsResponse, InvalidArgument> {
     use requirements_result::Outcome;
+    InvalidArgument::check_batch("items", request.items.len())?;
     let results = request.items.iter().enumerate().map(|(i, item)| {
         let (template, subject) = parse_item(&format!("items[{i}]"), item)?;
         let needs = Plan::new(template, subject).map(|plan| plan.needs());
@@ -26,6 +27,7 @@ pub fn requirements(
 /// Renders each item's documents, or says which fields are at fault.
 pub fn render(request: &RenderRequest) -> Result<RenderResponse, InvalidArgument> {
     use render_result::Outcome;
+    InvalidArgument::check_batch("items", request.items.len())?;
     let results = request.items.iter().enumerate().map(|(i, leased)| {
         let at = format!("items[{i}]");
         let item = required(&at, "item", leased.item.as_ref())?;

@@ -1,6 +1,7 @@
 //! Everything that can be decided for one machine before it has addresses.
 
 use ferrule_proto::renderer::v1::{Documents, Needs, Refusal, Template};
+use prost::Message;
 
 use crate::{
     draft::{Draft, Leases},
@@ -10,6 +11,9 @@ use crate::{
     pool::Pools,
     yaml::{self, MAX_DOCUMENT_BYTES, TooLarge},
 };
+
+/// The largest template, as it is sent. A larger one would hardly fit its Secrets.
+const MAX_TEMPLATE_BYTES: usize = 1 << 20;
 
 /// The drafts of a template that has shown no fault so far.
 pub(crate) struct Plan<'a> {
@@ -22,6 +26,11 @@ pub(crate) struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub(crate) fn new(template: &'a Template, subject: Subject<'a>) -> Result<Self, Refusal> {
         let (spec, mut found) = (Path::spec(), Findings::default());
+        if template.encoded_len() > MAX_TEMPLATE_BYTES {
+            let fault =
+                spec.says(format_args!("is larger than the limit of {MAX_TEMPLATE_BYTES} bytes"));
+            return Err(Refusal { faults: vec![fault] });
+        }
         let meta_data = (template.meta_data.as_ref())
             .map(|part| meta_data::draft(&spec.field("metaData"), part, subject, &mut found));
         let network_data = (template.network_data.as_ref())

@@ -48,6 +48,7 @@ impl<'a> Machine<'a> {
 
 /// Checks the names in a request, and ranks its hosts.
 pub fn fleet(request: &SelectRequest) -> Result<Fleet<'_>, InvalidArgument> {
+    InvalidArgument::check_batch("requests", request.requests.len())?;
     positions("requests", "machine_name", request.requests.iter().map(|it| &it.machine_name))?;
     positions("groups", "name", request.groups.iter().map(|it| &it.name))?;
     let hosts = positions("hosts", "name", request.hosts.iter().map(|it| &it.name))?;

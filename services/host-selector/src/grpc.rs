@@ -4,7 +4,7 @@ use ferrule_proto::selector::v1::{
     MeasureRequest, MeasureResponse, SelectRequest, SelectResponse,
     host_selector_server::{HostSelector, HostSelectorServer},
 };
-use ferrule_service::{MAX_MESSAGE_BYTES, decide};
+use ferrule_service::{InvalidArgument, MAX_MESSAGE_BYTES, decide};
 use tonic::{Request, Response, Status};
 
 pub struct Service;
@@ -26,6 +26,7 @@ impl HostSelector for Service {
         &self,
         request: Request<MeasureRequest>,
     ) -> Result<Response<MeasureResponse>, Status> {
+        InvalidArgument::check_batch("selectors", request.get_ref().selectors.len())?;
         decide(request, |request| Ok::<_, Status>(crate::measure(request))).await
     }
 }

@@ -57,6 +57,7 @@ impl Ipam for Service {
     ) -> Result<Response<ReleaseResponse>, Status> {
         let request = call.get_ref();
         let (_, marks) = pool(request.pool.as_ref())?;
+        InvalidArgument::check_batch("releases", request.releases.len())?;
         if let Some(i) = request.releases.iter().position(|release| release.lease_key.is_empty()) {
             let field = format!("releases[{i}].lease_key");
             return Err(InvalidArgument::new(field, "is required").into());

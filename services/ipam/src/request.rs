@@ -18,8 +18,9 @@ pub fn pool(pool: Option<&Pool>) -> Result<&Pool, InvalidArgument> {
 
 pub fn lease_keys<'a>(
     list: &str,
-    mut keys: impl Iterator<Item = &'a String>,
+    mut keys: impl ExactSizeIterator<Item = &'a String>,
 ) -> Result<(), InvalidArgument> {
+    InvalidArgument::check_batch(list, keys.len())?;
     match keys.position(String::is_empty) {
         Some(i) => Err(InvalidArgument::new(format!("{list}[{i}].lease_key"), "is required")),
         None => Ok(()),

@@ -11,18 +11,11 @@ use ferrule_api::{
         Metal3MachineTemplate, Metal3Remediation,
     },
 };
-use k8s_openapi::{
-    api::core::v1::Secret,
-    apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
-};
-use kube::{
-    Api, Client,
-    core::{DynamicObject, PartialObjectMeta},
-};
+use kube::Client;
 
 use crate::{
     crd_migration::CrdMeta,
-    engine::{Cached, Index, Kind, Pass, Store, Writer, keep_watching},
+    engine::{Cached, Index, Kind, Pass, Raw, Store, Writer, keep_watching},
     secret::SecretMeta,
 };
 
@@ -57,15 +50,12 @@ macro_rules! cache {
             /// Starts the watches, of one namespace or of all.
             pub fn watch(&self, client: &Client, namespace: Option<&str>) {
                 $(tokio::spawn(keep_watching(
-                    dynamic(client, namespace, &Kind::of::<$kind>()),
+                    <Raw>::api(client, namespace, &Kind::of::<$kind>()),
                     self.$field.clone(),
                 ));)*
-                let secrets: Api<PartialObjectMeta<Secret>> = match namespace {
-                    Some(namespace) => Api::namespaced(client.clone(), namespace),
-                    None => Api::all(client.clone()),
-                };
+                let secrets = Raw::<true>::api(client, namespace, &Kind::of::<SecretMeta>());
                 tokio::spawn(keep_watching(secrets, self.secrets.clone()));
-                let crds = Api::<PartialObjectMeta<CustomResourceDefinition>>::all(client.clone());
+                let crds = Raw::<true>::api(client, None, &Kind::of::<CrdMeta>());
                 tokio::spawn(keep_watching(crds, self.crds.clone()));
             }
 
@@ -110,17 +100,11 @@ impl Watched for SecretMeta {
     }
 }
 
-pub fn dynamic(client: &Client, namespace: Option<&str>, kind: &Kind) -> Api<DynamicObject> {
-    match namespace {
-        Some(namespace) => Api::namespaced_with(client.clone(), namespace, &kind.0),
-        None => Api::all_with(client.clone(), &kind.0),
-    }
-}
-
 impl Cache {
     /// Watches what a follower needs: pools, for the webhook's warning of an overlap.
     pub async fn follow(&self, client: &Client, namespace: Option<&str>) -> Infallible {
-        keep_watching(dynamic(client, namespace, &Kind::of::<IPPool>()), self.pools.clone()).await;
+        keep_watching(<Raw>::api(client, namespace, &Kind::of::<IPPool>()), self.pools.clone())
+            .await;
         std::future::pending().await
     }
 
@@ -177,12 +161,6 @@ impl View<'_> {
         K::store(self.cache).get(self.pass, &self.pass.key.sibling(name))
     }
 
-    /// Like [`Self::get`], but only a missing object wakes the pass. It is for one that many passes
-    /// read, and whose busy status means nothing to them.
-    pub fn glance<K: Watched>(self, name: &str) -> Option<Arc<K>> {
-        K::store(self.cache).peek(&self.pass.key.sibling(name)).or_else(|| self.get(name))
-    }
-
     pub fn find<K: Watched>(self, index: Index, value: &str) -> Vec<Arc<K>> {
         K::store(self.cache).find(self.pass, &self.pass.key.namespace, index, value)
     }
@@ -190,5 +168,24 @@ impl View<'_> {
     /// Whether there is a Cluster of this name, and it is paused.
     pub fn is_cluster_paused(self, name: Option<&str>) -> bool {
         name.and_then(|name| self.get::<Cluster>(name)).is_some_and(|cluster| cluster.spec.paused)
+    }
+}
+
+/// [`View::is_cluster_paused`] for a pass that asks about the same Cluster thousands of times.
+pub struct Pauses<'a> {
+    view: View<'a>,
+    last: (Option<String>, bool),
+}
+
+impl<'a> Pauses<'a> {
+    pub fn new(view: View<'a>) -> Self {
+        Self { view, last: (None, false) }
+    }
+
+    pub fn is_cluster_paused(&mut self, name: Option<&str>) -> bool {
+        if self.last.0.as_deref() != name {
+            self.last = (name.map(str::to_owned), self.view.is_cluster_paused(name));
+        }
+        self.last.1
     }
 }

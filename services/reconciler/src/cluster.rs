@@ -80,7 +80,7 @@ impl Observed {
         let claims = Claim::find(view, index::ENDPOINT, metal3_cluster.name());
         let claims = claims.into_iter().map(|claim| (claim.clone(), claim.address(view))).collect();
         let wanted = metal3_cluster.spec.control_plane_endpoint_from_pool.as_ref();
-        let pool = wanted.and_then(|pool| view.glance(&pool.name));
+        let pool = wanted.and_then(|pool| view.get(&pool.name));
         let mut observed = Self { metal3_cluster, cluster, pool, claims, remains: Vec::new() };
         if observed.metal3_cluster.is_deleting() {
             observed.remains = observed.remains(view);

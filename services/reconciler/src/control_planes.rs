@@ -14,8 +14,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
-    cache,
-    engine::{ApiError, Bus, Kind, Pass, Writer},
+    engine::{ApiError, Bus, Kind, Pass, Raw, Writer},
     meta::Meta,
 };
 
@@ -87,7 +86,7 @@ impl ControlPlanes {
     }
 
     fn watch(&self, kind: Kind) {
-        let api = cache::dynamic(&self.writer.client(), self.namespace.as_deref(), &kind);
+        let api = Raw::<true>::api(&self.writer.client(), self.namespace.as_deref(), &kind);
         if !self.watched.lock().insert(kind) {
             return;
         }

@@ -29,7 +29,7 @@ macro_rules! queue {
     };
     ($context:ident, $module:ident, $pace:ident, $trace:expr) => {{
         let context = $context.clone();
-        Queue::new(stringify!($module), Pace::$pace, move |pass| {
+        Queue::new(stringify!($module), Pace::$pace, context.writer.backlog.clone(), move |pass| {
             let context = context.clone();
             async move {
                 let parents = trace_of(&context.cache, &pass.key, $trace);

@@ -18,17 +18,17 @@ use ferrule_api::{
     names::{self, finalizer, label},
     v1beta2::{IndexEntry, Metal3Data, Metal3DataClaim, Metal3DataTemplate},
 };
-use futures::future::join_all;
+use futures::FutureExt;
 use jiff::Timestamp;
 
 use self::claim::Account;
 use crate::{
     address::Claim,
     args::Settings,
-    cache::View,
+    cache::{Pauses, View},
     condition::{PAUSED, READY, Verdict, some_of},
     context::Context,
-    engine::{ApiError, Next, Pass, Plan, Write},
+    engine::{ApiError, Effects, Next, Pass, Plan, Write},
     host, index,
     life::{self, Life},
     meta::{Edit, Meta},
@@ -77,17 +77,23 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let mut next = Next::Idle;
     if !template.is_some_and(Meta::is_paused) {
         let mut free = observed.free_indexes(view);
-        let passes = observed.accounts.iter().filter(|account| account.is_served).map(|account| {
+        let (observed, settled) = (&observed, &pass.settled);
+        let unsettled = |account: &&Account| account.is_served && !settled.has(account.inputs());
+        let accounts: Vec<_> = observed.accounts.iter().filter(unsettled).collect();
+        let parts = accounts.into_iter().map(|account| {
             let mut plan = Plan::default();
-            let standing = claim::decide(account, &observed, uninstalling, &mut free, &mut plan);
-            effects.conclude(plan, move |failure| claim::report(account, standing, failure, now))
+            let standing = claim::decide(account, observed, uninstalling, &mut free, &mut plan);
+            let report =
+                move |failure: Option<&str>| claim::report(account, standing, failure, now);
+            effects.conclude(plan, report).map(move |next| settled.note(account.inputs(), next))
         });
-        let passes: Vec<_> = passes.collect();
-        next = join_all(passes).await.into_iter().fold(next, Next::and);
+        next = Effects::each(parts).await;
     }
-    next.and(match own.and_then(|template| observed.summary(template, now)) {
+    next.and(match own {
         None => Next::Idle,
-        Some(write) if pass.due => effects.apply(Plan::of([write])).await,
+        Some(template) if pass.due => {
+            effects.apply(Plan::of(observed.summary(template, now))).await
+        }
         Some(_) => Next::Linger(SUMMARY_INTERVAL),
     })
 }
@@ -112,23 +118,21 @@ pub fn running_host(
 impl Observed {
     fn from_cache(view: View<'_>, settings: &Settings) -> Self {
         let name = &view.pass.key.name;
-        let mut members: BTreeMap<String, (Option<Arc<Metal3DataClaim>>, Vec<_>)> = BTreeMap::new();
-        for claim in view.find::<Metal3DataClaim>(index::TEMPLATE, name) {
-            let members = members.entry(claim.name().to_owned()).or_default();
-            members.0 = Some(claim);
+        let claims = view.find::<Metal3DataClaim>(index::TEMPLATE, name);
+        let all_data = view.find::<Metal3Data>(index::TEMPLATE, name);
+        let mut members: BTreeMap<&str, (_, Vec<_>)> =
+            claims.iter().map(|claim| (claim.name(), (Some(claim.clone()), Vec::new()))).collect();
+        for data in &all_data {
+            let claim = data.spec.claim.as_ref().map_or("", |claim| &claim.name);
+            members.entry(claim).or_default().1.push(data.clone());
         }
-        let mut used = HashSet::new();
-        for data in view.find::<Metal3Data>(index::TEMPLATE, name) {
-            used.insert(data.spec.index.unwrap_or(0));
-            let claim =
-                data.spec.claim.as_ref().map(|claim| claim.name.clone()).unwrap_or_default();
-            members.entry(claim).or_default().1.push(data);
-        }
-        let accounts = members
-            .into_iter()
-            .map(|(name, (claim, data))| Account::observe(view, settings, name, claim, data));
+        let used = all_data.iter().map(|data| data.spec.index.unwrap_or(0)).collect();
+        let mut pauses = Pauses::new(view);
+        let accounts = members.into_iter().map(|(name, (claim, data))| {
+            Account::observe(view, settings, &mut pauses, name.to_owned(), claim, data)
+        });
         let mut accounts: Vec<_> = accounts.collect();
-        accounts.sort_by_key(|account| account.claim.as_ref().and_then(|claim| claim.created()));
+        accounts.sort_by_cached_key(|it| it.claim.as_ref().and_then(|claim| claim.created()));
         Self { template: view.subject(), accounts, used }
     }
 

@@ -9,22 +9,30 @@
 //! It takes the place of `kube::runtime::Controller`, whose caches have no indexes and do not show
 //! a write until its watch event arrives. Listing and watching are still `kube`'s.
 
+mod backlog;
 mod bus;
 mod effects;
 mod key;
 mod measure;
+mod pace;
 mod plan;
 mod queue;
+mod raw;
+mod settled;
 mod store;
 mod tenure;
 mod watch;
 mod writer;
 
+pub use backlog::Backlog;
 pub use bus::{Bus, Pass};
 pub use effects::Effects;
 pub use key::{Key, Kind};
+pub use pace::Pace;
 pub use plan::{Op, Plan, Write};
-pub use queue::{Backoff, Next, Pace, Queue};
+pub use queue::{Backoff, Next, Queue};
+pub use raw::Raw;
+pub use settled::{Inputs, Settled};
 pub use store::{Cached, Index, Store};
 pub use tenure::Tenure;
 pub use watch::{feed, keep_watching};

@@ -38,6 +38,8 @@ pub const DEPROVISIONING: Index = Index("deprovisioning");
 pub const REMEDIATION: Index = Index("remediation");
 /// Data and data claims by their data template; machines by the template they were cloned from.
 pub const TEMPLATE: Index = Index("template");
+/// Metal3Machines that name no host, under the empty value.
+pub const HOSTLESS: Index = Index("hostless");
 /// IP claims and addresses by their IPPool.
 pub const POOL: Index = Index("pool");
 /// IP claims by the Metal3Data that they are for.
@@ -113,7 +115,12 @@ impl Cached for Metal3Machine {
         let from_ours = group_kind.and_then(|text| text.split_once('.'))
             == Some(("Metal3MachineTemplate", v1beta2::GROUP));
         let template = self.annotation(annotation::CLONED_FROM_NAME).filter(|_| from_ours);
-        entries([(CLUSTER, self.label(label::CLUSTER_NAME)), (TEMPLATE, template)])
+        let hostless = (!self.has_annotation(annotation::HOST)).then_some("");
+        entries([
+            (CLUSTER, self.label(label::CLUSTER_NAME)),
+            (TEMPLATE, template),
+            (HOSTLESS, hostless),
+        ])
     }
 }
 
@@ -201,7 +208,17 @@ impl Cached for Metal3MachineTemplate {
     }
 }
 
+impl Cached for IPPool {
+    fn is_same_but_for_summary(&self, other: &Self) -> bool {
+        self.metadata == other.metadata && self.spec == other.spec
+    }
+}
+
+impl Cached for Metal3DataTemplate {
+    fn is_same_but_for_summary(&self, other: &Self) -> bool {
+        self.metadata == other.metadata && self.spec == other.spec
+    }
+}
+
 impl Cached for HardwareData {}
-impl Cached for IPPool {}
 impl Cached for MachineSet {}
-impl Cached for Metal3DataTemplate {}

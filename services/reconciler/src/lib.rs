@@ -101,7 +101,7 @@ pub async fn run(args: Args) -> Result<(), Error> {
 
     // Before the health checks, so that a ready replica is one whose webhooks answer.
     let webhooks = webhook::start(&args.webhook, cache.pools.clone());
-    let webhooks = webhooks.await.map_err(|error| Error::Webhooks(error.into()))?;
+    let webhooks = webhooks.map_err(|error| Error::Webhooks(error.into()))?;
     // Readiness waits for neither the Lease nor a cache: filling one may need the conversion webhook.
     // The port is held until the process ends, which the leader's identity relies on.
     let health = serve_health(args.health_addr).map_err(Error::Health)?;

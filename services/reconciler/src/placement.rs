@@ -16,9 +16,9 @@ use ferrule_api::{
     v1beta2::{Metal3DataTemplate, Metal3Machine},
 };
 use ferrule_proto::selector::v1::HostRequest;
-use ferrule_service::trace;
+use ferrule_service::{MAX_BATCH_ITEMS, trace};
 use ferrule_wire::selector::{self as wire, Subject};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
 
 pub use self::{batch::hardware_data, board::Placement};
@@ -26,6 +26,7 @@ use crate::{
     cache::View,
     context::Context,
     engine::{Next, Pass},
+    index,
     lineage::Lineage,
     meta::Meta,
     reuse::Group,
@@ -66,12 +67,29 @@ pub enum Answer<H = Arc<BareMetalHost>> {
     Refused(String),
 }
 
+/// Whether no burst can follow: one machine of the namespace lacks a host, and it is not so new that
+/// others are still being created with it.
+fn is_alone(view: View<'_>, now: Timestamp) -> bool {
+    // Creation times are in whole seconds.
+    const NEW: SignedDuration = SignedDuration::from_secs(2);
+    // Reading them all would have each of a burst's machines bring on a pass.
+    let machines = &view.cache.metal3_machines;
+    let only = machines.peek_only(&view.pass.key.namespace, index::HOSTLESS, "");
+    only.and_then(|it| it.created()).is_some_and(|created| now.duration_since(created) > NEW)
+}
+
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let (placement, view) = (&context.placement, context.view(pass));
-    if let Some(rest) = placement.gathering(&pass.key, Instant::now()) {
+    if let Some(rest) = placement.gathering(&pass.key, Instant::now())
+        && !is_alone(view, Timestamp::now())
+    {
         return Next::After(rest);
     }
-    let Some(batch) = placement.batch(view) else { return Next::Idle };
+    let Some(mut batch) = placement.batch(view) else { return Next::Idle };
+    // They join a later batch, as each machine that gets a host brings on another pass.
+    let excess = batch.requests.split_off(batch.requests.len().min(MAX_BATCH_ITEMS));
+    let refusal = format!("more than {MAX_BATCH_ITEMS} machines of this namespace wait for a host");
+    placement.answer(&pass.key, excess.iter().zip(std::iter::repeat(Answer::Refused(refusal))));
     let machines = batch.requests.iter().map(|request| &*request.wanted.machine_name);
     let traces = telemetry::of_machines(view.cache, &pass.key.namespace, machines);
     let call = trace::serving(traces, context.services.select(batch.call(view)));

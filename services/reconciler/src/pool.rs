@@ -26,7 +26,7 @@ use ferrule_api::{
     ipam::IPPool,
     names::{self, finalizer, label},
 };
-use futures::future::join_all;
+use futures::{FutureExt, future::join_all};
 use jiff::Timestamp;
 
 use self::{
@@ -40,7 +40,7 @@ use crate::{
     address::{self, Address, Claim, Flavor},
     condition::Verdict,
     context::Context,
-    engine::{ApiError, Effects, Next, Pass, Plan, Write},
+    engine::{ApiError, Effects, Inputs, Next, Pass, Plan, Write},
     life::Life,
     meta::{self, Edit, Meta},
     services::{Ipam, ServiceError},
@@ -143,20 +143,39 @@ impl<'a> Job<'a> {
     async fn serve_claims(self, findings: &mut Findings) -> Next {
         let (mut recoveries, mut wishes) = (Vec::new(), Vec::new());
         let (mut releases, mut steps) = (Vec::new(), Vec::new());
+        let settled = &self.effects.pass.settled;
         for account in self.ledger.accounts.iter().filter(|account| account.is_served) {
+            let inputs = self.inputs(account);
+            if settled.has(inputs) {
+                continue;
+            }
             match step::of_claim(self.ledger, account) {
                 Step::Recover(lost) => recoveries.push((&account.claim, Some(lost.to_string()))),
                 Step::Allocate(requested) => wishes.push((&account.claim, requested)),
                 Step::Release => releases.push(release::of_claim(self.ledger, account, self.now)),
-                step => steps.push(self.take(account, step)),
+                step => {
+                    steps.push((account, inputs.filter(|_| matches!(step, Step::Keep(_))), step))
+                }
             }
         }
+        let steps = steps.into_iter().map(|(account, inputs, step)| {
+            self.take(account, step).map(move |next| settled.note(inputs, next))
+        });
         let (steps, (released, _), allocated) = tokio::join!(
-            join_all(steps),
+            Effects::each(steps),
             release::run(self, releases),
             self.allocate(recoveries, wishes, findings),
         );
-        steps.into_iter().fold(released.and(allocated), Next::and)
+        released.and(allocated).and(steps)
+    }
+
+    /// All that it takes to keep a claim bound, unless something is being deleted.
+    fn inputs(self, Account { claim, addresses, .. }: &Account) -> Option<Inputs> {
+        let address = addresses.first().filter(|it| !it.is_deleting() && !claim.is_deleting())?;
+        Some(Inputs::new(
+            [claim.object_meta(), address.object_meta()],
+            self.ledger.live_pool()?.uid(),
+        ))
     }
 
     /// Tells the provider of every address that is held, and only then asks it for new ones.
@@ -264,8 +283,7 @@ impl<'a> Job<'a> {
     }
 
     async fn fail_all(self, claims: Vec<&Claim>, cause: &str) -> Next {
-        let failures = join_all(claims.into_iter().map(|claim| self.fail(claim, cause.into())));
-        failures.await.into_iter().fold(Next::Idle, Next::and)
+        Effects::each(claims.into_iter().map(|claim| self.fail(claim, cause.into()))).await
     }
 
     /// A name guards an address only within one flavor, so before an address of ours is bound, the

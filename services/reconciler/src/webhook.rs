@@ -11,12 +11,7 @@ mod tests;
 mod tls;
 
 use std::{
-    collections::HashMap,
-    convert::Infallible,
-    io,
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    path::PathBuf,
-    sync::Arc,
+    collections::HashMap, convert::Infallible, io, net::Ipv6Addr, path::PathBuf, sync::Arc,
     time::Duration,
 };
 
@@ -46,6 +41,8 @@ use crate::engine::Store;
 const MAX_ADMISSION_BYTES: usize = 7 << 20;
 /// A conversion can carry a whole list.
 const MAX_CONVERSION_BYTES: usize = 64 << 20;
+/// A review this small takes less time than handing it to another thread would.
+const SMALL_BYTES: usize = 64 << 10;
 /// For a handshake or a body. No API server waits longer for a webhook.
 const DEADLINE: Duration = Duration::from_secs(30);
 /// Longer than the API server's 90 seconds, so that it never writes to a connection as it closes.
@@ -58,26 +55,22 @@ pub enum Error {
     Read { path: PathBuf, source: io::Error },
     #[error("tls.crt and tls.key in {} are not a certificate and its key", folder.display())]
     Certificate { folder: PathBuf, source: Box<dyn std::error::Error + Send + Sync> },
-    #[error("cannot listen on port {port}")]
-    Listen { port: u16, source: io::Error },
+    #[error(transparent)]
+    Listen(#[from] ferrule_service::Error),
 }
 
 /// Returns once the webhooks listen. They answer until the process ends, since its own last writes
 /// pass through them.
-pub async fn start(args: &Args, pools: Arc<Store<IPPool>>) -> Result<Arc<Traffic>, Error> {
+pub fn start(args: &Args, pools: Arc<Store<IPPool>>) -> Result<Arc<Traffic>, Error> {
     let port = args.webhook_port;
     if port == 0 {
         return Ok(Arc::default());
     }
     let server = Server::new(args, pools)?;
     let traffic = server.traffic.clone();
-    let addresses: Vec<SocketAddr> = match args.webhook_host {
-        Some(host) => vec![(host, port).into()],
-        // The first takes both families. The second is for a kernel without IPv6.
-        None => vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()],
-    };
-    let listener = TcpListener::bind(&addresses[..]).await;
-    tokio::spawn(server.accept(listener.map_err(|source| Error::Listen { port, source })?));
+    let host = args.webhook_host.unwrap_or(Ipv6Addr::UNSPECIFIED.into());
+    let (listener, _) = ferrule_service::listen((host, port).into())?;
+    tokio::spawn(server.accept(listener));
     info!(port, "serving webhooks");
     Ok(traffic)
 }
@@ -153,12 +146,13 @@ impl Server {
             Route::Convert => MAX_CONVERSION_BYTES,
         };
         let body = read(request.into_body(), limit).await.map_err(plainly)?;
-        let pools = self.pools.clone();
-        let review = spawn_blocking(move || match route {
+        let (pools, is_small) = (self.pools.clone(), body.len() <= SMALL_BYTES);
+        let review = move || match route {
             Route::Admit(phase) => review::admit(phase, &body, |it| pools.peek_namespace(it)),
             Route::Convert => review::convert(&body),
-        });
-        let review = review.await.map_err(|_| plainly(StatusCode::INTERNAL_SERVER_ERROR))?;
+        };
+        let review = if is_small { Ok(review()) } else { spawn_blocking(review).await };
+        let review = review.map_err(|_| plainly(StatusCode::INTERNAL_SERVER_ERROR))?;
         review.map_err(|error| (StatusCode::BAD_REQUEST, format!("not a review: {error}")))
     }
 }

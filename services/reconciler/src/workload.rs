@@ -17,8 +17,8 @@ use tokio::{
 use tracing::{Instrument, info, info_span, warn};
 
 use crate::{
-    cache::{self, Cache},
-    engine::{Backoff, Bus, DEADLINE, Index, Key, Kind, Pass, Store, Writer, feed},
+    cache::Cache,
+    engine::{Backoff, Bus, DEADLINE, Index, Key, Kind, Pass, Raw, Store, Writer, feed},
     meta::Meta,
 };
 
@@ -168,7 +168,7 @@ impl Link {
     /// Watches Nodes until that fails, and says why.
     async fn watch(&self, connection: &Connection, backoff: &mut Backoff) -> String {
         let writer = &connection.writer;
-        let api = cache::dynamic(&writer.client(), None, &Kind::of::<Node>());
+        let api = <Raw>::api(&writer.client(), None, &Kind::of::<Node>());
         let mut outcomes = pin!(feed(api, connection.nodes.clone(), WATCH_SECONDS));
         let mut outcome = timeout(DEADLINE, outcomes.next()).await.ok().flatten();
         while let Some(Ok(())) = outcome {

@@ -23,7 +23,7 @@ pub struct T {
 }
 
 impl T {
-    pub(super) async fn new(sandbox: Arc<Sandbox>, is_shared: bool, ns: String) -> Self {
+    pub async fn new(sandbox: Arc<Sandbox>, is_shared: bool, ns: String) -> Self {
         let t = Self {
             client: sandbox.client().await,
             audit_log: Record::from_now(sandbox.dir().join("audit.log")),

@@ -47,6 +47,12 @@ impl Setup {
         self
     }
 
+    /// With instant neighbours, and workload clusters that have only their own Nodes.
+    pub fn fleet(mut self) -> Self {
+        self.args.push("--fleet".into());
+        self
+    }
+
     /// With an argument for the reconciler.
     pub fn arg(mut self, arg: &str) -> Self {
         self.args.push(format!("--reconciler-arg={arg}").into());
@@ -203,7 +209,7 @@ impl Sandbox {
     }
 
     /// Keeps its logs when it is dropped.
-    pub(super) fn keep(&self) -> &Path {
+    pub fn keep(&self) -> &Path {
         self.kept.store(true, Ordering::Relaxed);
         &self.dir
     }

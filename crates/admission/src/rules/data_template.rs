@@ -13,6 +13,9 @@ use serde_json::{Value, json};
 use super::Rules;
 use crate::Fault;
 
+/// The largest spec, as JSON. The renderer refuses none that is within this.
+const MAX_SPEC_BYTES: usize = 1 << 20;
+
 static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     let (version, kind) = (Metal3DataTemplate::api_version(&()), Metal3DataTemplate::kind(&()));
     json_schema(&version, &kind).unwrap_or_default()
@@ -20,6 +23,10 @@ static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
 
 impl Rules for Metal3DataTemplate {
     fn faults(&self) -> Vec<Fault> {
+        if serde_json::to_vec(&self.spec).is_ok_and(|json| json.len() > MAX_SPEC_BYTES) {
+            let detail = format!("may not be larger than {MAX_SPEC_BYTES} bytes");
+            return vec![Fault::forbidden("spec", &detail)];
+        }
         let interfaces = self.spec.meta_data.iter().flat_map(|data| &data.from_host_interfaces);
         let interfaces = interfaces.enumerate().filter_map(|(index, entry)| {
             let field = format!("spec.metaData.fromHostInterfaces[{index}].interface");

@@ -12,7 +12,9 @@ use super::object::{Object, Write, create};
 use super::world::View;
 use crate::kind::{self, Kind};
 
-const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+/// In a workload kubeconfig, stands for `<namespace>/<cluster>`. No base64 has these characters.
+pub const CLUSTER_PLACEHOLDER: &str = "{cluster}";
 
 pub struct Capi {
     pub workload_kubeconfig: String,

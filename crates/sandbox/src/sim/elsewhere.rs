@@ -8,7 +8,12 @@ use kube::{
 };
 use tokio::task::JoinSet;
 
-use super::{bmo::Bmo, capi::Capi, engine, kubelet::Kubelets};
+use super::{
+    bmo::Bmo,
+    capi::Capi,
+    engine::{self, Speed},
+    kubelet::Kubelets,
+};
 use crate::{Error, install, kind, neighbour_crds};
 
 /// Installs the neighbours' minimal CRDs, and plays the neighbours until the result is dropped.
@@ -30,8 +35,8 @@ pub async fn simulate(kubeconfig: &Path) -> Result<JoinSet<()>, Error> {
     install::crds(&client, Vec::new(), crds).await?;
 
     let mut tasks = JoinSet::new();
-    tasks.spawn(engine::run(Bmo, client.clone()));
-    tasks.spawn(engine::run(Kubelets, client.clone()));
-    tasks.spawn(engine::run(Capi { workload_kubeconfig: text }, client));
+    tasks.spawn(engine::run(Bmo, client.clone(), Speed::USUAL));
+    tasks.spawn(engine::run(Kubelets, client.clone(), Speed::USUAL));
+    tasks.spawn(engine::run(Capi { workload_kubeconfig: text }, client, Speed::USUAL));
     Ok(tasks)
 }

@@ -17,30 +17,48 @@ use super::object::{Change, Key, Write};
 use super::world::{Query, World};
 use crate::kind::Kind;
 
-/// The pause after each write on a subject, which is how long a simulated step takes.
-const STEP: Duration = Duration::from_millis(25);
-/// How long a write may take to show in the cache before it is made again. Also the pause after a failure.
+/// The pause before a write that changed nothing, or failed, is made again.
 const RETRY: Duration = Duration::from_millis(500);
-const CONCURRENT_WRITES: usize = 8;
+/// How often a subject that waits for that is looked at.
+const POLL: Duration = Duration::from_millis(25);
 
-pub async fn run<S: Simulator>(simulator: S, client: Client) {
+#[derive(Clone, Copy)]
+pub struct Speed {
+    /// The pause after each write on a subject, which is how long a simulated step takes.
+    step: Duration,
+    concurrent_writes: usize,
+}
+
+impl Speed {
+    pub const USUAL: Self = Self { step: Duration::from_millis(25), concurrent_writes: 8 };
+    pub const INSTANT: Self = Self { step: Duration::ZERO, concurrent_writes: 32 };
+}
+
+pub async fn run<S: Simulator>(simulator: S, client: Client, speed: Speed) {
     let kinds = S::SUBJECTS.iter().chain(S::READS);
     let mut events = stream::select_all(kinds.map(|&kind| watch(&client, kind).boxed()));
     let mut state = State::default();
-    let permits = Semaphore::new(CONCURRENT_WRITES);
+    let permits = Semaphore::new(speed.concurrent_writes);
     let mut jobs = FuturesUnordered::new();
     loop {
         tokio::select! {
             Some((kind, event)) = events.next() => state.observe(kind, event, S::SUBJECTS),
-            Some(subject) = jobs.next() => state.finish(subject),
+            Some((subject, reply)) = jobs.next() => state.finish(subject, reply, S::SUBJECTS),
             else => return,
         }
         while let Some(subject) = state.due.pop_front() {
             if let Some(job) = state.plan(&simulator, subject) {
-                jobs.push(job.run(S::USER, &client, &permits));
+                jobs.push(job.run(S::USER, &client, &permits, speed.step));
             }
         }
     }
+}
+
+/// An object as a write has left it.
+type Reply = Option<(Key, DynamicObject)>;
+
+fn version(text: Option<&str>) -> u64 {
+    text.and_then(|text| text.parse().ok()).unwrap_or(0)
 }
 
 /// Outlasts a restart of the API server, and a CRD that is installed late.
@@ -61,6 +79,8 @@ struct State {
     world: World,
     /// For each kind that is being listed, the cached objects that the list has not shown yet.
     unlisted: HashMap<Kind, HashSet<Key>>,
+    /// The resourceVersion of each kind's latest event. A reply that is no newer has nothing to add.
+    watched: HashMap<Kind, u64>,
     /// The subjects to look at again when the answer to a question changes.
     waiting: HashMap<Query, HashSet<Key>>,
     due: VecDeque<Key>,
@@ -87,6 +107,7 @@ impl State {
         };
         match event {
             Event::Init => {
+                self.watched.remove(&kind);
                 self.unlisted.insert(kind, self.world.keys(kind).cloned().collect());
             }
             Event::InitDone => {
@@ -94,10 +115,22 @@ impl State {
                     self.store(key, None, subjects);
                 }
             }
-            Event::Delete(object) => self.store(key(&object), None, subjects),
-            Event::Apply(object) | Event::InitApply(object) => {
-                self.store(key(&object), Some(object), subjects);
+            Event::InitApply(object) => self.store(key(&object), Some(object), subjects),
+            Event::Delete(object) => {
+                self.watched.insert(kind, version(object.metadata.resource_version.as_deref()));
+                self.store(key(&object), None, subjects);
             }
+            Event::Apply(object) => {
+                self.watched.insert(kind, version(object.metadata.resource_version.as_deref()));
+                self.store_if_newer(key(&object), object, subjects);
+            }
+        }
+    }
+
+    fn store_if_newer(&mut self, key: Key, object: DynamicObject, subjects: &[Kind]) {
+        let held = self.world.get(&key).and_then(|it| it["metadata"]["resourceVersion"].as_str());
+        if version(held) < version(object.metadata.resource_version.as_deref()) {
+            self.store(key, Some(object), subjects);
         }
     }
 
@@ -121,7 +154,14 @@ impl State {
         }
     }
 
-    fn finish(&mut self, subject: Key) {
+    /// Takes the reply, so that no write is made again because its event is late.
+    fn finish(&mut self, subject: Key, reply: Reply, subjects: &[Kind]) {
+        if let Some((key, object)) = reply
+            && let Some(watched) = self.watched.get(&key.kind)
+            && *watched < version(object.metadata.resource_version.as_deref())
+        {
+            self.store_if_newer(key, object, subjects);
+        }
         self.busy.remove(&subject);
         self.due.push_back(subject);
     }
@@ -147,7 +187,7 @@ impl State {
         self.busy.insert(subject.clone());
         let same = last.filter(|last| last.write == write);
         if let Some(last) = same.as_ref().filter(|last| last.at.elapsed() < RETRY) {
-            let until = (last.at + RETRY).min(Instant::now() + STEP);
+            let until = (last.at + RETRY).min(Instant::now() + POLL);
             self.last.extend(same.map(|last| (subject.clone(), last)));
             return Some(Job { subject, task: Task::Wait(until) });
         }
@@ -175,33 +215,44 @@ enum Task {
 }
 
 impl Job {
-    async fn run(self, user: &'static str, client: &Client, permits: &Semaphore) -> Key {
-        match self.task {
-            Task::Wait(until) => sleep_until(until).await,
-            Task::Write { write, absent, report } => {
-                let permit = permits.acquire().await;
-                if let Err(error) = perform(client, &write, &absent).await
-                    && report
-                {
-                    let Key { kind, namespace, name } = &write.key;
-                    tracing::warn!(
-                        "{user} cannot write {} {namespace}/{name}, and keeps trying: {error}",
-                        kind.name
-                    );
-                }
-                drop(permit);
-                sleep(STEP).await;
+    async fn run(
+        self,
+        user: &'static str,
+        client: &Client,
+        permits: &Semaphore,
+        step: Duration,
+    ) -> (Key, Reply) {
+        let (write, absent, report) = match self.task {
+            Task::Wait(until) => {
+                sleep_until(until).await;
+                return (self.subject, None);
             }
+            Task::Write { write, absent, report } => (write, absent, report),
+        };
+        let permit = permits.acquire().await;
+        let outcome = Box::pin(perform(client, &write, &absent)).await;
+        drop(permit);
+        if let (Err(error), true) = (&outcome, report) {
+            let Key { kind, namespace, name } = &write.key;
+            tracing::warn!(
+                "{user} cannot write {} {namespace}/{name}, and keeps trying: {error}",
+                kind.name
+            );
         }
-        self.subject
+        sleep(step).await;
+        (self.subject, outcome.ok().flatten().map(|object| (write.key, object)))
     }
 }
 
-async fn perform(client: &Client, write: &Write, absent: &[Key]) -> kube::Result<()> {
+async fn perform(
+    client: &Client,
+    write: &Write,
+    absent: &[Key],
+) -> kube::Result<Option<DynamicObject>> {
     // Each kind's watch lags by itself, so the cache cannot prove that an object is missing.
     for key in absent.iter().filter(|&key| *key != write.key) {
         if key.kind.api(client, &key.namespace).get_metadata_opt(&key.name).await?.is_some() {
-            return Ok(());
+            return Ok(None);
         }
     }
     let (api, name) = (write.key.kind.api(client, &write.key.namespace), &write.key.name);
@@ -209,15 +260,15 @@ async fn perform(client: &Client, write: &Write, absent: &[Key]) -> kube::Result
     match &write.change {
         Change::Create(object) => {
             let object = serde_json::from_value(object.clone()).map_err(kube::Error::SerdeError)?;
-            api.create(&PostParams::default(), &object).await.map(drop)
+            api.create(&PostParams::default(), &object).await.map(Some)
         }
-        Change::Patch(patch) => api.patch(name, &params, &Patch::Merge(patch)).await.map(drop),
+        Change::Patch(patch) => api.patch(name, &params, &Patch::Merge(patch)).await.map(Some),
         Change::PatchStatus(patch) => {
-            api.patch_status(name, &params, &Patch::Merge(patch)).await.map(drop)
+            api.patch_status(name, &params, &Patch::Merge(patch)).await.map(Some)
         }
         Change::Delete { uid } => {
             let only_this = Preconditions { uid: Some(uid.clone()), resource_version: None };
-            api.delete(name, &DeleteParams::default().preconditions(only_this)).await.map(drop)
+            api.delete(name, &DeleteParams::default().preconditions(only_this)).await.map(|_| None)
         }
     }
 }

@@ -15,6 +15,8 @@ pub const UUID_LABEL: &str = "metal3.io/uuid";
 /// With [`HOST_ANNOTATION`], says which host a Node runs on. Unlike the UID, that survives a move.
 pub const NAMESPACE_LABEL: &str = "ferrule.io/sim-namespace";
 pub const HOST_ANNOTATION: &str = "ferrule.io/sim-host";
+/// With [`NAMESPACE_LABEL`], says which cluster a Node has joined.
+pub const CLUSTER_LABEL: &str = "ferrule.io/sim-cluster";
 /// On a host: `off`, or `no-uuid-label`.
 const MODE: &str = "ferrule.io/sim-kubelet";
 
@@ -63,6 +65,9 @@ fn register(host: &Value, view: &View) -> Option<Write> {
     let mut labels = json!({"kubernetes.io/hostname": hostname, NAMESPACE_LABEL: host.namespace()});
     if setting != Some("no-uuid-label") {
         labels[UUID_LABEL] = host.uid().into();
+    }
+    if let Some(cluster) = host["metadata"]["labels"].get(super::capi::CLUSTER_LABEL) {
+        labels[CLUSTER_LABEL] = cluster.clone();
     }
     let network_data = document(host, "networkData", view);
     let ips =

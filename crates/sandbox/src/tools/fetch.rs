@@ -10,7 +10,7 @@ use std::time::Duration;
 use rattler_package_streaming::{read, seek};
 use sha2::{Digest, Sha256};
 
-use crate::{Error, pki};
+use crate::Error;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -64,8 +64,7 @@ impl Package<'_> {
             url: url.into(),
             source: error.without_url().into(),
         };
-        // reqwest uses the process's provider. This fails only if there is one already.
-        let _ = pki::crypto().install_default();
+        ferrule_service::install_crypto();
         let client = reqwest::Client::builder()
             .user_agent(concat!("ferrule/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(20))

@@ -122,7 +122,7 @@ const WITH_ADDRESSES: &[(Edit, &str)] = &[
         "dnsFromIPPool: pool junk: DNS server \"resolver\" is not an IP address",
     ),
     (
-        |i| meta(i).strings = vec![string("k", &"x".repeat(1 << 20))],
+        |i| meta(i).strings = vec![string("k", &"\n".repeat(600_000))],
         "spec.metaData: renders to more than the 1048576 bytes that a Secret holds",
     ),
 ];

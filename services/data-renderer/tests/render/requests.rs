@@ -84,4 +84,10 @@ async fn the_program_serves_both_calls() {
     let status = client.requirements(malformed).await.unwrap_err();
     assert_eq!(status.code(), tonic::Code::InvalidArgument);
     assert_eq!(status.message(), "items[0].template: is required");
+    let items = vec![<_>::default(); 50_001];
+    let status = client.requirements(RequirementsRequest { items }).await.unwrap_err();
+    assert_eq!(status.message(), "items: has 50001 items, and the limit is 50000");
+    let items = vec![<_>::default(); 50_001];
+    let status = client.render(RenderRequest { items }).await.unwrap_err();
+    assert_eq!(status.message(), "items: has 50001 items, and the limit is 50000");
 }

@@ -51,5 +51,8 @@ async fn the_server_places_a_thousand_machines_on_ten_thousand_hosts() {
         (status.code(), status.message()),
         (Code::InvalidArgument, "hosts[0].name: is required")
     );
+    let flood = SelectRequest { requests: vec![machine("m"); 50_001], ..<_>::default() };
+    let status = client.select(flood).await.unwrap_err();
+    assert_eq!(status.message(), "requests: has 50001 items, and the limit is 50000");
     server.kill().await.unwrap();
 }

@@ -79,6 +79,10 @@ async fn every_call_refuses_a_malformed_request_by_field() {
     let (mut server, mut client) = start().await;
     let pool = || Some(pool(""));
     let keyless = ReleaseRequest { pool: pool(), releases: vec![LeaseRelease::default()] };
+    let releases = vec![LeaseRelease::default(); 50_001];
+    let many_releases = ReleaseRequest { pool: pool(), releases };
+    let requests = crate::fixture::claims(50_001);
+    let many_claims = AllocateRequest { pool: pool(), requests, in_use: vec![] };
     let paged = ListRequest { pool: pool(), page_token: "2".into() };
     for (status, field) in [
         (client.allocate(AllocateRequest::default()).await.unwrap_err(), "pool"),
@@ -87,6 +91,8 @@ async fn every_call_refuses_a_malformed_request_by_field() {
         (client.list(paged).await.unwrap_err(), "page_token"),
         (client.release(ReleaseRequest::default()).await.unwrap_err(), "pool"),
         (client.release(keyless).await.unwrap_err(), "releases[0].lease_key"),
+        (client.release(many_releases).await.unwrap_err(), "releases"),
+        (client.allocate(many_claims).await.unwrap_err(), "requests"),
     ] {
         assert_eq!(status.code(), Code::InvalidArgument);
         assert!(status.message().starts_with(&format!("{field}: ")), "{status}");

@@ -1,7 +1,5 @@
 //! A Metal3Data's IP claims: one for each pool and slot that its template uses.
 
-use std::sync::Arc;
-
 use ferrule_api::{
     bmo::BareMetalHost,
     capi::IPPoolRef,
@@ -192,7 +190,7 @@ impl Wants<'_> {
             metadata.set_label(label::DATA_NAME, &names::label_value(data.name()));
             metadata.set_label(label::POOL_NAME, &names::label_value(&pool.name));
         }
-        let found = pool.is_ip_pool().then(|| view.glance(&pool.name)).flatten();
+        let found = pool.is_ip_pool().then(|| view.get(&pool.name)).flatten();
         Claim::create(metadata, pool, found.as_deref(), key)
     }
 
@@ -231,12 +229,10 @@ impl Wants<'_> {
     }
 }
 
-/// A busy pool's status changes every second, so only a paused pool is followed.
 fn is_pool_paused(view: View<'_>, name: &str) -> bool {
-    let is_paused = |pool: Arc<IPPool>| {
+    view.get::<IPPool>(name).is_some_and(|pool| {
         pool.is_paused() || view.is_cluster_paused(pool.spec.cluster_name.as_deref())
-    };
-    view.glance(name).is_some_and(is_paused) && view.get(name).is_some_and(is_paused)
+    })
 }
 
 fn lease(pool: &PoolRef, address: &Address) -> Lease {

@@ -54,7 +54,7 @@ impl Observed {
             .cloned()
             .unwrap_or_default();
         let template = data.spec.template.as_ref().filter(|it| it.is_within(data.namespace()));
-        let template = template.and_then(|it| view.glance::<Metal3DataTemplate>(&it.name));
+        let template = template.and_then(|it| view.get::<Metal3DataTemplate>(&it.name));
         Self {
             life: Life::of(&*data, false),
             metal3_machine: view.get(&machine_name),
@@ -70,6 +70,13 @@ impl Observed {
     /// Adds what the caches cannot tell.
     pub async fn complete(&mut self, context: &Context, pass: &Pass) -> Result<(), ApiError> {
         self.life = Life::read(context, pass, &*self.data).await?;
+        // New data expects no Secret that the cache lacks. If there is one, creating it fails, and
+        // the pass that retries is due.
+        let is_new = self.life == Life::Live && self.running.is_none() && !self.is_ready();
+        let is_failing = self.data.status.as_ref().is_some_and(|it| it.error_message.is_some());
+        if is_new && !is_failing && !pass.due {
+            return Ok(());
+        }
         let reads = self.secrets.iter().map(|slot| context.secret(pass, &slot.reference.name));
         let found = try_join_all(reads).await?;
         for (slot, secret) in self.secrets.iter_mut().zip(found) {
@@ -100,9 +107,7 @@ impl Observed {
     pub fn inputs(&self, view: View<'_>) -> Result<Inputs, Stop> {
         let name = &self.machine_name;
         let waiting = |reason, message: String| Stop::Waiting(reason, message);
-        // Only data that is still to be rendered follows its template.
-        let template = self.template.as_ref().and_then(|it| view.get(it.name()));
-        let template: Arc<Metal3DataTemplate> = template.ok_or_else(|| {
+        let template = self.template.as_ref().ok_or_else(|| {
             Stop::Failed(
                 "TemplateNotFound",
                 format!(

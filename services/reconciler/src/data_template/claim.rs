@@ -19,9 +19,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use super::{Observed, Uninstalling, running_host};
 use crate::{
     args::Settings,
-    cache::View,
+    cache::{Pauses, View},
     condition::{self, READY, Verdict},
-    engine::{Plan, Write},
+    engine::{Inputs, Plan, Write},
     life::Life,
     meta::{self, Edit, Meta},
 };
@@ -33,7 +33,7 @@ pub struct Account {
     pub data: Vec<Arc<Metal3Data>>,
     /// It is neither paused nor another shard's.
     pub is_served: bool,
-    /// These two are looked up only where something is new, going or amiss.
+    /// These three are looked up only where something is new, going or amiss.
     has_machine: bool,
     running: Option<Arc<BareMetalHost>>,
     /// The Cluster that the claim names, if there is none of that name.
@@ -55,27 +55,33 @@ impl Account {
     pub fn observe(
         view: View<'_>,
         settings: &Settings,
+        pauses: &mut Pauses<'_>,
         name: String,
         claim: Option<Arc<Metal3DataClaim>>,
         data: Vec<Arc<Metal3Data>>,
     ) -> Self {
-        fn is_served(view: View<'_>, settings: &Settings, object: &impl Meta) -> bool {
+        fn is_served(pauses: &mut Pauses<'_>, settings: &Settings, object: &impl Meta) -> bool {
             settings.acts_on(object)
                 && !object.is_paused()
-                && !view.is_cluster_paused(object.label(label::CLUSTER_NAME))
+                && !pauses.is_cluster_paused(object.label(label::CLUSTER_NAME))
         }
         let is_served = match &claim {
-            Some(claim) => is_served(view, settings, &**claim),
-            None => data.iter().all(|data| is_served(view, settings, &**data)),
+            Some(claim) => is_served(pauses, settings, &**claim),
+            None => data.iter().all(|data| is_served(pauses, settings, &**data)),
         };
-        let is_plain = matches!((&claim, &data[..]), (Some(claim), [data])
-            if !claim.is_deleting() && !data.is_deleting() && is_owned(data, claim));
+        let is_plain = plain(claim.as_deref(), &data).is_some();
         let has_machine = is_plain || view.get::<Metal3Machine>(&name).is_some();
         let running = if is_plain { None } else { running_host(view, &name, &data) };
         let cluster = claim.as_ref().and_then(|claim| claim.label(label::CLUSTER_NAME));
         let missing_cluster =
-            cluster.filter(|it| view.get::<Cluster>(it).is_none()).map(str::to_owned);
+            cluster.filter(|it| !is_plain && view.get::<Cluster>(it).is_none()).map(str::to_owned);
         Self { name, claim, data, is_served, has_machine, running, missing_cluster }
+    }
+
+    /// All that is read to decide about it, if nothing is new, going or amiss.
+    pub fn inputs(&self) -> Option<Inputs> {
+        let (claim, data) = plain(self.claim.as_deref(), &self.data)?;
+        Some(Inputs::new([&claim.metadata, &data.metadata], ()))
     }
 
     fn bound_to(&self) -> Option<&str> {
@@ -96,6 +102,15 @@ impl Account {
             is_owned(data, claim) || ownerless || self.running.is_some()
         })
     }
+}
+
+/// A live claim and the one live Metal3Data that it owns, if that is all there is.
+fn plain<'a>(
+    claim: Option<&'a Metal3DataClaim>,
+    data: &'a [Arc<Metal3Data>],
+) -> Option<(&'a Metal3DataClaim, &'a Metal3Data)> {
+    let (Some(claim), [data]) = (claim, data) else { return None };
+    (!claim.is_deleting() && !data.is_deleting() && is_owned(data, claim)).then_some((claim, data))
 }
 
 fn is_owned(data: &Metal3Data, claim: &Metal3DataClaim) -> bool {

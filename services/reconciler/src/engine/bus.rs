@@ -3,7 +3,7 @@
 //! No controller maps events to objects by hand, so none can miss a mapping.
 
 use std::{
-    collections::HashMap,
+    collections::BTreeMap,
     hash::{DefaultHasher, Hash, Hasher},
     sync::Arc,
 };
@@ -11,15 +11,16 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore};
 
-use super::Key;
+use super::{Key, Settled};
 
-const WRITES_PER_PASS: usize = 8;
+pub(super) const WRITES_PER_PASS: usize = 8;
 
 /// The hash of what was read. A collision only wakes a pass for nothing.
 type Topic = u64;
 
-/// The passes that wait on each topic, by the address of their waker.
-type Readers = HashMap<Topic, HashMap<usize, Arc<Notify>>>;
+/// The passes that wait, by topic and then by the address of their waker. Most topics have one
+/// reader, for which a map of its own would take five times the room.
+type Readers = BTreeMap<(Topic, usize), Arc<Notify>>;
 
 /// Connects readers to the changes of one source. Clones share it.
 #[derive(Clone, Default)]
@@ -29,30 +30,20 @@ impl Bus {
     /// Call this before the read, so that no change falls between the two.
     pub fn subscribe(&self, pass: &Pass, topic: impl Hash) {
         let topic = hash(topic);
-        let known = self.0.lock().entry(topic).or_default().insert(pass.id(), pass.waker.clone());
-        if known.is_none() {
+        if self.0.lock().insert((topic, pass.id()), pass.waker.clone()).is_none() {
             pass.subscriptions.lock().push((self.clone(), topic));
         }
     }
 
     pub fn publish(&self, topic: impl Hash) {
-        for waker in self.0.lock().get(&hash(topic)).into_iter().flat_map(HashMap::values) {
+        let topic = hash(topic);
+        for (_, waker) in self.0.lock().range((topic, 0)..=(topic, usize::MAX)) {
             waker.notify_one();
-        }
-    }
-
-    fn unsubscribe(&self, topic: Topic, id: usize) {
-        let mut topics = self.0.lock();
-        if let Some(readers) = topics.get_mut(&topic) {
-            readers.remove(&id);
-            if readers.is_empty() {
-                topics.remove(&topic);
-            }
         }
     }
 }
 
-fn hash(topic: impl Hash) -> Topic {
+pub(super) fn hash(topic: impl Hash) -> Topic {
     let mut hasher = DefaultHasher::new();
     topic.hash(&mut hasher);
     hasher.finish()
@@ -63,6 +54,8 @@ pub struct Pass {
     pub key: Key,
     /// The time that an earlier pass chose to linger or to back off has run out.
     pub due: bool,
+    /// What earlier passes for this key found in order.
+    pub settled: Settled,
     /// Its share of an API server, so that a large batch leaves room for every other pass.
     pub(super) writes: Semaphore,
     waker: Arc<Notify>,
@@ -74,6 +67,7 @@ impl Pass {
         Self {
             key,
             due,
+            settled: Settled::default(),
             writes: Semaphore::new(WRITES_PER_PASS),
             waker,
             subscriptions: Mutex::default(),
@@ -83,7 +77,7 @@ impl Pass {
     /// Ends the subscriptions so far, for a pass that has found nothing to look after.
     pub fn forget(&self) {
         for (bus, topic) in self.subscriptions.lock().drain(..) {
-            bus.unsubscribe(topic, self.id());
+            bus.0.lock().remove(&(topic, self.id()));
         }
     }
 

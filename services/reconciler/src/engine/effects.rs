@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::{
+    StreamExt,
+    future::{BoxFuture, join_all, ready},
+    stream,
+};
 use k8s_openapi::api::core::v1::Node;
 
-use super::{ApiError, Kind, Next, Pass, Plan, Write, Writer};
+use super::{ApiError, Kind, Next, Pass, Plan, Write, Writer, bus::WRITES_PER_PASS};
 
 /// How long a plain wait goes unreported. Most end sooner, and then cost no write.
 const LINGER: Duration = Duration::from_millis(300);
@@ -56,16 +60,31 @@ impl Effects<'_> {
         if causes.is_empty() { next } else { Next::Failed(causes.join("; ")) }
     }
 
+    /// Runs the parts of a large pass, and takes up each only when it can soon write. So they do not
+    /// all hold their plans at once.
+    pub fn each<'p>(
+        parts: impl Iterator<Item = impl Future<Output = Next> + Send + 'p> + Send + 'p,
+    ) -> BoxFuture<'p, Next> {
+        let outcomes = stream::iter(parts).buffer_unordered(2 * WRITES_PER_PASS);
+        Box::pin(outcomes.fold(Next::Idle, |next, outcome| {
+            ready(match (next, outcome) {
+                // The cause to log must not depend on which came first.
+                (Next::Failed(one), Next::Failed(other)) => Next::Failed(one.min(other)),
+                (next, outcome) => next.and(outcome),
+            })
+        }))
+    }
+
     async fn run(self, writes: &[Write]) -> Result<(), (&Write, ApiError)> {
+        let is_node = |write: &Write| write.kind == Kind::of::<Node>();
+        // A workload cluster that hangs must not keep every machine from reporting.
+        let _pending = (!writes.iter().any(is_node)).then(|| self.management.backlog.add());
         let _share = self.pass.writes.acquire().await;
         for write in writes {
-            let writer = if write.kind == Kind::of::<Node>() {
-                self.workload
-            } else {
-                Some(self.management)
-            };
+            let writer = if is_node(write) { self.workload } else { Some(self.management) };
             let Some(writer) = writer else { return Err((write, ApiError::Stale)) };
-            writer.write(write).await.map_err(|error| (write, error))?;
+            // Boxed, as a pass over a large batch holds thousands of these.
+            Box::pin(writer.write(write)).await.map_err(|error| (write, error))?;
         }
         Ok(())
     }

@@ -1,20 +1,23 @@
-//! Runs a controller's passes: one at a time per key, and any number of keys at once.
+//! Runs a controller's passes: one at a time per key, and many keys at once.
 //!
-//! There is no pool of workers for a slow key to fill. What is limited is the number of requests
-//! to each API server, in its [`Writer`](super::Writer).
+//! There is no pool of workers for a slow key to fill: passes wait for each other only while their
+//! writes would have to.
 
-use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{collections::HashMap, panic::AssertUnwindSafe, pin::pin, sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::{
-    sync::Notify,
-    time::{Instant, sleep, timeout_at},
+    sync::{Notify, Semaphore, SemaphorePermit},
+    time::{Instant, sleep, sleep_until, timeout, timeout_at},
 };
 use tracing::{Instrument, field, info_span, warn};
 
-use super::{Key, Pass, measure};
+use super::{
+    Backlog, Key, Pace, Pass, Settled, measure,
+    pace::{Debt, metered},
+};
 
 /// When the next pass should run, if no change brings it on sooner.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,8 +26,8 @@ pub enum Next {
     Idle,
     /// At a deadline.
     After(Duration),
-    /// With [`Pass::due`] set, at most this long after the first pass that asked. It holds back
-    /// a report that may be outdated in a moment.
+    /// With [`Pass::due`] set, this long after the first pass that asked. It holds back a report
+    /// that may be outdated in a moment. That of a single object also waits out a [`Backlog`].
     Linger(Duration),
     /// After a backoff, silently: the cache was behind, or there is nothing to watch.
     Retry,
@@ -49,18 +52,12 @@ impl Next {
     }
 }
 
-/// Whether a key rests between passes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Pace {
-    /// A pass serves one object, and the next may follow at once.
-    Single,
-    /// A pass serves many. It rests for as long as it ran, within bounds, so that changes gather
-    /// into batches and one large key cannot take a whole core.
-    Batch,
-}
-
-const MIN_REST: Duration = Duration::from_millis(5);
-const MAX_REST: Duration = Duration::from_millis(500);
+/// How many passes of one controller are at work at a time. More would only add to the backlog
+/// of writes, each with its plan in memory and growing stale.
+const SLOTS: usize = 64;
+/// A pass that takes longer than this without a backlog waits on something else, and gives up its
+/// slot and its turn.
+const PATIENCE: Duration = Duration::from_millis(200);
 
 /// Doubling pauses, capped low enough that work resumes soon after its cause is mended.
 #[derive(Default)]
@@ -79,6 +76,8 @@ type Handler = dyn Fn(Arc<Pass>) -> BoxFuture<'static, Next> + Send + Sync;
 pub struct Queue {
     name: &'static str,
     pace: Pace,
+    backlog: Arc<Backlog>,
+    slots: Semaphore,
     handler: Box<Handler>,
     wakers: Mutex<HashMap<Key, Arc<Notify>>>,
     depth: Gauge,
@@ -88,11 +87,14 @@ impl Queue {
     pub fn new(
         name: &'static str,
         pace: Pace,
+        backlog: Arc<Backlog>,
         handler: impl Fn(Arc<Pass>) -> BoxFuture<'static, Next> + Send + Sync + 'static,
     ) -> Arc<Self> {
         Arc::new(Self {
             name,
             pace,
+            backlog,
+            slots: Semaphore::new(SLOTS),
             handler: Box::new(handler),
             wakers: Mutex::default(),
             depth: measure::depth(name),
@@ -112,30 +114,39 @@ impl Queue {
     }
 
     async fn serve(self: Arc<Self>, key: Key, waker: Arc<Notify>) {
-        let mut timers = Timers::default();
+        let (mut timers, mut debt) = (Timers::default(), Debt::default());
+        let (mut turn, mut stands_back) = (None, false);
+        let mut settled = Settled::default();
         loop {
+            self.depth.inc();
+            let slot = self.slots.acquire().await.ok();
             let started = Instant::now();
             // This pass sees whatever an earlier wake was about.
             waker.notified().now_or_never();
-            let pass = Arc::new(Pass::new(key.clone(), timers.take_due(started), waker.clone()));
+            let may_report = !stands_back || turn.is_some() || !self.backlog.is_busy();
+            let due = may_report && timers.take_due(started);
+            let mut pass = Pass::new(key.clone(), due, waker.clone());
+            pass.settled = settled;
+            let pass = Arc::new(pass);
             let span = info_span!(parent: None, "reconcile", controller = self.name, object = %key, trace_id = field::Empty);
-            self.depth.inc();
-            let next = AssertUnwindSafe((self.handler)(pass.clone()).instrument(span.clone()))
-                .catch_unwind()
-                .await
-                .unwrap_or_else(|_| Next::Failed("the pass panicked; please report this".into()));
+            // Boxed, so that an idle key does not hold the room for it.
+            let run = Box::pin(self.run(pass.clone(), [slot, turn.take()]));
+            let (next, work) = metered(run).instrument(span.clone()).await;
+            settled = pass.settled.hand_over();
             measure::pass(self.name, &next, started.elapsed());
             let is_retried = matches!(next, Next::Retry | Next::Failed(_));
+            stands_back = self.pace == Pace::Single && matches!(next, Next::Linger(_));
             let timer = span.in_scope(|| timers.plan(next, Instant::now()));
             drop(span);
 
             if self.pace == Pace::Batch {
-                sleep(started.elapsed().clamp(MIN_REST, MAX_REST)).await;
+                sleep(debt.rest(started, work, Instant::now())).await;
             }
             if !is_retried {
                 self.depth.dec();
             }
             match timer {
+                Some(at) if stands_back => turn = Box::pin(self.linger(at, &waker)).await,
                 Some(at) => drop(timeout_at(at, waker.notified()).await),
                 None if pass.has_subscriptions() => waker.notified().await,
                 None => {
@@ -149,6 +160,30 @@ impl Queue {
             if is_retried {
                 self.depth.dec();
             }
+        }
+    }
+
+    async fn run(&self, pass: Arc<Pass>, permits: [Option<SemaphorePermit<'_>>; 2]) -> Next {
+        let run = AssertUnwindSafe((self.handler)(pass)).catch_unwind();
+        let mut run = pin!(run.map(|outcome| {
+            outcome.unwrap_or_else(|_| Next::Failed("the pass panicked; please report this".into()))
+        }));
+        loop {
+            match timeout(PATIENCE, &mut run).await {
+                Ok(next) => return next,
+                Err(_) if self.backlog.is_busy() => {}
+                Err(_) => break,
+            }
+        }
+        drop(permits);
+        run.await
+    }
+
+    /// Waits for a turn to report, from `at` on, unless a change comes first.
+    async fn linger(&self, at: Instant, waker: &Notify) -> Option<SemaphorePermit<'_>> {
+        tokio::select! {
+            turn = sleep_until(at).then(|()| self.backlog.turn()) => turn,
+            () = waker.notified() => None,
         }
     }
 }
@@ -205,7 +240,7 @@ mod tests {
     fn recording(next: impl Fn(&Pass) -> Next + Send + Sync + 'static) -> (Arc<Queue>, Passes) {
         let (passes, start) = (Arc::new(Mutex::new(Vec::new())), Instant::now());
         let (record, next) = (passes.clone(), Arc::new(next));
-        let queue = Queue::new("test", Pace::Single, move |pass| {
+        let queue = Queue::new("test", Pace::Single, Arc::default(), move |pass| {
             record.lock().push((start.elapsed().as_millis(), pass.due));
             let next = next.clone();
             async move { next(&pass) }.boxed()
@@ -236,6 +271,42 @@ mod tests {
             sleep(Duration::from_millis(100)).await;
         }
         assert_eq!(*passes.lock(), [(0, false), (100, false), (200, false), (250, true)]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_report_waits_out_a_backlog_but_a_change_and_a_retry_do_not() {
+        let linger = Next::Linger(Duration::from_millis(300));
+        for (next, expected) in [
+            (linger, vec![(0, false), (2050, false), (3550, true)]),
+            (Next::Retry, vec![(0, false), (100, true), (2050, false), (2150, true)]),
+        ] {
+            let (queue, passes) =
+                recording(move |pass| if pass.due { Next::Idle } else { next.clone() });
+            let burst: Vec<_> = (0..100).map(|_| queue.backlog.add()).collect();
+            for pause in [2050, 990] {
+                queue.wake(key());
+                sleep(Duration::from_millis(pause)).await;
+            }
+            drop(burst);
+            sleep(Duration::from_secs(1)).await;
+            assert_eq!(*passes.lock(), expected);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn passes_that_hang_hold_up_others_only_for_a_moment_unless_writes_queue_up() {
+        for (writes, expected) in [(0, 10 * SLOTS), (100, SLOTS)] {
+            let started = Arc::new(Mutex::new(0));
+            let count = started.clone();
+            let queue = Queue::new("test", Pace::Single, Arc::default(), move |_| {
+                *count.lock() += 1;
+                std::future::pending().boxed()
+            });
+            let _backlog: Vec<_> = (0..writes).map(|_| queue.backlog.add()).collect();
+            (0..10 * SLOTS).for_each(|name| queue.wake(Key::new("ns", &name.to_string())));
+            sleep(Duration::from_secs(2)).await;
+            assert_eq!(*started.lock(), expected);
+        }
     }
 
     #[tokio::test(start_paused = true)]

@@ -8,13 +8,12 @@ use std::{
 use kube::{Resource, core::ObjectMeta};
 use parking_lot::RwLock;
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::Value;
 use tokio::sync::watch;
 
-use super::{Bus, Key, Pass};
+use super::{Bus, Key, Pass, Raw};
 
 /// Names a way to look objects up within a namespace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Index(pub &'static str);
 
 /// A kind that can be cached.
@@ -38,14 +37,11 @@ pub trait Cached:
 
     /// Drops what no controller reads, so that a change to it wakes none.
     fn trim(&mut self) {}
-}
 
-/// Reads an object as the cache keeps it.
-pub(super) fn parse<K: Cached>(json: &Value) -> Result<K, serde_json::Error> {
-    let mut object = K::deserialize(json)?;
-    object.meta_mut().managed_fields = None;
-    object.trim();
-    Ok(object)
+    /// Whether the two differ only in a summary, which wakes the kind's controller but no reader.
+    fn is_same_but_for_summary(&self, _other: &Self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +52,8 @@ enum Availability {
     Listed,
 }
 
-type Entry = (Arc<str>, Index, String);
+/// A namespace, an index and a value in it.
+type Entry = (Arc<str>, Index, Box<str>);
 type Listener<K> = Box<dyn Fn(&K) + Send + Sync>;
 
 /// The objects of one kind.
@@ -72,7 +69,8 @@ pub struct Store<K> {
 
 struct State<K> {
     objects: HashMap<Key, Arc<K>>,
-    entries: HashMap<Entry, BTreeSet<Key>>,
+    /// Each entry with the name of one object. Most have no more.
+    entries: BTreeSet<(Entry, Arc<str>)>,
     /// The version of the last watch event. A reply that is no newer has nothing to add.
     watched: u64,
     /// The UIDs of objects known to be gone, whose last watch events are still to come.
@@ -81,12 +79,19 @@ struct State<K> {
     ahead_of_list: Option<HashSet<Key>>,
 }
 
+/// What one change has touched.
+struct Changed<K> {
+    /// Each as it was, and as it is.
+    objects: Vec<Arc<K>>,
+    summaries: Vec<Arc<K>>,
+}
+
 impl<K> Default for Store<K> {
     fn default() -> Self {
         Self {
             state: RwLock::new(State {
                 objects: HashMap::new(),
-                entries: HashMap::new(),
+                entries: BTreeSet::new(),
                 watched: 0,
                 gone: HashSet::new(),
                 ahead_of_list: None,
@@ -124,11 +129,16 @@ impl<K: Cached> Store<K> {
 
     /// Reads the objects under an entry, by name, and wakes the pass when they change.
     pub fn find(&self, pass: &Pass, namespace: &str, index: Index, value: &str) -> Vec<Arc<K>> {
-        let entry: Entry = (namespace.into(), index, value.to_owned());
+        let entry: Entry = (namespace.into(), index, value.into());
         self.bus.subscribe(pass, &entry);
+        self.state.read().under(entry).cloned().collect()
+    }
+
+    /// Reads the object under an entry, if there is exactly one, without asking to be woken.
+    pub fn peek_only(&self, namespace: &str, index: Index, value: &str) -> Option<Arc<K>> {
         let state = self.state.read();
-        let keys = state.entries.get(&entry).into_iter().flatten();
-        keys.filter_map(|key| state.objects.get(key).cloned()).collect()
+        let mut all = state.under((namespace.into(), index, value.into()));
+        all.next().filter(|_| all.next().is_none()).cloned()
     }
 
     /// Calls `listener` with each object now, and with both sides of each later change.
@@ -161,6 +171,13 @@ impl<K: Cached> Store<K> {
         if *self.availability.borrow() == Availability::Unknown {
             self.availability.send_replace(Availability::Missing);
         }
+    }
+
+    /// Whether this version of the object, or a later one, is held for good.
+    pub(super) fn has_seen(&self, meta: &ObjectMeta) -> bool {
+        let state = self.state.read();
+        let held = state.objects.get(&Key::of(meta));
+        state.ahead_of_list.is_none() && held.is_some_and(|it| version(it.meta()) >= version(meta))
     }
 
     /// Takes an object from a watch event.
@@ -212,45 +229,56 @@ impl<K: Cached> Store<K> {
     }
 
     /// Applies a change, then wakes whoever read what it touched.
-    fn change(&self, change: impl FnOnce(&mut State<K>, &mut Vec<Arc<K>>)) {
-        let mut changed = Vec::new();
+    fn change(&self, change: impl FnOnce(&mut State<K>, &mut Changed<K>)) {
+        let mut changed = Changed { objects: Vec::new(), summaries: Vec::new() };
         change(&mut self.state.write(), &mut changed);
         let listeners = self.listeners.read();
-        for object in &changed {
-            self.bus.publish(Key::of(object.meta()));
-            entries(&**object).for_each(|entry| self.bus.publish(entry));
+        for object in &changed.objects {
+            let key = Key::of(object.meta());
+            self.bus.publish(&key);
+            entries(&key, &**object).for_each(|entry| self.bus.publish(entry));
+        }
+        for object in changed.objects.iter().chain(&changed.summaries) {
             listeners.iter().for_each(|listener| listener(object));
         }
     }
 }
 
 impl<K: Cached> State<K> {
-    fn put(&mut self, object: K, changed: &mut Vec<Arc<K>>) {
+    fn under(&self, entry: Entry) -> impl Iterator<Item = &Arc<K>> {
+        let first = (entry, Arc::default());
+        let under = self.entries.range(&first..).take_while(move |(entry, _)| *entry == first.0);
+        under.filter_map(|((namespace, ..), name)| {
+            self.objects.get(&Key { namespace: namespace.clone(), name: name.clone() })
+        })
+    }
+
+    fn put(&mut self, object: K, changed: &mut Changed<K>) {
         let held = self.objects.get(&Key::of(object.meta()));
         if held.is_none_or(|held| version(held.meta()) < version(object.meta())) {
             self.replace(object, changed);
         }
     }
 
-    fn replace(&mut self, mut object: K, changed: &mut Vec<Arc<K>>) {
+    fn replace(&mut self, mut object: K, changed: &mut Changed<K>) {
         if self.gone.contains(uid(object.meta())) {
             return;
         }
         let key = Key::of(object.meta());
-        let unchanged = self.objects.get(&key).is_some_and(|held| {
+        let (unchanged, is_summary) = self.objects.get(&key).map_or((false, false), |held| {
             let held_version = held.meta().resource_version.clone();
             let own = std::mem::replace(&mut object.meta_mut().resource_version, held_version);
-            let unchanged = **held == object;
+            let likeness = (**held == object, held.is_same_but_for_summary(&object));
             object.meta_mut().resource_version = own;
-            unchanged
+            likeness
         });
         let object = Arc::new(object);
-        if !unchanged {
+        if is_summary && !unchanged {
+            changed.summaries.push(object.clone());
+        } else if !unchanged {
             self.remove_if(&key, |_| true, changed);
-            for entry in entries(&*object) {
-                self.entries.entry(entry).or_default().insert(key.clone());
-            }
-            changed.push(object.clone());
+            self.entries.extend(entries(&key, &*object).map(|entry| (entry, key.name.clone())));
+            changed.objects.push(object.clone());
         }
         self.objects.insert(key, object);
     }
@@ -259,19 +287,16 @@ impl<K: Cached> State<K> {
         &mut self,
         key: &Key,
         test: impl FnOnce(&ObjectMeta) -> bool,
-        changed: &mut Vec<Arc<K>>,
+        changed: &mut Changed<K>,
     ) -> bool {
         let Some(held) = self.objects.get(key).filter(|held| test(held.meta())).cloned() else {
             return false;
         };
         self.objects.remove(key);
-        for entry in entries(&*held) {
-            if self.entries.get_mut(&entry).is_some_and(|keys| keys.remove(key) && keys.is_empty())
-            {
-                self.entries.remove(&entry);
-            }
+        for entry in entries(key, &*held) {
+            self.entries.remove(&(entry, key.name.clone()));
         }
-        changed.push(held);
+        changed.objects.push(held);
         true
     }
 }
@@ -279,7 +304,7 @@ impl<K: Cached> State<K> {
 /// A store without its type, as a writer feeds it.
 pub trait Sink: Send + Sync {
     /// Takes an object from a reply.
-    fn replied(&self, json: &Value);
+    fn replied(&self, reply: &Raw);
     /// The UID of the object that is held under `key`.
     fn uid(&self, key: &Key) -> Option<String>;
     /// Takes word from a reply that the object with this UID is gone.
@@ -287,9 +312,12 @@ pub trait Sink: Send + Sync {
 }
 
 impl<K: Cached> Sink for Store<K> {
-    fn replied(&self, json: &Value) {
+    fn replied(&self, reply: &Raw) {
+        if self.has_seen(reply.meta()) {
+            return;
+        }
         // The watch reports an object that cannot be read.
-        let Ok(object) = parse::<K>(json) else { return };
+        let Ok(object) = reply.parse::<K>() else { return };
         let (key, replied) = (Key::of(object.meta()), version(object.meta()));
         let labels = object.meta().labels.as_ref();
         let watched =
@@ -319,9 +347,8 @@ impl<K: Cached> Sink for Store<K> {
     }
 }
 
-fn entries<K: Cached>(object: &K) -> impl Iterator<Item = Entry> {
-    let namespace = Key::of(object.meta()).namespace;
-    object.indexes().into_iter().map(move |(index, value)| (namespace.clone(), index, value))
+fn entries<K: Cached>(key: &Key, object: &K) -> impl Iterator<Item = Entry> {
+    object.indexes().into_iter().map(|(index, value)| (key.namespace.clone(), index, value.into()))
 }
 
 fn version(meta: &ObjectMeta) -> u64 {

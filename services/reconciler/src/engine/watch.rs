@@ -1,31 +1,24 @@
 //! Feeds a [`Store`] from a watch.
 
-use std::{fmt::Debug, pin::pin, sync::Arc};
+use std::{pin::pin, sync::Arc};
 
 use futures::{Stream, StreamExt};
 use kube::{
     Api, Resource,
     runtime::watcher::{self, Event},
 };
-use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::sleep;
 use tracing::{info, warn};
 
-use super::{Backoff, Cached, Key, Kind, Store, store::parse, writer::root_cause};
+use super::{Backoff, Cached, Key, Kind, Raw, Store, writer::root_cause};
 
 /// Watches `api` into `store`. Yields `Ok` after each complete list, and each error as it occurs:
 /// the caller pauses before it polls again.
-///
-/// `W` is a type that any object parses as, so that one bad object cannot stop the watch.
-pub fn feed<W, K>(
-    api: Api<W>,
+pub fn feed<K: Cached, const PARTIAL: bool>(
+    api: Api<Raw<PARTIAL>>,
     store: Arc<Store<K>>,
     timeout_seconds: u32,
-) -> impl Stream<Item = Result<(), watcher::Error>> + Send
-where
-    W: Resource + Clone + Serialize + DeserializeOwned + Debug + Send + 'static,
-    K: Cached,
-{
+) -> impl Stream<Item = Result<(), watcher::Error>> + Send {
     let mut config = watcher::Config::default().timeout(timeout_seconds);
     config.label_selector = K::LABEL.map(str::to_owned);
     let (mut listed, mut unreadable) = (Vec::new(), Vec::new());
@@ -44,6 +37,8 @@ where
                 store.list_ended(std::mem::take(&mut listed), &unreadable);
                 outcome = Some(Ok(()));
             }
+            // Most events are of this process's own writes.
+            Ok(Event::Apply(object)) if store.has_seen(object.meta()) => {}
             Ok(Event::Apply(object)) => read(&object).into_iter().for_each(|it| store.watched(it)),
             Ok(Event::Delete(object)) => store.watched_deletion(object.meta()),
             // An expired watch is routine: the next poll lists afresh.
@@ -54,20 +49,18 @@ where
     })
 }
 
-fn read<K: Cached>(object: &(impl Resource + Serialize)) -> Option<K> {
-    let parsed = serde_json::to_value(object).and_then(|json| parse(&json));
+fn read<K: Cached, const PARTIAL: bool>(object: &Raw<PARTIAL>) -> Option<K> {
     let report = |error: &serde_json::Error| {
         warn!(kind = %Kind::of::<K>(), object = %Key::of(object.meta()), %error, "skipping an unreadable object");
     };
-    parsed.inspect_err(report).ok()
+    object.parse().inspect_err(report).ok()
 }
 
 /// Feeds `store` for ever. A kind that is not installed is reported once, and picked up when it is.
-pub async fn keep_watching<W, K>(api: Api<W>, store: Arc<Store<K>>)
-where
-    W: Resource + Clone + Serialize + DeserializeOwned + Debug + Send + 'static,
-    K: Cached,
-{
+pub async fn keep_watching<K: Cached, const PARTIAL: bool>(
+    api: Api<Raw<PARTIAL>>,
+    store: Arc<Store<K>>,
+) {
     const TIMEOUT_SECONDS: u32 = 290;
 
     let (resource, version) = (Kind::of::<K>().resource(), K::version(&()));

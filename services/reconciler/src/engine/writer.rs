@@ -4,7 +4,7 @@ use std::{collections::HashMap, error::Error as StdError, sync::Arc, time::Durat
 
 use ferrule_service::trace::{self, Parent};
 use kube::{
-    Client,
+    Client, Resource,
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
     core::{Request, Status},
 };
@@ -16,8 +16,7 @@ use tokio::{
 use tracing::{debug, info};
 
 use super::{
-    Backoff, Cached, Key, Kind, Op, Store, Tenure, Write, measure,
-    store::{Sink, parse},
+    Backlog, Backoff, Cached, Key, Kind, Op, Raw, Store, Tenure, Write, measure, store::Sink,
 };
 
 /// How long an API server has to answer.
@@ -70,6 +69,7 @@ pub struct Writer {
     server: String,
     sinks: HashMap<Kind, Arc<dyn Sink>>,
     permits: Semaphore,
+    pub backlog: Arc<Backlog>,
     /// A workload cluster's writer shares the management cluster's.
     pub tenure: Tenure,
     /// Finds the trace of a write whose pass works for none.
@@ -88,6 +88,7 @@ impl Writer {
             client: Client::try_from(config)?,
             sinks: HashMap::new(),
             permits: Semaphore::new(IN_FLIGHT as usize),
+            backlog: Arc::default(),
             tenure: Tenure::default(),
             attribute: Box::new(|_| None),
         })
@@ -146,15 +147,15 @@ impl Writer {
             Ok(reply) => reply,
             Err(error) => return Err(self.recover(write, error).await),
         };
-        let meta = &reply["metadata"];
-        let unguarded = meta["finalizers"].as_array().is_none_or(Vec::is_empty);
+        let meta = reply.meta();
+        let unguarded = meta.finalizers.as_ref().is_none_or(Vec::is_empty);
         let gone = match op {
             Op::Delete { uid } if unguarded => Some(uid.as_str()),
-            _ if unguarded && !meta["deletionTimestamp"].is_null() => meta["uid"].as_str(),
+            _ if unguarded && meta.deletion_timestamp.is_some() => meta.uid.as_deref(),
             Op::Patch(patch) | Op::PatchStatus(patch)
-                if patch["metadata"]["resourceVersion"] == meta["resourceVersion"]
+                if patch["metadata"]["resourceVersion"] == json!(meta.resource_version)
                     && *patch
-                        != json!({"metadata": {"resourceVersion": meta["resourceVersion"]}}) =>
+                        != json!({"metadata": {"resourceVersion": meta.resource_version}}) =>
             {
                 return Err(ApiError::NoEffect);
             }
@@ -173,7 +174,7 @@ impl Writer {
         let creating = matches!(write.op, Op::Create(_));
         match error.code() {
             Some(code) if code == 409 || code == 404 && !creating => {
-                self.fetch(&write.kind, &write.key).await.err().unwrap_or(ApiError::Stale)
+                self.refresh(&write.kind, &write.key).await.err().unwrap_or(ApiError::Stale)
             }
             Some(..500) => error,
             None if matches!(error, ApiError::NotLeader) => error,
@@ -181,7 +182,7 @@ impl Writer {
             _ => {
                 let mut backoff = Backoff::default();
                 for _ in 0..LOST_REPLY_READS {
-                    let read = self.fetch(&write.kind, &write.key);
+                    let read = self.refresh(&write.kind, &write.key);
                     if timeout(DEADLINE / 10, read).await.is_ok_and(|read| read.is_ok()) {
                         break;
                     }
@@ -196,12 +197,16 @@ impl Writer {
     pub async fn read<K: Cached>(&self, key: &Key) -> Result<Option<Arc<K>>, ApiError> {
         let kind = Kind::of::<K>();
         let unreadable = |error| ApiError::Unreadable(format!("{kind} {key}: {error}"));
-        let json = self.fetch(&kind, key).await?;
-        json.map(|json| parse(&json).map(Arc::new).map_err(unreadable)).transpose()
+        let object = self.refresh(&kind, key).await?;
+        object.map(|object| object.parse().map(Arc::new).map_err(unreadable)).transpose()
     }
 
-    /// Like [`Self::read`], with every field.
+    /// Like [`Self::read`], with every field but `managedFields`.
     pub async fn fetch(&self, kind: &Kind, key: &Key) -> Result<Option<Value>, ApiError> {
+        self.refresh(kind, key).await?.map(|it| self.value(&it)).transpose()
+    }
+
+    async fn refresh(&self, kind: &Kind, key: &Key) -> Result<Option<Raw>, ApiError> {
         let sink = self.sinks.get(kind);
         let held = sink.and_then(|sink| sink.uid(key));
         let json = self.get(kind, key, Request::get).await?;
@@ -215,14 +220,15 @@ impl Writer {
 
     /// Reads only the metadata of an object that is not cached.
     pub async fn fetch_metadata(&self, kind: &Kind, key: &Key) -> Result<Option<Value>, ApiError> {
-        self.get(kind, key, Request::get_metadata).await
+        self.get(kind, key, Request::get_metadata).await?.map(|it| self.value(&it)).transpose()
     }
 
     /// Lists a kind that is not cached, in all namespaces.
     pub async fn list(&self, kind: &Kind, params: &ListParams) -> Result<Vec<Value>, ApiError> {
         let (mut params, mut objects) = (params.clone().limit(PAGE), Vec::new());
         loop {
-            let mut page = self.send(Request::new(kind.url("")).list(&params)).await?;
+            let mut page =
+                self.value(&self.send(Request::new(kind.url("")).list(&params)).await?)?;
             if let Some(items) = page.get_mut("items").and_then(Value::as_array_mut) {
                 objects.append(items);
             }
@@ -236,7 +242,8 @@ impl Writer {
     /// Reads a path such as `/version`.
     pub async fn fetch_path(&self, path: &str) -> Result<Option<Value>, ApiError> {
         let request = http::Request::get(path).body(Vec::new());
-        found(self.send(request.map_err(kube::core::request::Error::BuildRequest)).await)
+        let reply = self.send(request.map_err(kube::core::request::Error::BuildRequest)).await;
+        found(reply)?.map(|it| self.value(&it)).transpose()
     }
 
     async fn get(
@@ -244,7 +251,7 @@ impl Writer {
         kind: &Kind,
         key: &Key,
         build: fn(&Request, &str, &GetParams) -> Built,
-    ) -> Result<Option<Value>, ApiError> {
+    ) -> Result<Option<Raw>, ApiError> {
         if !key.is_addressable() {
             return Ok(None);
         }
@@ -253,7 +260,15 @@ impl Writer {
         found(self.send(request).await)
     }
 
-    async fn send(&self, request: Built) -> Result<Value, ApiError> {
+    fn value(&self, reply: &Raw) -> Result<Value, ApiError> {
+        serde_json::from_str(reply.json()).map_err(|_| self.unreadable())
+    }
+
+    fn unreadable(&self) -> ApiError {
+        ApiError::Unreadable(format!("the reply from {}", self.server))
+    }
+
+    async fn send(&self, request: Built) -> Result<Raw, ApiError> {
         let request =
             request.map_err(|error| ApiError::Unreadable(format!("a request: {error}")))?;
         let _permit = self.permits.acquire().await;
@@ -264,9 +279,8 @@ impl Writer {
             None => DEADLINE,
         };
         // As text, because kube logs a body that it cannot parse, and this may be a Secret.
-        match timeout(deadline, self.client.request_text(request)).await {
-            Ok(Ok(text)) => serde_json::from_str(&text)
-                .map_err(|_| ApiError::Unreadable(format!("the reply from {}", self.server))),
+        match Box::pin(timeout(deadline, self.client.request_text(request))).await {
+            Ok(Ok(text)) => Raw::new(&text).map_err(|_| self.unreadable()),
             Ok(Err(kube::Error::Api(status))) => Err(ApiError::Refused(status)),
             Ok(Err(error)) => Err(self.unreachable(&error)),
             Err(_) => Err(self.timed_out()),
@@ -294,7 +308,7 @@ fn request(Write { kind, key, op, .. }: &Write) -> Built {
     }
 }
 
-fn found(reply: Result<Value, ApiError>) -> Result<Option<Value>, ApiError> {
+fn found(reply: Result<Raw, ApiError>) -> Result<Option<Raw>, ApiError> {
     match reply {
         Err(error) if error.code() == Some(404) => Ok(None),
         reply => reply.map(Some),

@@ -63,12 +63,9 @@ fn claim_named_host(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) 
     if let Err(wait) = prerequisites::check(observed) {
         return wait;
     }
-    let is_unhealthy = [annotation::UNHEALTHY, annotation::UNHEALTHY_LEGACY]
-        .iter()
-        .any(|key| host.has_annotation(key));
     let why = match host::error(host) {
         Some(error) => format!("reports an error: {error}"),
-        None if is_unhealthy => "is marked unhealthy".into(),
+        None if host.is_unhealthy() => "is marked unhealthy".into(),
         None if host::is_unattended(host) => "is paused or detached".into(),
         None if !host::is_claimable(host) => {
             format!("must be available and without an image; it is {}", host::state(host))

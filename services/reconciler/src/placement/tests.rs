@@ -89,3 +89,24 @@ async fn a_lone_machine_waits_under_100_ms_and_a_stream_of_them_a_second() {
     assert_eq!(rest(), None);
     assert_eq!(placement.batch(world.view(&pass)).unwrap().requests.len(), 21);
 }
+
+#[test]
+fn only_a_machine_that_is_neither_new_nor_one_of_several_skips_the_gathering() {
+    const CREATED: &str = "2030-01-01T00:00:00Z";
+    let machine = |name, host: Option<&str>| {
+        let annotations = host.map(|host| json!({ferrule_api::names::annotation::HOST: host}));
+        let metadata = json!({"creationTimestamp": CREATED, "annotations": annotations});
+        let kind = "infrastructure.cluster.x-k8s.io/v1beta2";
+        merged(
+            fixture::object(kind, "Metal3Machine", name),
+            &json!({"metadata": metadata, "spec": {}}),
+        )
+    };
+    for (others_host, age, expected) in
+        [(Some("h"), 3, true), (Some("h"), 1, false), (None, 3, false)]
+    {
+        let world = World::new([machine("m", None), machine("other", others_host)]);
+        let now = CREATED.parse::<Timestamp>().unwrap() + SignedDuration::from_secs(age);
+        assert_eq!(is_alone(world.view(&fixture::pass("hosts")), now), expected);
+    }
+}

@@ -16,7 +16,7 @@ use ferrule_proto::ipam::v1::AddressRange;
 use crate::{
     address::{Address, Claim, Flavor},
     args::Settings,
-    cache::View,
+    cache::{Pauses, View},
     context::Context,
     engine::{ApiError, Key, Pass},
     index,
@@ -89,32 +89,34 @@ impl Ledger {
         let is_paused =
             pool.iter().any(|pool| pool.is_paused()) || cluster.iter().any(|it| it.spec.paused);
 
-        let mut by_claim: HashMap<(Flavor, String), Vec<Address>> = HashMap::new();
-        let mut leases = HashMap::new();
-        for address in Address::find(view, index::POOL, &key.name) {
+        let all = Address::find(view, index::POOL, &key.name);
+        let mut by_claim: HashMap<(Flavor, &str), Vec<Address>> = HashMap::with_capacity(all.len());
+        let mut leases = HashMap::with_capacity(all.len());
+        for address in &all {
             if let Some(key) = address.lease_key() {
                 *leases.entry(key.to_owned()).or_default() += 1;
             }
             by_claim
-                .entry((address.flavor(), address.claim_name().to_owned()))
+                .entry((address.flavor(), address.claim_name()))
                 .or_default()
-                .push(address);
+                .push(address.clone());
         }
-        let accounts = Claim::find(view, index::POOL, &key.name).into_iter().map(|claim| {
-            let named = by_claim.get_mut(&(claim.flavor(), claim.name().to_owned()));
+        let (claims, mut pauses) = (Claim::find(view, index::POOL, &key.name), Pauses::new(view));
+        let accounts = claims.iter().map(|claim| {
+            let named = by_claim.get_mut(&(claim.flavor(), claim.name()));
             let mut addresses: Vec<_> = named
-                .map(|named| named.extract_if(.., |it| holds(&claim, it)).collect())
+                .map(|named| named.extract_if(.., |it| holds(claim, it)).collect())
                 .unwrap_or_default();
             addresses.sort_by_key(|it| {
                 (claim.bound_to() != Some(it.name()), claim.remembered() != it.ip())
             });
-            let is_served = (pool.is_some() || settings.acts_on(&claim))
+            let is_served = (pool.is_some() || settings.acts_on(claim))
                 && !claim.is_paused()
-                && !view.is_cluster_paused(claim.cluster_name());
-            Account { claim, addresses, is_served, is_copy: false }
+                && !pauses.is_cluster_paused(claim.cluster_name());
+            Account { claim: claim.clone(), addresses, is_served, is_copy: false }
         });
         let mut accounts: Vec<_> = accounts.collect();
-        accounts.sort_by_key(|account| account.claim.created());
+        accounts.sort_by_cached_key(|account| account.claim.created());
         let mut keys = HashSet::new();
         for Account { claim, addresses, is_copy, .. } in &mut accounts {
             *is_copy =

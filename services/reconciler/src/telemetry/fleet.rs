@@ -2,11 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use ferrule_api::{
-    bmo::BareMetalHost,
-    names::annotation::{UNHEALTHY, UNHEALTHY_LEGACY},
-    progress::Stage,
-};
+use ferrule_api::{bmo::BareMetalHost, progress::Stage};
 use jiff::Timestamp;
 use prometheus_client::{collector::Collector, encoding::DescriptorEncoder, metrics::MetricType};
 
@@ -74,10 +70,9 @@ impl Collector for Fleet {
 }
 
 fn state_of(host: &BareMetalHost) -> &'static str {
-    let is_unhealthy = [UNHEALTHY, UNHEALTHY_LEGACY].iter().any(|key| host.has_annotation(key));
     if !host::is_unclaimed(host) {
         CLAIMED
-    } else if host::is_claimable(host) && host::error(host).is_none() && !is_unhealthy {
+    } else if host::is_claimable(host) && host::error(host).is_none() && !host.is_unhealthy() {
         FREE
     } else {
         UNAVAILABLE

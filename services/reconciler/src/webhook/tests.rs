@@ -1,6 +1,10 @@
 //! The server, through real TLS connections on loopback, with an empty cache.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    net::{Ipv4Addr, SocketAddr},
+    path::Path,
+};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Parser;
@@ -213,12 +217,12 @@ async fn the_tls_flags_limit_what_a_client_can_agree_on() {
 #[tokio::test]
 async fn a_start_fails_without_a_certificate_or_a_port_unless_it_is_turned_off() {
     let (taken, empty) = (Fixture::new(&[]).await, tempfile::tempdir().unwrap());
-    let start = async |folder: &TempDir, port: u16| {
+    let start = |folder: &TempDir, port: u16| {
         let args = parse(folder.path(), &[&format!("--webhook-port={port}")]).unwrap();
-        start(&args, Arc::default()).await
+        start(&args, Arc::default())
     };
-    start(&empty, 0).await.unwrap();
+    start(&empty, 0).unwrap();
     let port = taken.address.port();
-    assert!(matches!(start(&empty, port).await, Err(Error::Read { .. })));
-    assert!(matches!(start(&taken.folder, port).await, Err(Error::Listen { .. })));
+    assert!(matches!(start(&empty, port), Err(Error::Read { .. })));
+    assert!(matches!(start(&taken.folder, port), Err(Error::Listen(_))));
 }

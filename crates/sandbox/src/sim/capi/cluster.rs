@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{adopt, ensure_secret, finalizers, follow};
+use super::{CLUSTER_PLACEHOLDER, adopt, ensure_secret, finalizers, follow};
 use crate::kind;
 use crate::sim::object::{Object, Write};
 use crate::sim::world::{Query, View};
@@ -16,6 +16,8 @@ pub fn decide(cluster: &Value, view: &View, kubeconfig: &str) -> Option<Write> {
     }
     let publish = || {
         let name = format!("{}-kubeconfig", cluster.name());
+        let path = format!("{}/{}", cluster.namespace(), cluster.name());
+        let kubeconfig = kubeconfig.replace(CLUSTER_PLACEHOLDER, &path);
         ensure_secret(&name, &json!({"value": kubeconfig}), cluster, cluster.name(), view)
     };
     cluster

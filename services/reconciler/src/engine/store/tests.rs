@@ -1,4 +1,4 @@
-use ferrule_api::ipam::IPClaim;
+use ferrule_api::ipam::{IPClaim, IPPool};
 use futures::FutureExt;
 use serde_json::json;
 use tokio::sync::Notify;
@@ -6,15 +6,16 @@ use tokio::sync::Notify;
 use super::*;
 use crate::index;
 
-fn json(uid: &str, version: u64, pool: &str) -> Value {
-    json!({
+fn json(uid: &str, version: u64, pool: &str) -> Raw {
+    let json = json!({
         "metadata": {"namespace": "ns", "name": "c", "uid": uid, "resourceVersion": version.to_string()},
         "spec": {"pool": {"name": pool}},
-    })
+    });
+    Raw::new(&json.to_string()).unwrap()
 }
 
 fn claim(uid: &str, version: u64, pool: &str) -> IPClaim {
-    parse(&json(uid, version, pool)).unwrap()
+    json(uid, version, pool).parse().unwrap()
 }
 
 fn key() -> Key {
@@ -92,4 +93,28 @@ fn a_reader_of_an_index_is_woken_by_real_changes_only() {
 
     store.watched(claim("u", 3, "other"));
     assert_eq!((woken(), found(&store)), (true, 0));
+}
+
+#[test]
+fn a_summary_wakes_its_controller_but_none_of_its_many_readers() {
+    let pool = |version: u64, prefix: &str, used: &str| -> IPPool {
+        let metadata =
+            json!({"namespace": "ns", "name": "c", "resourceVersion": version.to_string()});
+        let (spec, status) = (json!({"namePrefix": prefix}), json!({"used": used}));
+        serde_json::from_value(json!({"metadata": metadata, "spec": spec, "status": status}))
+            .unwrap()
+    };
+    let (store, [reader, controller]) =
+        (Store::default(), [(); 2].map(|()| Arc::new(Notify::new())));
+    let woken = || [&reader, &controller].map(|it| it.notified().now_or_never().is_some());
+    let (pass, listener) = (Pass::new(key(), false, reader.clone()), controller.clone());
+    store.watched(pool(1, "a", "0"));
+    store.listen(move |_| listener.notify_one());
+    store.get(&pass, &key());
+    woken();
+
+    store.watched(pool(2, "a", "1"));
+    assert_eq!(woken(), [false, true]);
+    store.watched(pool(3, "b", "1"));
+    assert_eq!(woken(), [true, true]);
 }

@@ -1,0 +1,52 @@
+//! Many clusters of one machine, each with its own namespace, template, pool and API server.
+
+use std::time::Instant;
+
+use tokio::time::sleep;
+
+use crate::harness::*;
+use crate::rig::Rig;
+use crate::table::Table;
+use crate::usage::{SERVERS, Usage};
+use crate::{Size, audit, site};
+
+pub async fn run(Size { clusters, idle, .. }: Size, table: &mut Table) {
+    let mut rig = Rig::start().await;
+    let namespace = |number| format!("tenant-{number:04}");
+    let each = |objects: fn(usize) -> Vec<Value>| {
+        (0..clusters).flat_map(move |number| {
+            let home = json!({"metadata": {"namespace": namespace(number)}});
+            objects(number).into_iter().map(move |object| object.with(home.clone()))
+        })
+    };
+    rig.create((0..clusters).map(|number| object(NAMESPACE, &namespace(number)))).await;
+    rig.create(each(|number| [&site::cluster_with(8)[..], &site::server(number)].concat())).await;
+    rig.until(clusters, HOST, site::is_available).await;
+    rig.provision(clusters, each(|number| site::machine_pair(number).into())).await;
+    let before = rig.audit.settled().await;
+
+    let sandbox = &*rig.t.sandbox;
+    let (cpu, lines, started) = (Usage::cpu(sandbox, &SERVERS), rig.t.log().len(), Instant::now());
+    sleep(idle).await;
+    let cpu = Usage::cpu(sandbox, &SERVERS).since(&cpu);
+    let millicores = 1000.0 * cpu.total() / started.elapsed().as_secs_f64();
+    let (memory, lines) = (Usage::memory(sandbox), rig.t.log().split_off(lines));
+    rig.audit.mark();
+    let writes = &rig.audit.entries()[before..];
+    table.remark(format!("CPU seconds: {cpu}; MiB: {memory}"));
+    table.count(
+        &format!("{clusters} one-machine clusters, settled"),
+        "no writes but the Lease's",
+        format!("{} writes, {} log lines {}", writes.len(), lines.len(), audit::summary(writes, 1))
+            .trim_end()
+            .into(),
+        writes.is_empty() && lines.is_empty(),
+    );
+    table.cost(
+        "The four servers meanwhile",
+        "10 millicores, 180 MiB",
+        format!("{millicores:.1} millicores, {:.0} MiB", memory.total()),
+        millicores <= 10.0 && memory.total() <= 180.0,
+    );
+    rig.check(0).await;
+}

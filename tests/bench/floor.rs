@@ -1,0 +1,187 @@
+//! The floor: how long a run's writes take when nobody has to watch, decide or wait.
+//!
+//! A bare client sends the run's own successful requests again, in a fresh namespace. Each waits only
+//! for the one before it on its object, and for its owners to exist.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use futures::future::{LocalBoxFuture, Shared, ready};
+use futures::{FutureExt, StreamExt, stream};
+use http::{Method, Request, header::CONTENT_TYPE};
+use kube::api::{ListParams, Patch, PatchParams};
+use rustix::process::Signal;
+use serde::Deserialize;
+
+use crate::audit::Entry;
+use crate::harness::*;
+use crate::rig::{IN_FLIGHT, NAMESPACE_NAME, Rig};
+
+const LEASE: Kind = Kind {
+    name: "Lease",
+    api_version: "coordination.k8s.io/v1",
+    plural: "leases",
+    namespaced: true,
+};
+
+pub struct Floor {
+    pub writes: usize,
+    /// On the server as it is, which calls Ferrule's admission and conversion webhooks.
+    pub seconds: f64,
+    pub without_webhooks: f64,
+}
+
+/// Leaves the sandbox fit for nothing else. `timed` is the run's part of the audit log, and all
+/// before it is its set-up.
+pub async fn measure(rig: &Rig, timed: Range<usize>, secrets: &[Value]) -> Floor {
+    let t = &rig.t;
+    depose_the_reconciler(t).await;
+    let _neighbours = Frozen::new(&t.sandbox);
+
+    let secrets: HashMap<_, _> = secrets.iter().map(|it| (it.name(), it)).collect();
+    let entries = rig.audit.entries();
+    let (setup, run) = (&entries[..timed.start], &entries[timed]);
+    let seconds = Replay::new(t, "bench-1", &secrets).await.time(setup, run).await;
+    remove_webhooks(t).await;
+    let without_webhooks = Replay::new(t, "bench-2", &secrets).await.time(setup, run).await;
+    Floor { writes: run.iter().filter(|it| it.succeeded()).count(), seconds, without_webhooks }
+}
+
+/// It comes back as a follower, which answers the webhooks and does no more.
+async fn depose_the_reconciler(t: &T) {
+    let spec = json!({"spec": {"holderIdentity": "floor", "leaseDurationSeconds": 86400}});
+    let leases = LEASE.api(&t.client, "ferrule-system");
+    leases.patch("ferrule", &PatchParams::default(), &Patch::Merge(spec)).await.unwrap();
+    eventually("a follower", async || {
+        let follows =
+            |line: &String| line.contains("waiting for the Lease") && line.contains("floor");
+        t.log().iter().any(follows).then_some(()).ok_or("none")
+    })
+    .await;
+    // The API server's caches of the older version start over after a failed conversion.
+    tokio::time::sleep(Duration::from_secs(5)).await;
+}
+
+async fn remove_webhooks(t: &T) {
+    t.delete(MUTATING_WEBHOOKS, "ferrule-mutating").await;
+    t.delete(VALIDATING_WEBHOOKS, "ferrule-validating").await;
+    for crd in CRD.api(&t.client, "").list(&ListParams::default()).await.unwrap() {
+        let none = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
+        if crd.data.at("/spec/conversion/webhook").is_object() {
+            t.patch(CRD, crd.metadata.name.as_deref().unwrap(), none).await;
+        }
+    }
+    // For a few seconds after its CRD has changed, the API server holds back a kind's creations.
+    tokio::time::sleep(Duration::from_secs(6)).await;
+}
+
+/// The sandbox's own process, and with it the simulated neighbours, stopped until this is dropped.
+struct Frozen<'a>(&'a Sandbox);
+
+impl<'a> Frozen<'a> {
+    fn new(sandbox: &'a Sandbox) -> Self {
+        sandbox.signal(Signal::STOP);
+        Self(sandbox)
+    }
+}
+
+impl Drop for Frozen<'_> {
+    fn drop(&mut self) {
+        self.0.signal(Signal::CONT);
+    }
+}
+
+/// A write that may be under way. It ends with its object's UID.
+type Sent = Shared<LocalBoxFuture<'static, String>>;
+
+struct Replay<'a> {
+    client: kube::Client,
+    namespace: &'static str,
+    /// The audit log leaves out their content.
+    secrets: &'a HashMap<&'a str, &'a Value>,
+    /// By plural and name.
+    first: HashMap<(String, String), Sent>,
+    last: HashMap<(String, String), Sent>,
+}
+
+impl<'a> Replay<'a> {
+    async fn new(t: &T, namespace: &'static str, secrets: &'a HashMap<&str, &Value>) -> Self {
+        t.apply(object(NAMESPACE, namespace)).await;
+        let made = ready(t.get(NAMESPACE, namespace).await.uid().to_owned()).boxed_local().shared();
+        let first = [((NAMESPACE.plural.into(), namespace.into()), made)].into();
+        Self { client: t.client.clone(), namespace, secrets, first, last: HashMap::new() }
+    }
+
+    async fn time(mut self, setup: &[Entry], run: &[Entry]) -> f64 {
+        let mut seconds = 0.0;
+        for part in [setup, run] {
+            let writes: Vec<_> =
+                part.iter().filter(|it| it.succeeded()).map(|it| self.plan(it)).collect();
+            let started = Instant::now();
+            stream::iter(writes).buffer_unordered(IN_FLIGHT).count().await;
+            seconds = started.elapsed().as_secs_f64();
+        }
+        seconds
+    }
+
+    fn plan(&mut self, entry: &Entry) -> Sent {
+        let moved = |text: &str| text.replace(NAMESPACE_NAME, self.namespace);
+        let mut body: Value = serde_json::from_str(&moved(&self.body(entry).to_string())).unwrap();
+        if let Some(Value::Object(metadata)) = body.get_mut("metadata") {
+            metadata.retain(|field, _| {
+                !["resourceVersion", "uid", "managedFields"].contains(&&**field)
+            });
+        }
+        let owners = body.items("/metadata/ownerReferences").iter().map(|owner| {
+            let key = (Kind::of(owner).unwrap().plural.to_owned(), owner.text("/name").to_owned());
+            self.first[&key].clone()
+        });
+        let owners: Vec<_> = owners.collect();
+        let (method, content_type) = match entry.verb.as_str() {
+            "create" => (Method::POST, "application/json"),
+            "patch" => (Method::PATCH, "application/merge-patch+json"),
+            other => panic!("provisioning makes no {other}: {}", entry.uri),
+        };
+        let request = Request::builder().method(method).uri(moved(&entry.uri));
+        let key = (entry.object_ref.resource.clone(), moved(&entry.object_ref.name));
+        let (before, client) = (self.last.get(&key).cloned(), self.client.clone());
+        let send = async move {
+            if let Some(before) = before {
+                before.await;
+            }
+            for (at, owner) in owners.into_iter().enumerate() {
+                body["metadata"]["ownerReferences"][at]["uid"] = owner.await.into();
+            }
+            let request = request.header(CONTENT_TYPE, content_type).body(body.to_string().into());
+            client.request::<Reply>(request.unwrap()).await.unwrap().metadata.uid
+        };
+        let sent = send.boxed_local().shared();
+        self.first.entry(key.clone()).or_insert_with(|| sent.clone());
+        self.last.insert(key, sent.clone());
+        sent
+    }
+
+    fn body(&self, entry: &Entry) -> Value {
+        if !entry.is(SECRET) {
+            return entry.body();
+        }
+        // The one patch of a Secret gives it the cluster's label.
+        if entry.verb == "patch" {
+            return labelled(CLUSTER_LABEL, "c");
+        }
+        let secret = self.secrets[entry.object_ref.name.as_str()].clone();
+        let is_labelled_later = secret.owners().is_empty();
+        if is_labelled_later { secret.with(json!({"metadata": {"labels": null}})) } else { secret }
+    }
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    metadata: Identity,
+}
+
+#[derive(Deserialize)]
+struct Identity {
+    uid: String,
+}

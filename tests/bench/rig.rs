@@ -1,0 +1,91 @@
+//! A sandbox for one run, and ways to handle thousands of objects in it.
+
+use std::collections::HashSet;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ferrule_check::Snapshot;
+use futures::{StreamExt, stream};
+use kube::api::PostParams;
+use kube::runtime::{WatchStreamExt, watcher};
+use tokio::time::timeout;
+
+use crate::audit::Audit;
+use crate::harness::*;
+
+/// No other text in a request has it, so the floor can put another in its place.
+pub const NAMESPACE_NAME: &str = "bench-0";
+/// How many requests a client has in flight: as many as the reconciler.
+pub const IN_FLIGHT: usize = 32;
+
+pub struct Rig {
+    pub t: T,
+    pub audit: Audit,
+}
+
+impl Rig {
+    pub async fn start() -> Self {
+        // The API server collects garbage seldom, as in all tests, but only while memory lasts.
+        let sandbox = Arc::new(own().fleet().env("GOMEMLIMIT", "12GiB").start().await);
+        let t = T::new(sandbox, false, NAMESPACE_NAME.into()).await;
+        Self { audit: Audit::open(&t.sandbox), t }
+    }
+
+    /// Creates the objects, each in its own namespace or else the rig's.
+    pub async fn create(&self, objects: impl IntoIterator<Item = Value>) {
+        let create = async |object: Value| {
+            let namespace = object.at("/metadata/namespace").as_str().unwrap_or(&self.t.ns);
+            let api = Kind::of(&object).unwrap().api(&self.t.client, namespace);
+            api.create(&PostParams::default(), &serde_json::from_value(object).unwrap())
+                .await
+                .unwrap();
+        };
+        stream::iter(objects).for_each_concurrent(IN_FLIGHT, create).await;
+    }
+
+    /// Waits until `count` objects of a kind have had a status of which `holds`.
+    pub async fn until(&self, count: usize, kind: Kind, holds: impl Fn(&Value) -> bool) {
+        let events = watcher(kind.api(&self.t.client, ""), watcher::Config::default());
+        let (mut objects, mut done) =
+            (pin!(events.default_backoff().applied_objects()), HashSet::new());
+        let all = async {
+            while done.len() < count {
+                let object = objects.next().await.unwrap().ok();
+                done.extend(object.filter(|it| holds(&it.data)).map(|it| it.metadata.uid));
+            }
+        };
+        let patience = Duration::from_mins(3) + Duration::from_millis(300 * count as u64);
+        let is_done = timeout(patience, all).await.is_ok();
+        assert!(is_done, "only {} of {count} {} got there", done.len(), kind.plural);
+    }
+
+    /// Creates the machines' objects, and waits until `count` are ready and have their Nodes.
+    pub async fn provision(&self, count: usize, objects: impl IntoIterator<Item = Value>) {
+        tokio::join!(
+            self.create(objects),
+            self.until(count, MACHINE, |it| it.text("/status/phase") == "Running"),
+            self.until(count, METAL3_MACHINE, |it| it.condition("Ready")["status"] == "True"),
+        );
+    }
+
+    /// Requires that the invariants hold in every namespace, and that no server has been restarted
+    /// more than the run meant to: that would hide its CPU time and memory.
+    pub async fn check(&self, restarts: usize) {
+        let snapshot = Snapshot::read(self.t.client.clone(), None).await.unwrap();
+        let broken: Vec<_> =
+            ferrule_check::check(&snapshot).iter().map(ToString::to_string).collect();
+        assert!(broken.is_empty(), "{broken:#?}");
+        let output = self.t.sandbox.output();
+        assert_eq!(output.matches("restarting it").count(), restarts, "{output}");
+        assert!(!self.t.log().iter().any(|line| line.contains("panicked at")));
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The sandbox's logs stay in {}", self.t.sandbox.keep().display());
+        }
+    }
+}
