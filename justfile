@@ -34,8 +34,12 @@ interop *args:
 pods:
     tests/pods/run
 
-# Run the benchmark
-bench:
+# Measure fleets against a real API server; arguments choose the runs
+bench *args:
+    tests/bench/run "$@"
+
+# Measure host-selector alone
+bench-placement:
     cargo bench -p ferrule-host-selector --bench placement
 
 # Build the images, and push them if a registry is given

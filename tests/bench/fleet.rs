@@ -31,18 +31,7 @@ pub async fn run(size: Size, table: &mut Table) -> f64 {
         format!("{:.2}: {cpu:.1} s to their {store:.0} s", cpu / store),
         cpu <= store / 4.0,
     );
-    let own = rig.audit.entries()[burst.writes.clone()].iter().filter(|it| it.is_ferrules());
-    let (events, writes): (Vec<&Entry>, Vec<_>) = own.partition(|it| it.is(EVENT));
-    let [writes_each, events_each] = [&writes, &events].map(|it| it.len() as f64 / machines as f64);
-    let is_met = writes_each <= 22.0 && events_each <= 3.0;
-    let detail =
-        if is_met { String::new() } else { format!(" ({})", audit::summary(writes, machines)) };
-    table.count(
-        "Writes per machine, conflicts included",
-        "at most 22, and 3 Events",
-        format!("{writes_each:.1}, and {events_each:.1} Events{detail}"),
-        is_met,
-    );
+    count_writes(&rig, &burst, machines, table);
     peak_memory(&rig, machines, ("120 MiB", 120.0), table);
 
     // The reactions delete machines, and their Secrets with them.
@@ -69,6 +58,15 @@ pub async fn run(size: Size, table: &mut Table) -> f64 {
         burst.seconds <= 1.5 * floor.seconds,
     );
     burst.seconds
+}
+
+/// The part of [`run`] that times nothing.
+pub async fn run_counts(Size { machines, .. }: Size, table: &mut Table) {
+    let mut rig = Rig::start().await;
+    let burst = burst(&mut rig, machines, 0, table).await;
+    count_writes(&rig, &burst, machines, table);
+    restart(&mut rig, table).await;
+    rig.check(SERVERS.len()).await;
 }
 
 /// Ten times the machines that took `usual` seconds.
@@ -109,6 +107,21 @@ async fn burst(rig: &mut Rig, machines: usize, spare: usize, table: &Table) -> B
     table.remark(format!("Ferrule's writes per machine: {}", audit::summary(own, machines)));
     table.remark(format!("the others': {}", audit::summary(others, machines)));
     burst
+}
+
+fn count_writes(rig: &Rig, burst: &Burst, machines: usize, table: &mut Table) {
+    let own = rig.audit.entries()[burst.writes.clone()].iter().filter(|it| it.is_ferrules());
+    let (events, writes): (Vec<&Entry>, Vec<_>) = own.partition(|it| it.is(EVENT));
+    let [writes_each, events_each] = [&writes, &events].map(|it| it.len() as f64 / machines as f64);
+    let is_met = writes_each <= 22.0 && events_each <= 3.0;
+    let detail =
+        if is_met { String::new() } else { format!(" ({})", audit::summary(writes, machines)) };
+    table.count(
+        "Writes per machine, conflicts included",
+        "at most 22, and 3 Events",
+        format!("{writes_each:.1}, and {events_each:.1} Events{detail}"),
+        is_met,
+    );
 }
 
 fn peak_memory(

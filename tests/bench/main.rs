@@ -1,7 +1,7 @@
 //! The benchmark: the real servers and API server, with instant simulated neighbours.
 //!
-//! `tests/bench/run` measures the table in `docs/performance.md`. Under `cargo test` the same runs
-//! are small, and only their counts are judged.
+//! `tests/bench/run` measures the table in `docs/performance.md`. Under `cargo test` the runs are
+//! small, and nothing is timed.
 
 #![allow(
     clippy::expect_used,
@@ -54,11 +54,11 @@ const FULL: Size = Size {
     clusters: 1000,
     claims: 50_000,
     samples: 15,
-    // Long enough for every cluster's watch to be renewed twice.
-    idle: Duration::from_mins(2),
+    // Long enough for every cluster's watch to be renewed.
+    idle: Duration::from_mins(5),
 };
 const SMALL: Size =
-    Size { machines: 100, clusters: 20, claims: 300, samples: 1, idle: Duration::from_secs(3) };
+    Size { machines: 40, clusters: 5, claims: 100, samples: 0, idle: Duration::from_secs(3) };
 
 const RUNS: [&str; 4] = ["fleet", "large", "clusters", "claims"];
 
@@ -102,9 +102,13 @@ fn test() -> ExitCode {
         })
     }
     let trials = vec![
-        trial("a_fleet_keeps_to_its_writes", async |table| _ = fleet::run(SMALL, table).await),
-        trial("settled_clusters_make_no_writes", async |table| clusters::run(SMALL, table).await),
-        trial("a_flood_of_claims_is_served", async |table| claims::run(SMALL, table).await),
+        trial("a_fleet_keeps_to_its_writes", async |table| fleet::run_counts(SMALL, table).await),
+        // These two mostly wait, and their counts do not depend on time.
+        trial("clusters_settle_and_claims_are_served", async |table| {
+            let mut other = Table::judging_counts();
+            tokio::join!(clusters::run(SMALL, table), claims::run(SMALL, &mut other));
+            assert!(!other.has_missed(), "{other}");
+        }),
     ];
     // One at a time: a machine that is kept waiting says so, which is a write.
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };

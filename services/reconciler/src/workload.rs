@@ -22,9 +22,6 @@ use crate::{
     meta::Meta,
 };
 
-/// Short, since a watch of a cluster that has begun to hang looks healthy until it ends.
-const WATCH_SECONDS: u32 = 60;
-
 #[derive(Clone)]
 pub enum Workload {
     /// There is no word yet either way.
@@ -169,7 +166,7 @@ impl Link {
     async fn watch(&self, connection: &Connection, backoff: &mut Backoff) -> String {
         let writer = &connection.writer;
         let api = <Raw>::api(&writer.client(), None, &Kind::of::<Node>());
-        let mut outcomes = pin!(feed(api, connection.nodes.clone(), WATCH_SECONDS));
+        let mut outcomes = pin!(feed(api, connection.nodes.clone()));
         let mut outcome = timeout(DEADLINE, outcomes.next()).await.ok().flatten();
         while let Some(Ok(())) = outcome {
             self.set(Workload::Ready(connection.clone()));

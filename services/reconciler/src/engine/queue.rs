@@ -135,7 +135,9 @@ impl Queue {
             settled = pass.settled.hand_over();
             measure::pass(self.name, &next, started.elapsed());
             let is_retried = matches!(next, Next::Retry | Next::Failed(_));
-            stands_back = self.pace == Pace::Single && matches!(next, Next::Linger(_));
+            let lingers = self.pace == Pace::Single && matches!(next, Next::Linger(_));
+            // The time to report a wait may have come while the key went on to its next.
+            stands_back = lingers || stands_back && next == Next::Again;
             let timer = span.in_scope(|| timers.plan(next, Instant::now()));
             drop(span);
 
@@ -146,7 +148,7 @@ impl Queue {
                 self.depth.dec();
             }
             match timer {
-                Some(at) if stands_back => turn = Box::pin(self.linger(at, &waker)).await,
+                Some(at) if lingers => turn = Box::pin(self.linger(at, &waker)).await,
                 Some(at) => drop(timeout_at(at, waker.notified()).await),
                 None if pass.has_subscriptions() => waker.notified().await,
                 None => {
@@ -291,6 +293,19 @@ mod tests {
             sleep(Duration::from_secs(1)).await;
             assert_eq!(*passes.lock(), expected);
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_report_that_is_overdue_still_stands_back_after_a_write() {
+        let linger = Next::Linger(Duration::from_millis(300));
+        let script = Mutex::new([linger.clone(), Next::Again, linger].into_iter());
+        let (queue, passes) = recording(move |_| script.lock().next().unwrap_or(Next::Idle));
+        let _burst: Vec<_> = (0..100).map(|_| queue.backlog.add()).collect();
+        for _ in 0..2 {
+            queue.wake(key());
+            sleep(Duration::from_secs(1)).await;
+        }
+        assert_eq!(*passes.lock(), [(0, false), (1000, false), (1000, false)]);
     }
 
     #[tokio::test(start_paused = true)]

@@ -12,14 +12,17 @@ use tracing::{info, warn};
 
 use super::{Backoff, Cached, Key, Kind, Raw, Store, writer::root_cause};
 
+/// How often a watch is renewed, which is also how long one that has begun to hang looks healthy.
+/// Renewing them is most of what idle workload clusters cost.
+const TIMEOUT_SECONDS: u32 = 290;
+
 /// Watches `api` into `store`. Yields `Ok` after each complete list, and each error as it occurs:
 /// the caller pauses before it polls again.
 pub fn feed<K: Cached, const PARTIAL: bool>(
     api: Api<Raw<PARTIAL>>,
     store: Arc<Store<K>>,
-    timeout_seconds: u32,
 ) -> impl Stream<Item = Result<(), watcher::Error>> + Send {
-    let mut config = watcher::Config::default().timeout(timeout_seconds);
+    let mut config = watcher::Config::default().timeout(TIMEOUT_SECONDS);
     config.label_selector = K::LABEL.map(str::to_owned);
     let (mut listed, mut unreadable) = (Vec::new(), Vec::new());
     watcher::watcher(api, config).filter_map(move |event| {
@@ -61,10 +64,8 @@ pub async fn keep_watching<K: Cached, const PARTIAL: bool>(
     api: Api<Raw<PARTIAL>>,
     store: Arc<Store<K>>,
 ) {
-    const TIMEOUT_SECONDS: u32 = 290;
-
     let (resource, version) = (Kind::of::<K>().resource(), K::version(&()));
-    let mut outcomes = pin!(feed(api, store.clone(), TIMEOUT_SECONDS));
+    let mut outcomes = pin!(feed(api, store.clone()));
     let (mut backoff, mut reported) = (Backoff::default(), None);
     while let Some(outcome) = outcomes.next().await {
         let cause = match outcome {
