@@ -13,7 +13,7 @@ use tracing::{info, warn};
 use super::{Backoff, Cached, Key, Kind, Raw, Store, writer::root_cause};
 
 /// How often a watch is renewed, which is also how long one that has begun to hang looks healthy.
-/// Renewing them is most of what idle workload clusters cost.
+/// A shorter time costs CPU for every idle workload cluster.
 const TIMEOUT_SECONDS: u32 = 290;
 
 /// Watches `api` into `store`. Yields `Ok` after each complete list, and each error as it occurs:
