@@ -20,5 +20,9 @@ contract!(ipam, "ferrule.ipam.v1");
 contract!(renderer, "ferrule.renderer.v1");
 contract!(selector, "ferrule.selector.v1");
 
+/// The largest data template: as JSON when it is admitted, and as it is sent to the renderer, which
+/// is never more. A larger one would hardly fit its Secrets.
+pub const MAX_TEMPLATE_BYTES: usize = 1 << 20;
+
 /// Every contract as an encoded `FileDescriptorSet`, for gRPC reflection.
 pub const FILE_DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

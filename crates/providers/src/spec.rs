@@ -32,6 +32,8 @@ pub enum SpecError {
     Unknown(String),
     #[error("{0} is given twice")]
     Repeated(String),
+    #[error("batch must be a number from 1 to {MAX_BATCH_ITEMS}")]
+    Batch,
     #[error("{0}")]
     Invalid(&'static str),
 }
@@ -77,7 +79,7 @@ impl Spec {
             }
             "batch" => {
                 let batch = value.parse().ok().filter(|size| (1..=MAX_BATCH_ITEMS).contains(size));
-                self.batch = batch.ok_or(Invalid("batch must be a number from 1 to 50000"))?;
+                self.batch = batch.ok_or(SpecError::Batch)?;
             }
             other => return Err(SpecError::Unknown(other.into())),
         }

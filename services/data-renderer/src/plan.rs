@@ -1,5 +1,6 @@
 //! Everything that can be decided for one machine before it has addresses.
 
+use ferrule_proto::MAX_TEMPLATE_BYTES;
 use ferrule_proto::renderer::v1::{Documents, Needs, Refusal, Template};
 use prost::Message;
 
@@ -11,9 +12,6 @@ use crate::{
     pool::Pools,
     yaml::{self, MAX_DOCUMENT_BYTES, TooLarge},
 };
-
-/// The largest template, as it is sent. A larger one would hardly fit its Secrets.
-const MAX_TEMPLATE_BYTES: usize = 1 << 20;
 
 /// The drafts of a template that has shown no fault so far.
 pub(crate) struct Plan<'a> {

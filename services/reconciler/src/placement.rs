@@ -25,7 +25,7 @@ pub use self::{batch::hardware_data, board::Placement};
 use crate::{
     cache::View,
     context::Context,
-    engine::{Next, Pass},
+    engine::{Key, Next, Pass},
     index,
     lineage::Lineage,
     meta::Meta,
@@ -78,6 +78,13 @@ fn is_alone(view: View<'_>, now: Timestamp) -> bool {
     only.and_then(|it| it.created()).is_some_and(|created| now.duration_since(created) > NEW)
 }
 
+/// They join a later batch, as each machine that gets a host brings on another pass.
+fn turn_away_excess(placement: &Placement, namespace: &Key, requests: &mut Vec<Request>) {
+    let excess = requests.split_off(requests.len().min(MAX_BATCH_ITEMS));
+    let refusal = format!("more than {MAX_BATCH_ITEMS} machines of this namespace wait for a host");
+    placement.answer(namespace, excess.iter().zip(std::iter::repeat(Answer::Refused(refusal))));
+}
+
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let (placement, view) = (&context.placement, context.view(pass));
     if let Some(rest) = placement.gathering(&pass.key, Instant::now())
@@ -86,10 +93,7 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         return Next::After(rest);
     }
     let Some(mut batch) = placement.batch(view) else { return Next::Idle };
-    // They join a later batch, as each machine that gets a host brings on another pass.
-    let excess = batch.requests.split_off(batch.requests.len().min(MAX_BATCH_ITEMS));
-    let refusal = format!("more than {MAX_BATCH_ITEMS} machines of this namespace wait for a host");
-    placement.answer(&pass.key, excess.iter().zip(std::iter::repeat(Answer::Refused(refusal))));
+    turn_away_excess(placement, &pass.key, &mut batch.requests);
     let machines = batch.requests.iter().map(|request| &*request.wanted.machine_name);
     let traces = telemetry::of_machines(view.cache, &pass.key.namespace, machines);
     let call = trace::serving(traces, context.services.select(batch.call(view)));

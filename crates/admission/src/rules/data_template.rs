@@ -7,14 +7,12 @@ use ferrule_api::{
     json_schema, v1beta1,
     v1beta2::{Metal3DataTemplate, Networks},
 };
+use ferrule_proto::MAX_TEMPLATE_BYTES;
 use kube::Resource;
 use serde_json::{Value, json};
 
 use super::Rules;
 use crate::Fault;
-
-/// The largest spec, as JSON. The renderer refuses none that is within this.
-const MAX_SPEC_BYTES: usize = 1 << 20;
 
 static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     let (version, kind) = (Metal3DataTemplate::api_version(&()), Metal3DataTemplate::kind(&()));
@@ -23,8 +21,8 @@ static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
 
 impl Rules for Metal3DataTemplate {
     fn faults(&self) -> Vec<Fault> {
-        if serde_json::to_vec(&self.spec).is_ok_and(|json| json.len() > MAX_SPEC_BYTES) {
-            let detail = format!("may not be larger than {MAX_SPEC_BYTES} bytes");
+        if serde_json::to_vec(&self.spec).is_ok_and(|json| json.len() > MAX_TEMPLATE_BYTES) {
+            let detail = format!("may not be larger than {MAX_TEMPLATE_BYTES} bytes");
             return vec![Fault::forbidden("spec", &detail)];
         }
         let interfaces = self.spec.meta_data.iter().flat_map(|data| &data.from_host_interfaces);

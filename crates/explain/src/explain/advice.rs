@@ -89,7 +89,7 @@ impl Case<'_> {
         match &*self.blocker.reason {
             "Paused" => return format!("Remove its annotation {}.", annotation::PAUSED),
             "NotReconciled" => {
-                "Check that the reconciler runs, and that its --namespace and --watch-filter take in this machine."
+                "Check that the reconciler runs, and that its --namespace and --watch-filter take in this machine. Among hundreds of new machines, it may only be busy."
             }
             "NoMetal3Machine" => "Create it, or correct the Machine's infrastructureRef.",
             "InvalidConfiguration" => "Correct that field, in the Metal3MachineTemplate too.",

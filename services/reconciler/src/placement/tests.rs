@@ -67,6 +67,23 @@ fn hosts_on_offer_or_just_claimed_count_towards_spread_and_their_machines_ask_no
     assert!(matches!(ask(&placement, &world, "offered"), Some(Answer::Host(_))));
 }
 
+#[test]
+fn machines_past_the_limit_of_a_call_are_told_why_they_wait() {
+    let (world, placement, pass) = (World::new([]), Placement::default(), fixture::pass("hosts"));
+    let name = |number| format!("m{number:06}");
+    for number in 0..=MAX_BATCH_ITEMS {
+        ask(&placement, &world, &name(number));
+    }
+    let mut batch = placement.batch(world.view(&pass)).unwrap();
+
+    turn_away_excess(&placement, &pass.key, &mut batch.requests);
+
+    let refusal = "more than 50000 machines of this namespace wait for a host";
+    assert_eq!(batch.requests.len(), 50_000);
+    assert_eq!(ask(&placement, &world, &name(49_999)), None);
+    assert_eq!(ask(&placement, &world, &name(50_000)), Some(Answer::Refused(refusal.into())));
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_lone_machine_waits_under_100_ms_and_a_stream_of_them_a_second() {
     let (world, ms) = (World::new([]), Duration::from_millis);

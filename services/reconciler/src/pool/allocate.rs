@@ -9,7 +9,7 @@ use ferrule_api::{
     names::{self, annotation, finalizer, label},
 };
 use ferrule_proto::ipam::v1::{AllocateRequest, Lease, LeaseRequest};
-use futures::future::join_all;
+use ferrule_providers::ADDRESSES_PER_PASS;
 
 use super::{
     Job,
@@ -21,15 +21,12 @@ use super::{
 use crate::{
     address::{Claim, Flavor},
     condition::Verdict,
-    engine::{Next, Plan, Write},
+    engine::{Effects, Next, Plan, Write},
     meta::{self, Edit, Meta},
     note,
     services::{Ipam, ServiceError},
     trail::Trail,
 };
-
-/// Keeps a pass short, so that the first claims of a flood are bound before the last are stored.
-const MAX_ADDRESSES_PER_PASS: usize = 1000;
 
 /// A claim, and the address that it asks for, if any.
 pub type Wish<'a> = (&'a Claim, Option<String>);
@@ -79,7 +76,7 @@ async fn serve(
     let outcomes = ipam.allocate(call).await?;
 
     let (stamp, mut unwanted) = (Stamp::new(ipam.0, pool), Vec::new());
-    let (mut next, mut passes, mut room) = (Next::Idle, Vec::new(), 0..MAX_ADDRESSES_PER_PASS);
+    let (mut next, mut passes, mut room) = (Next::Idle, Vec::new(), 0..ADDRESSES_PER_PASS);
     for ((&(claim, _), request), outcome) in wishes.iter().zip(requests).zip(outcomes) {
         let (plan, verdict) = match judge.judge(claim, &request, outcome) {
             Ok(_) if room.next().is_none() => continue,
@@ -110,7 +107,7 @@ async fn serve(
             Plan::of(failed.or(verdict).and_then(|verdict| claim.report(None, &verdict, job.now)))
         }));
     }
-    let next = join_all(passes).await.into_iter().fold(next, Next::and);
+    let next = next.and(Effects::each(passes.into_iter()).await);
     Ok(next.and(release::give_back(job, unwanted).await))
 }
 
