@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use jiff::{SignedDuration, Timestamp};
+use ferrule_api::lease;
+use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 use serde::Serialize;
 
 use crate::objects::{Kind, Meta, Objects, Unseen};
-
-/// How long past its end a Lease still counts: for a change of leader, and clocks that differ.
-const GRACE: SignedDuration = SignedDuration::from_secs(30);
 
 /// Something that a reader should know before trusting the rest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -91,14 +89,13 @@ fn stopped(objects: &Objects, now: Timestamp) -> Option<Warning> {
     if objects.unseen.contains_key(&Kind::Lease) {
         return None;
     }
-    let is_ours =
-        |lease: &&Lease| lease.name() == "ferrule" || lease.name().starts_with("ferrule-");
+    let is_ours = |it: &&Lease| lease::is_ferrules(it.name());
     let terms = objects.all::<Lease>().filter(is_ours).filter_map(|lease| {
         let spec = lease.spec.as_ref()?;
         Some((spec.renew_time.as_ref()?.0, spec.lease_duration_seconds?, lease))
     });
     let (renewed, seconds, lease) = terms.max_by_key(|term| term.0)?;
-    (now.duration_since(renewed) > SignedDuration::from_secs(seconds.into()) + GRACE).then(|| {
+    lease::has_lapsed(renewed, seconds.into(), now).then(|| {
         let message = format!(
             "the reconciler is not running: its Lease {}/{} was last renewed at {renewed:.0}",
             lease.namespace(),

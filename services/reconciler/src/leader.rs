@@ -6,7 +6,7 @@
 
 use std::{fs, net::SocketAddr, sync::Arc, time::Duration};
 
-use ferrule_api::names;
+use ferrule_api::{lease, names};
 use jiff::Timestamp;
 use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
@@ -240,10 +240,10 @@ fn take(lease: &mut Lease, identity: &str, duration: Duration, now: Timestamp) {
 /// Each shard has its own Lease.
 fn lease_name(namespace: Option<&str>, filter: Option<&str>) -> String {
     if namespace.is_none() && filter.is_none() {
-        return "ferrule".to_owned();
+        return lease::NAME.to_owned();
     }
     // Ends in a hash of the parts, so that no two shards' names run together.
-    names::ip_claim_unambiguous("ferrule", namespace.unwrap_or_default(), filter)
+    names::ip_claim_unambiguous(lease::NAME, namespace.unwrap_or_default(), filter)
 }
 
 /// Who this process is.

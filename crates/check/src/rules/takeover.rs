@@ -1,7 +1,10 @@
 //! What stands in the way of a takeover from CAPM3, or of a move.
 
-use ferrule_api::names::{self, label};
-use jiff::{SignedDuration, Timestamp};
+use ferrule_api::{
+    lease,
+    names::{self, label},
+};
+use jiff::Timestamp;
 use kube::{ResourceExt, api::DynamicObject};
 
 use super::Report;
@@ -18,8 +21,7 @@ pub(super) fn check(snapshot: &Snapshot, installation: &Installation, report: &m
 
 fn controllers(installation: &Installation, report: &mut Report) {
     let held = || installation.leases.iter().filter(|lease| is_held(lease, installation.read_at));
-    let is_ferrule = |name: String| name == "ferrule" || name.starts_with("ferrule-");
-    let (rule, consequence) = if held().map(ResourceExt::name_any).any(is_ferrule) {
+    let (rule, consequence) = if held().any(|it| lease::is_ferrules(&it.name_any())) {
         (
             Rule::TwoControllers,
             "and so is Ferrule: both may claim one host or address, so stop one of them",
@@ -36,14 +38,11 @@ fn controllers(installation: &Installation, report: &mut Report) {
 }
 
 fn is_held(lease: &DynamicObject, now: Timestamp) -> bool {
-    // A holder's clock may be behind this one.
-    const SLACK_SECONDS: i64 = 15;
     let spec = &lease.data["spec"];
     let renewed = spec["renewTime"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
-    let seconds = spec["leaseDurationSeconds"].as_i64().unwrap_or(0).saturating_add(SLACK_SECONDS);
+    let seconds = spec["leaseDurationSeconds"].as_i64().unwrap_or(0);
     spec["holderIdentity"].as_str().is_some_and(|holder| !holder.is_empty())
-        && renewed
-            .is_some_and(|renewed| now.duration_since(renewed) < SignedDuration::from_secs(seconds))
+        && renewed.is_some_and(|renewed| !lease::has_lapsed(renewed, seconds, now))
 }
 
 /// The IPAM's names are common ones, so another provider's object of that name is let be.
