@@ -56,7 +56,7 @@ pub struct Pass {
     pub due: bool,
     /// What earlier passes for this key found in order.
     pub settled: Settled,
-    /// Its share of an API server, so that a large batch leaves room for every other pass.
+    /// Its share of the management cluster's API server, so that a batch leaves room for others.
     pub(super) writes: Semaphore,
     waker: Arc<Notify>,
     subscriptions: Mutex<Vec<(Bus, Topic)>>,
@@ -79,6 +79,11 @@ impl Pass {
         for (bus, topic) in self.subscriptions.lock().drain(..) {
             bus.0.lock().remove(&(topic, self.id()));
         }
+    }
+
+    /// Whether it has writes to the management cluster under way.
+    pub(super) fn is_writing(&self) -> bool {
+        self.writes.available_permits() < WRITES_PER_PASS
     }
 
     pub(super) fn has_subscriptions(&self) -> bool {

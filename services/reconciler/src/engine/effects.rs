@@ -66,20 +66,17 @@ impl Effects<'_> {
         parts: impl Iterator<Item = impl Future<Output = Next> + Send + 'p> + Send + 'p,
     ) -> BoxFuture<'p, Next> {
         let outcomes = stream::iter(parts).buffer_unordered(2 * WRITES_PER_PASS);
-        Box::pin(outcomes.fold(Next::Idle, |next, outcome| {
-            ready(match (next, outcome) {
-                // The cause to log must not depend on which came first.
-                (Next::Failed(one), Next::Failed(other)) => Next::Failed(one.min(other)),
-                (next, outcome) => next.and(outcome),
-            })
-        }))
+        Box::pin(outcomes.fold(Next::Idle, |next, outcome| ready(next.and(outcome))))
     }
 
     async fn run(self, writes: &[Write]) -> Result<(), (&Write, ApiError)> {
         let is_node = |write: &Write| write.kind == Kind::of::<Node>();
-        // A workload cluster that hangs must not keep every machine from reporting.
-        let _pending = (!writes.iter().any(is_node)).then(|| self.management.backlog.add());
-        let _share = self.pass.writes.acquire().await;
+        // A workload cluster that hangs must hold up no pass but those that write to it.
+        let _place = if writes.iter().any(is_node) {
+            None
+        } else {
+            Some((self.management.backlog.add(), self.pass.writes.acquire().await))
+        };
         for write in writes {
             let writer = if is_node(write) { self.workload } else { Some(self.management) };
             let Some(writer) = writer else { return Err((write, ApiError::Stale)) };

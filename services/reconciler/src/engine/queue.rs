@@ -12,63 +12,20 @@ use tokio::{
     sync::{Notify, Semaphore, SemaphorePermit},
     time::{Instant, sleep, sleep_until, timeout, timeout_at},
 };
-use tracing::{Instrument, field, info_span, warn};
+use tracing::{Instrument, field, info_span};
 
 use super::{
-    Backlog, Key, Pace, Pass, Settled, measure,
+    Backlog, Key, Next, Pace, Pass, Settled, measure,
+    next::Timers,
     pace::{Debt, metered},
 };
-
-/// When the next pass should run, if no change brings it on sooner.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Next {
-    /// Only on a change.
-    Idle,
-    /// At a deadline.
-    After(Duration),
-    /// With [`Pass::due`] set, this long after the first pass that asked. It holds back a report
-    /// that may be outdated in a moment. That of a single object also waits out a [`Backlog`].
-    Linger(Duration),
-    /// After a backoff, silently: the cache was behind, or there is nothing to watch.
-    Retry,
-    /// After a backoff. The cause is logged once, until it changes.
-    Failed(String),
-    /// At once.
-    Again,
-}
-
-impl Next {
-    /// The more pressing of two.
-    pub fn and(self, other: Self) -> Self {
-        let rank = |next: &Self| match *next {
-            Self::Idle => (0, Duration::ZERO),
-            Self::After(delay) => (1, Duration::MAX.saturating_sub(delay)),
-            Self::Retry => (2, Duration::ZERO),
-            Self::Failed(_) => (3, Duration::ZERO),
-            Self::Linger(_) => (4, Duration::ZERO),
-            Self::Again => (5, Duration::ZERO),
-        };
-        if rank(&other) > rank(&self) { other } else { self }
-    }
-}
 
 /// How many passes of one controller are at work at a time. More would only add to the backlog
 /// of writes, each with its plan in memory and growing stale.
 const SLOTS: usize = 64;
-/// A pass that takes longer than this without a backlog waits on something else, and gives up its
-/// slot and its turn.
+/// A pass that is not writing after this long waits on a service or a workload cluster, and gives up
+/// its slot and its turn.
 const PATIENCE: Duration = Duration::from_millis(200);
-
-/// Doubling pauses, capped low enough that work resumes soon after its cause is mended.
-#[derive(Default)]
-pub struct Backoff(Duration);
-
-impl Backoff {
-    pub fn next(&mut self) -> Duration {
-        self.0 = (self.0 * 2).clamp(Duration::from_millis(100), Duration::from_secs(8));
-        self.0
-    }
-}
 
 type Handler = dyn Fn(Arc<Pass>) -> BoxFuture<'static, Next> + Send + Sync;
 
@@ -115,16 +72,15 @@ impl Queue {
 
     async fn serve(self: Arc<Self>, key: Key, waker: Arc<Notify>) {
         let (mut timers, mut debt) = (Timers::default(), Debt::default());
-        let (mut turn, mut stands_back) = (None, false);
-        let mut settled = Settled::default();
+        let (mut turn, mut settled) = (None, Settled::default());
         loop {
             self.depth.inc();
             let slot = self.slots.acquire().await.ok();
             let started = Instant::now();
             // This pass sees whatever an earlier wake was about.
             waker.notified().now_or_never();
-            let may_report = !stands_back || turn.is_some() || !self.backlog.is_busy();
-            let due = may_report && timers.take_due(started);
+            let may_report = self.pace == Pace::Batch || turn.is_some() || !self.backlog.is_busy();
+            let due = timers.take_due(started, may_report);
             let mut pass = Pass::new(key.clone(), due, waker.clone());
             pass.settled = settled;
             let pass = Arc::new(pass);
@@ -136,8 +92,6 @@ impl Queue {
             measure::pass(self.name, &next, started.elapsed());
             let is_retried = matches!(next, Next::Retry | Next::Failed(_));
             let lingers = self.pace == Pace::Single && matches!(next, Next::Linger(_));
-            // The time to report a wait may have come while the key went on to its next.
-            stands_back = lingers || stands_back && next == Next::Again;
             let timer = span.in_scope(|| timers.plan(next, Instant::now()));
             drop(span);
 
@@ -166,14 +120,14 @@ impl Queue {
     }
 
     async fn run(&self, pass: Arc<Pass>, permits: [Option<SemaphorePermit<'_>>; 2]) -> Next {
-        let run = AssertUnwindSafe((self.handler)(pass)).catch_unwind();
+        let run = AssertUnwindSafe((self.handler)(pass.clone())).catch_unwind();
         let mut run = pin!(run.map(|outcome| {
             outcome.unwrap_or_else(|_| Next::Failed("the pass panicked; please report this".into()))
         }));
         loop {
             match timeout(PATIENCE, &mut run).await {
                 Ok(next) => return next,
-                Err(_) if self.backlog.is_busy() => {}
+                Err(_) if pass.is_writing() => {}
                 Err(_) => break,
             }
         }
@@ -186,48 +140,6 @@ impl Queue {
         tokio::select! {
             turn = sleep_until(at).then(|()| self.backlog.turn()) => turn,
             () = waker.notified() => None,
-        }
-    }
-}
-
-/// What one key remembers between passes.
-#[derive(Default)]
-struct Timers {
-    due: Option<Instant>,
-    backoff: Backoff,
-    logged: Option<String>,
-}
-
-impl Timers {
-    fn take_due(&mut self, now: Instant) -> bool {
-        self.due.take_if(|at| *at <= now).is_some()
-    }
-
-    fn plan(&mut self, next: Next, now: Instant) -> Option<Instant> {
-        let mut due_within = |delay| {
-            let at = self.due.map_or(now + delay, |due| due.min(now + delay));
-            *self.due.insert(at)
-        };
-        match next {
-            Next::Again => Some(now),
-            Next::Linger(delay) => Some(due_within(delay)),
-            Next::Retry => Some(due_within(self.backoff.next())),
-            Next::Failed(cause) => {
-                let at = due_within(self.backoff.next());
-                if self.logged.as_ref() != Some(&cause) {
-                    warn!(cause, "will retry");
-                    self.logged = Some(cause);
-                }
-                Some(at)
-            }
-            Next::After(delay) => {
-                *self = Self::default();
-                now.checked_add(delay)
-            }
-            Next::Idle => {
-                *self = Self::default();
-                None
-            }
         }
     }
 }
@@ -309,15 +221,16 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn passes_that_hang_hold_up_others_only_for_a_moment_unless_writes_queue_up() {
-        for (writes, expected) in [(0, 10 * SLOTS), (100, SLOTS)] {
+    async fn passes_that_hang_hold_up_others_only_for_a_moment_unless_they_are_writing() {
+        for (writes, expected) in [(0, 10 * SLOTS), (1, SLOTS)] {
             let started = Arc::new(Mutex::new(0));
             let count = started.clone();
-            let queue = Queue::new("test", Pace::Single, Arc::default(), move |_| {
+            let queue = Queue::new("test", Pace::Single, Arc::default(), move |pass| {
                 *count.lock() += 1;
+                pass.writes.try_acquire_many(writes).unwrap().forget();
                 std::future::pending().boxed()
             });
-            let _backlog: Vec<_> = (0..writes).map(|_| queue.backlog.add()).collect();
+            let _others_burst: Vec<_> = (0..100).map(|_| queue.backlog.add()).collect();
             (0..10 * SLOTS).for_each(|name| queue.wake(Key::new("ns", &name.to_string())));
             sleep(Duration::from_secs(2)).await;
             assert_eq!(*started.lock(), expected);
