@@ -79,6 +79,11 @@ impl Entry {
             .map(|text| text.parse::<Timestamp>().unwrap());
         ended.duration_since(began).as_secs_f64()
     }
+
+    fn sort(&self) -> String {
+        let what = format!("{}/{}", self.object_ref.resource, self.object_ref.subresource);
+        format!("{} {} {}", what.trim_end_matches('/'), self.verb, self.response_status.code)
+    }
 }
 
 /// Every write but those of Leases, in the order in which they were answered.
@@ -137,13 +142,20 @@ impl Audit {
     }
 }
 
+/// When each write was in the API server, in milliseconds from the arrival of the first.
+pub fn timeline(entries: &[Entry]) -> String {
+    let each = entries.iter().map(|entry| {
+        let [end, length] = [&entries[0], entry].map(|it| 1000.0 * entry.seconds_after(it));
+        format!("{:.0}-{end:.0} {}", end - length, entry.sort())
+    });
+    each.collect::<Vec<_>>().join(", ")
+}
+
 /// How many writes there are of each sort, divided by `per`.
 pub fn summary<'a>(entries: impl IntoIterator<Item = &'a Entry>, per: usize) -> String {
     let mut counts = BTreeMap::new();
-    for Entry { verb, object_ref: target, response_status, .. } in entries {
-        let what = format!("{}/{}", target.resource, target.subresource);
-        let sort = format!("{} {verb} {}", what.trim_end_matches('/'), response_status.code);
-        *counts.entry(sort).or_insert(0.0) += 1.0 / per as f64;
+    for entry in entries {
+        *counts.entry(entry.sort()).or_insert(0.0) += 1.0 / per as f64;
     }
     let each = counts.iter().map(|(sort, count)| format!("{sort}: {count:.2}"));
     each.collect::<Vec<_>>().join(", ")

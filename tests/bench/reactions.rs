@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::audit::Entry;
+use crate::audit::{self, Entry};
 use crate::harness::*;
 use crate::rig::Rig;
 use crate::table::Table;
@@ -16,16 +16,19 @@ const PAUSE: Duration = Duration::from_secs(2);
 /// Needs every host to be taken, and `size.samples` addresses to be free.
 pub async fn run(rig: &mut Rig, size: Size, table: &mut Table) {
     let mut numbers = size.machines..;
-    let mut times = Vec::new();
+    let mut samples = Vec::new();
     for number in numbers.by_ref().take(size.samples) {
-        times.push(bootstrap_to_image(rig, number).await * 1000.0);
+        let (cause, effect) = bootstrap_to_image(rig, number).await;
+        samples.push((seconds(rig, cause, effect) * 1000.0, cause..=effect));
     }
-    times.sort_by(f64::total_cmp);
-    let (median, slowest) = (times[times.len() / 2], times[times.len() - 1]);
+    samples.sort_by(|one, other| one.0.total_cmp(&other.0));
+    let (slowest, (median, writes)) =
+        (samples[size.samples - 1].0, samples.swap_remove(size.samples / 2));
+    table.remark(format!("the median's writes: {}", audit::timeline(&rig.audit.entries()[writes])));
     table.cost(
         "One machine, from bootstrap data to image on its host, beside those",
         "median 250 ms",
-        format!("{median:.0} ms; the slowest of {} took {slowest:.0} ms", times.len()),
+        format!("{median:.0} ms; the slowest of {} took {slowest:.0} ms", size.samples),
         median <= 250.0,
     );
 
@@ -51,7 +54,8 @@ pub async fn run(rig: &mut Rig, size: Size, table: &mut Table) {
     );
 }
 
-async fn bootstrap_to_image(rig: &mut Rig, number: usize) -> f64 {
+/// Returns where the two are in the audit log.
+async fn bootstrap_to_image(rig: &mut Rig, number: usize) -> (usize, usize) {
     let name = site::machine_name(number);
     rig.create(site::server(number)).await;
     rig.create([metal3_machine(&name), machine(&name).with(annotated(SIM_HOLD, "bootstrap"))])
@@ -66,7 +70,7 @@ async fn bootstrap_to_image(rig: &mut Rig, number: usize) -> f64 {
     let effect = rig.audit.find(start, has_image).await;
     let cause = rig.audit.find(start, |it| it.is(MACHINE)).await;
     rig.t.running(&name).await;
-    seconds(rig, cause, effect)
+    (cause, effect)
 }
 
 /// From the write that lets go of the host to the one that claims it.
