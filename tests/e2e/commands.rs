@@ -11,16 +11,21 @@ use tokio::process::Command;
 use crate::harness::*;
 
 tests! {
-    check_fails_only_while_an_invariant_is_broken;
+    check_fails_only_while_an_invariant_is_broken,
+    the_demo_runs_outside_a_checkout_and_leaves_nothing;
     standalone:
-    the_demo_runs_outside_a_checkout_and_leaves_nothing,
     an_interrupted_demo_leaves_nothing,
 }
+
+/// As on a company's network. Nothing on loopback may be asked for through it.
+const DEAD_PROXY: [(&str, &str); 2] =
+    [("HTTPS_PROXY", "http://127.0.0.1:1"), ("NO_PROXY", "example")];
 
 async fn check_fails_only_while_an_invariant_is_broken(t: &T) {
     let check = async |format| {
         let mut command = Command::from(ferrule());
         command
+            .envs(DEAD_PROXY)
             .args(["check", "-n", &t.ns, "-o", format, "--kubeconfig"])
             .arg(t.sandbox.kubeconfig());
         let output = command.output().await.unwrap();
@@ -54,9 +59,10 @@ fn demo(dir: &Path) -> Command {
     command
 }
 
-async fn the_demo_runs_outside_a_checkout_and_leaves_nothing() {
+/// The shared sandbox has fetched the tools, which this could not.
+async fn the_demo_runs_outside_a_checkout_and_leaves_nothing(_: &T) {
     let dir = tempfile::tempdir().unwrap();
-    let output = demo(dir.path()).output().await.unwrap();
+    let output = demo(dir.path()).envs(DEAD_PROXY).output().await.unwrap();
     let [text, errors] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(output.status.success(), "{text}{errors}");

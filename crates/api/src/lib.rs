@@ -21,6 +21,7 @@ mod common;
 mod convert;
 mod crd;
 pub mod ipam;
+pub mod kubeconfig;
 pub mod lease;
 mod macros;
 pub mod names;

@@ -4,16 +4,10 @@ mod leases;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use ferrule_check::{Holds, Installation, Severity, Snapshot, Violation};
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Client, Config};
 
-use crate::Failure;
-
-/// The longest that the API server may stay silent. kube's own default is for ever.
-const DEADLINE: Duration = Duration::from_secs(30);
+use crate::{Failure, cluster};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,19 +32,7 @@ enum Format {
 
 pub async fn run(args: Args) -> Result<(), Failure> {
     let registry = args.providers.registry()?;
-    let mut config = match args.kubeconfig {
-        Some(path) => {
-            Config::from_custom_kubeconfig(
-                Kubeconfig::read_from(path)?,
-                &KubeConfigOptions::default(),
-            )
-            .await?
-        }
-        None => Config::infer().await?,
-    };
-    config.connect_timeout = Some(DEADLINE);
-    config.read_timeout = Some(DEADLINE);
-    let client = Client::try_from(config)?;
+    let client = cluster::connect(args.kubeconfig).await?;
     let snapshot = Snapshot::read(client.clone(), args.namespace.as_deref()).await?;
     let installation = Installation::read(&client).await;
     let mut violations = ferrule_check::check(&snapshot);

@@ -2,10 +2,10 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use ferrule_api::kubeconfig;
 use kube::{
-    Client, Config,
+    Client,
     api::{ListMeta, ListParams},
-    config::{KubeConfigOptions, Kubeconfig},
     core::Request,
 };
 use serde_json::Value;
@@ -16,15 +16,8 @@ use crate::Failure;
 pub const DEADLINE: Duration = Duration::from_secs(30);
 const PAGE: u32 = 500;
 
-/// Without a file, it tries KUBECONFIG, ~/.kube/config and the pod's service account.
-pub async fn connect(kubeconfig: Option<PathBuf>) -> Result<Client, Failure> {
-    let mut config = match kubeconfig {
-        Some(path) => {
-            let options = KubeConfigOptions::default();
-            Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
-        }
-        None => Config::infer().await?,
-    };
+pub async fn connect(file: Option<PathBuf>) -> Result<Client, Failure> {
+    let mut config = kubeconfig::find(file.as_deref()).await?;
     (config.connect_timeout, config.read_timeout) = (Some(DEADLINE), Some(DEADLINE));
     Ok(Client::try_from(config)?)
 }

@@ -1,8 +1,7 @@
 //! The real etcd, API server and controller manager.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Client, Config};
+use kube::{Client, config::Kubeconfig};
 use serde_json::json;
 
 use crate::folder::{KUBECONFIG_HEADER, Layout};
@@ -164,10 +163,7 @@ async fn has_default_namespace(port: u16, user: &Identity) -> bool {
 
 async fn client(port: u16, user: &Identity) -> Result<Client, Error> {
     let file = Kubeconfig::from_yaml(&kubeconfig(port, user)).map_err(Error::client)?;
-    let mut config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default())
-        .await
-        .map_err(Error::client)?;
-    config.proxy_url = None;
+    let config = ferrule_api::kubeconfig::load(file).await.map_err(Error::client)?;
     Client::try_from(config).map_err(Error::client)
 }
 

@@ -188,6 +188,9 @@ impl Cached for capi::IPAddress {
 }
 
 impl Cached for Node {
+    // They would wake this process for every idle cluster, whose kubelets keep the watch current.
+    const BOOKMARKS: bool = false;
+
     fn indexes(&self) -> Vec<(Index, String)> {
         entries([
             (PROVIDER_ID, self.spec.as_ref().and_then(|spec| spec.provider_id.as_deref())),

@@ -51,11 +51,11 @@ mod trail;
 mod webhook;
 mod workload;
 
-use std::{error::Error as StdError, path::Path, sync::Arc};
+use std::{error::Error as StdError, sync::Arc};
 
 pub use args::Args;
+use ferrule_api::kubeconfig;
 use ferrule_service::{metrics, serve_health};
-use kube::config::{KubeConfigOptions, Kubeconfig};
 pub use leader::ElectionError;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::time::timeout;
@@ -91,8 +91,12 @@ pub async fn run(args: Args) -> Result<(), Error> {
     args.ignored.report();
     let cache = Arc::new(Cache::default());
     let services = Services::new(&args, cache.clone())?;
-    let config = configure(args.kubeconfig.as_deref()).await.map_err(Error::Kubernetes)?;
-    let connect = || Writer::new(config.clone()).map_err(|error| Error::Kubernetes(error.into()));
+    let config = kubeconfig::find(args.kubeconfig.as_deref()).await;
+    let config = config.map_err(|error| Error::Kubernetes(error.into()))?;
+    let connect = || {
+        Writer::new(config.clone(), kube::Client::try_from)
+            .map_err(|error| Error::Kubernetes(error.into()))
+    };
     let mut writer = connect()?;
     cache.connect(&mut writer);
     let known = cache.clone();
@@ -142,16 +146,4 @@ async fn lead(context: Context, election: Option<&Election>) -> ElectionError {
         Some(election) => election.keep().await,
         None => std::future::pending().await,
     }
-}
-
-async fn configure(
-    kubeconfig: Option<&Path>,
-) -> Result<kube::Config, Box<dyn StdError + Send + Sync>> {
-    Ok(match kubeconfig {
-        Some(path) => {
-            let options = KubeConfigOptions::default();
-            kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
-        }
-        None => kube::Config::infer().await?,
-    })
 }

@@ -3,6 +3,7 @@
 //! Each is made when a machine first needs it, and has its own task, Node cache and request limit.
 //! A pass never waits for one: it reads how the connection stands, and is woken when that changes.
 
+mod client;
 mod kubeconfig;
 
 use std::{collections::HashMap, pin::pin, sync::Arc};

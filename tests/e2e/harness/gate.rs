@@ -12,7 +12,8 @@ use super::*;
 pub struct Gate {
     /// Where it listens, which is what a condition about it names.
     pub address: SocketAddr,
-    upstream: SocketAddr,
+    /// The API server.
+    pub upstream: SocketAddr,
     kubeconfig: String,
     /// Bound but not listening: it keeps the port, and refuses whenever no listener shares it.
     _port: TcpSocket,

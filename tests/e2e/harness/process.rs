@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::Kubeconfig;
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use tempfile::TempDir;
 
@@ -179,10 +179,7 @@ impl Sandbox {
     }
 
     pub async fn connect(file: Kubeconfig) -> kube::Client {
-        let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default())
-            .await
-            .unwrap();
-        config.proxy_url = None;
+        let mut config = ferrule_api::kubeconfig::load(file).await.unwrap();
         // It also runs on an idle connection, so it has to outlast the 90 s that the pool keeps one.
         config.read_timeout = Some(Duration::from_mins(2));
         config.try_into().unwrap()

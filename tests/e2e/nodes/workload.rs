@@ -1,5 +1,10 @@
 //! Workload clusters that hang or refuse, and kubeconfigs that change or cannot be trusted.
 
+use k8s_openapi::api::core::v1::ServiceAccount;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+
 use crate::harness::*;
 
 tests! {
@@ -7,6 +12,8 @@ tests! {
     a_refusing_cluster_is_named_in_the_condition_and_one_event,
     a_missing_or_rotated_kubeconfig_is_picked_up,
     a_kubeconfig_that_would_run_a_program_or_read_a_file_is_refused,
+    the_kubeconfig_says_whom_to_trust_and_who_asks,
+    a_cluster_behind_a_proxy_is_reached_through_it,
 }
 
 const UNAVAILABLE: &str = "WorkloadClusterUnavailable";
@@ -96,4 +103,68 @@ async fn a_kubeconfig_that_would_run_a_program_or_read_a_file_is_refused(t: &T) 
 
     t.apply(kubeconfig_secret("c", &good.to_string())).await;
     t.running("m").await;
+}
+
+async fn the_kubeconfig_says_whom_to_trust_and_who_asks(t: &T) {
+    t.apply(object(SERVICE_ACCOUNT, "guest")).await;
+    let accounts = kube::Api::<ServiceAccount>::namespaced(t.client.clone(), &t.ns);
+    let issued = accounts.create_token_request("guest", &<_>::default(), &<_>::default()).await;
+    let token = issued.unwrap().status.unwrap().token;
+
+    let good: Value = serde_saphyr::from_str(&t.workload_kubeconfig()).unwrap();
+    let no_authority = good.at("/users/0/user/client-certificate-data");
+    let bearer = json!({"token": token, "client-certificate-data": null, "client-key-data": null});
+    t.apply(kubeconfig_secret("c", "")).await;
+    t.site(1).await;
+    t.add_machine("m", no_template()).await;
+    let (user, cluster) = ("/users/0/user", "/clusters/0/cluster");
+    let apply = async |entry, patch| {
+        let mut kubeconfig = good.clone();
+        let entry = kubeconfig.pointer_mut(entry).unwrap();
+        *entry = entry.take().with(patch);
+        t.apply(kubeconfig_secret("c", &kubeconfig.to_string())).await;
+    };
+    for (entry, patch, cause) in [
+        (cluster, json!({"certificate-authority-data": no_authority}), "UnknownIssuer"),
+        (cluster, json!({"tls-server-name": "other.example"}), "not valid for name"),
+        (user, json!({"as": "nobody"}), "\"nobody\" cannot list"),
+        (user, bearer, ":guest\" cannot list"),
+    ] {
+        apply(entry, patch).await;
+        t.blocked("m", UNAVAILABLE, cause).await;
+    }
+    apply(cluster, json!({"tls-server-name": "localhost"})).await;
+    t.running("m").await;
+}
+
+async fn a_cluster_behind_a_proxy_is_reached_through_it(t: &T) {
+    let mut gate = t.gate("c").await;
+    gate.refuse().await;
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (upstream, expected) = (gate.upstream, format!("CONNECT {} ", gate.address));
+    let mut kubeconfig: Value =
+        serde_saphyr::from_str(&t.secret_text("c-kubeconfig", "value").await).unwrap();
+    kubeconfig["clusters"][0]["cluster"]["proxy-url"] =
+        format!("http://{}", listener.local_addr().unwrap()).into();
+    t.apply(kubeconfig_secret("c", &kubeconfig.to_string())).await;
+
+    let proxy = async {
+        let mut tunnels = JoinSet::new();
+        loop {
+            let (mut client, mut head) =
+                (BufReader::new(listener.accept().await.unwrap().0), String::new());
+            while !head.ends_with("\r\n\r\n") && client.read_line(&mut head).await.unwrap() > 0 {}
+            assert!(head.is_empty() || head.starts_with(&expected), "{head}");
+            tunnels.spawn(async move {
+                client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+                copy_bidirectional(&mut client, &mut TcpStream::connect(upstream).await?).await
+            });
+        }
+    };
+    t.site(1).await;
+    t.add_machine("m", no_template()).await;
+    tokio::select! {
+        () = proxy => {}
+        _ = t.running("m") => {}
+    }
 }

@@ -2,10 +2,7 @@
 
 use std::{fs, path::Path};
 
-use kube::{
-    Client, Config,
-    config::{KubeConfigOptions, Kubeconfig},
-};
+use kube::{Client, config::Kubeconfig};
 use tokio::task::JoinSet;
 
 use super::{
@@ -23,7 +20,7 @@ use crate::{Error, install, kind, neighbour_crds};
 pub async fn simulate(kubeconfig: &Path) -> Result<JoinSet<()>, Error> {
     let text = fs::read_to_string(kubeconfig).map_err(Error::file("read", kubeconfig))?;
     let file = Kubeconfig::from_yaml(&text).map_err(Error::client)?;
-    let config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
+    let config = ferrule_api::kubeconfig::load(file).await;
     let client = Client::try_from(config.map_err(Error::client)?).map_err(Error::client)?;
 
     let (crds, installed) = (neighbour_crds(None)?, kind::CRD.api(&client, ""));

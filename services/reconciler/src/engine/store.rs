@@ -29,6 +29,8 @@ pub trait Cached:
 {
     /// If set, only objects with this label are watched and kept.
     const LABEL: Option<&'static str> = None;
+    /// Whether its watch asks for a bookmark each minute, so that a renewal seldom needs a list.
+    const BOOKMARKS: bool = true;
 
     /// The entries under which the object is found.
     fn indexes(&self) -> Vec<(Index, String)> {

@@ -23,6 +23,7 @@ pub fn feed<K: Cached, const PARTIAL: bool>(
     store: Arc<Store<K>>,
 ) -> impl Stream<Item = Result<(), watcher::Error>> + Send {
     let mut config = watcher::Config::default().timeout(TIMEOUT_SECONDS);
+    config.bookmarks = K::BOOKMARKS;
     config.label_selector = K::LABEL.map(str::to_owned);
     let (mut listed, mut unreadable) = (Vec::new(), Vec::new());
     watcher::watcher(api, config).filter_map(move |event| {

@@ -4,7 +4,7 @@ use std::{collections::HashMap, error::Error as StdError, sync::Arc, time::Durat
 
 use ferrule_service::trace::{self, Parent};
 use kube::{
-    Client, Resource,
+    Client, Config, Resource,
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
     core::{Request, Status},
 };
@@ -77,7 +77,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(mut config: kube::Config) -> Result<Self, kube::Error> {
+    pub fn new<E>(mut config: Config, connect: fn(Config) -> Result<Client, E>) -> Result<Self, E> {
         // kube would go on retrying for minutes, with no word in any condition.
         config.default_retry = false;
         let url = &config.cluster_url;
@@ -85,7 +85,7 @@ impl Writer {
         let server = url.authority().and_then(|it| it.as_str().rsplit('@').next()).unwrap_or("");
         Ok(Self {
             server: server.to_owned(),
-            client: Client::try_from(config)?,
+            client: connect(config)?,
             sinks: HashMap::new(),
             permits: Semaphore::new(IN_FLIGHT as usize),
             backlog: Arc::default(),
@@ -279,7 +279,7 @@ impl Writer {
             None => DEADLINE,
         };
         // As text, because kube logs a body that it cannot parse, and this may be a Secret.
-        match Box::pin(timeout(deadline, self.client.request_text(request))).await {
+        match timeout(deadline, self.client.request_text(request)).await {
             Ok(Ok(text)) => Raw::new(&text).map_err(|_| self.unreadable()),
             Ok(Err(kube::Error::Api(status))) => Err(ApiError::Refused(status)),
             Ok(Err(error)) => Err(self.unreachable(&error)),

@@ -1,9 +1,10 @@
 //! Turns a tenant's kubeconfig into a client, without letting it act on this machine.
 
 use k8s_openapi::api::core::v1::Secret;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::Kubeconfig;
 use serde_json::Value;
 
+use super::client;
 use crate::engine::Writer;
 
 /// None carries a parser's own message, which could quote the Secret.
@@ -23,9 +24,11 @@ pub async fn connect(secret: Value) -> Result<Writer, KubeconfigError> {
     let secret: Secret = serde_json::from_value(secret).map_err(|_| KubeconfigError::Malformed)?;
     let value =
         secret.data.and_then(|mut data| data.remove("value")).ok_or(KubeconfigError::NoValue)?;
-    let config =
-        kube::Config::from_custom_kubeconfig(vet(&value.0)?, &KubeConfigOptions::default()).await;
-    config.ok().and_then(|config| Writer::new(config).ok()).ok_or(KubeconfigError::Unusable)
+    let config = ferrule_api::kubeconfig::load(vet(&value.0)?).await;
+    config
+        .ok()
+        .and_then(|config| Writer::new(config, client::new).ok())
+        .ok_or(KubeconfigError::Unusable)
 }
 
 fn vet(bytes: &[u8]) -> Result<Kubeconfig, KubeconfigError> {

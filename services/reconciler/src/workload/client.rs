@@ -1,0 +1,63 @@
+//! A client that costs little while it only watches, as there is one for each workload cluster.
+//!
+//! `kube`'s own keeps room for 256 TLS sessions, and opens a spare connection with each new watch.
+
+use std::time::Duration;
+
+use http::Request;
+use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
+use hyper_util::{
+    client::legacy::{self, connect::HttpConnector},
+    rt::{TokioExecutor, TokioTimer},
+};
+use kube::{
+    Client, Config,
+    client::{Body, ConfigExt},
+};
+use rustls::client::Resumption;
+use tokio::time::sleep;
+use tower::{BoxError, ServiceBuilder};
+
+/// Keeps a quiet watch open through a firewall, and ends it if the server is gone.
+const KEEPALIVE: Duration = Duration::from_secs(30);
+/// How long a connection that a write has needed, beside the watch's, stays for the next.
+const SPARE: Duration = Duration::from_secs(10);
+/// A connection is free again just after its answer has ended. A request that came sooner would
+/// open another.
+const HANDOVER: Duration = Duration::from_millis(1);
+
+pub fn new(config: Config) -> Result<Client, BoxError> {
+    if config.proxy_url.is_some() {
+        return Ok(Client::try_from(config)?);
+    }
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(config.connect_timeout);
+    tcp.set_keepalive(Some(KEEPALIVE));
+    tcp.set_keepalive_interval(Some(KEEPALIVE / 6));
+
+    let mut tls = config.rustls_client_config()?;
+    tls.resumption = Resumption::disabled();
+    let mut https = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
+    if let Some(name) = config.tls_server_name.clone() {
+        https = https.with_server_name_resolver(FixedServerNameResolver::new(name.try_into()?));
+    }
+
+    let pool = legacy::Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .pool_idle_timeout(SPARE)
+        .build(https.enable_http1().wrap_connector(tcp));
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .service_fn(move |request: Request<Body>| {
+            let pool = pool.clone();
+            async move {
+                sleep(HANDOVER).await;
+                pool.request(request).await.map_err(BoxError::from)
+            }
+        });
+    Ok(Client::new(service, config.default_namespace))
+}
