@@ -5,7 +5,7 @@ use kube::{Client, config::Kubeconfig};
 use serde_json::json;
 
 use crate::folder::{KUBECONFIG_HEADER, Layout};
-use crate::pki::{ADMINS, Authority, Identity, LOOPBACK};
+use crate::pki::{ADMINS, Authority, Identity, LOOPBACK, new_key};
 use crate::probe::Handshake;
 use crate::process::{Command, Supervisor};
 use crate::tools::Tools;
@@ -63,7 +63,7 @@ impl ControlPlane {
 
         let authority = Authority::new("Kubernetes")?;
         let serving = authority.program(API_SERVER, LOOPBACK)?.write(layout, API_SERVER)?;
-        let tokens = rcgen::KeyPair::generate()?;
+        let tokens = new_key()?;
         let token_key = layout.write_state("tokens.key", &tokens.serialize_pem())?;
         let token_public_key = layout.write_state("tokens.pub", &tokens.public_key_pem())?;
         let audit_policy =

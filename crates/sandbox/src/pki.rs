@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType,
-    ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
+    ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use rustls::RootCertStore;
 use rustls::pki_types::pem::PemObject;
@@ -34,7 +34,7 @@ impl Authority {
         params.distinguished_name = subject(&format!("sandbox {name} authority"));
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+        Ok(Self(CertifiedIssuer::self_signed(params, new_key()?)?))
     }
 
     /// An identity for a program known by `names`, which may both serve and call.
@@ -59,7 +59,7 @@ impl Authority {
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         // Python's and OpenSSL's strict modes insist on it.
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(Identity {
             cert: params.signed_by(&key, &self.0)?.pem(),
             key: key.serialize_pem(),
@@ -88,6 +88,11 @@ impl Identity {
             ca: layout.write_state(&format!("{name}.ca.crt"), &self.ca)?,
         })
     }
+}
+
+/// P-256, as in `deploy`. With rcgen's default, P-384, a handshake costs several times as much.
+pub fn new_key() -> Result<KeyPair, Error> {
+    Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
 }
 
 fn subject(common_name: &str) -> DistinguishedName {
