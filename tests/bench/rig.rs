@@ -27,7 +27,7 @@ pub struct Rig {
 impl Rig {
     pub async fn start() -> Self {
         // The API server collects garbage seldom, as in all tests, but only while memory lasts.
-        let sandbox = Arc::new(own().fleet().env("GOMEMLIMIT", "12GiB").start().await);
+        let sandbox = Arc::new(own().fleet().env("GOMEMLIMIT", "10GiB").start().await);
         let t = T::new(sandbox, false, NAMESPACE_NAME.into()).await;
         Self { audit: Audit::open(&t.sandbox), t }
     }
