@@ -169,8 +169,11 @@ impl Link {
         let api = <Raw>::api(&writer.client(), None, &Kind::of::<Node>());
         let mut outcomes = pin!(feed(api, connection.nodes.clone()));
         let mut outcome = timeout(DEADLINE, outcomes.next()).await.ok().flatten();
-        while let Some(Ok(())) = outcome {
+        // Once: a later list wakes only those whose Nodes it has changed.
+        if let Some(Ok(())) = outcome {
             self.set(Workload::Ready(connection.clone()));
+        }
+        while let Some(Ok(())) = outcome {
             let listed = tokio::time::Instant::now();
             outcome = outcomes.next().await;
             // A cluster that lists but cannot watch must not be listed ten times a second.
