@@ -68,18 +68,24 @@ impl Timers {
         self.due.take_if(|at| *at <= now && (may_report || !self.is_report)).is_some()
     }
 
+    /// Makes the first pass from `at` on due, unless an earlier one is to be.
+    pub fn due_by(&mut self, at: Instant) -> Instant {
+        *self.due.insert(self.due.map_or(at, |due| due.min(at)))
+    }
+
+    fn back_off(&mut self, now: Instant) -> Instant {
+        let pause = self.backoff.next();
+        self.due_by(now + pause)
+    }
+
     pub fn plan(&mut self, next: Next, now: Instant) -> Option<Instant> {
         self.is_report = matches!(next, Next::Linger(_)) || self.is_report && next == Next::Again;
-        let mut due_within = |delay| {
-            let at = self.due.map_or(now + delay, |due| due.min(now + delay));
-            *self.due.insert(at)
-        };
         match next {
             Next::Again => Some(now),
-            Next::Linger(delay) => Some(due_within(delay)),
-            Next::Retry => Some(due_within(self.backoff.next())),
+            Next::Linger(delay) => Some(self.due_by(now + delay)),
+            Next::Retry => Some(self.back_off(now)),
             Next::Failed(cause) => {
-                let at = due_within(self.backoff.next());
+                let at = self.back_off(now);
                 if self.logged.as_ref() != Some(&cause) {
                     warn!(cause, "will retry");
                     self.logged = Some(cause);

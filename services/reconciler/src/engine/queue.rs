@@ -26,6 +26,9 @@ const SLOTS: usize = 64;
 /// A pass that is not writing after this long waits on a service or a workload cluster, and gives up
 /// its slot and its turn.
 const PATIENCE: Duration = Duration::from_millis(200);
+/// A batch that writes in every pass never comes to linger. After this long it is due all the same,
+/// or its summary would stand still for the whole of a burst.
+const OVERDUE: Duration = Duration::from_secs(30);
 
 type Handler = dyn Fn(Arc<Pass>) -> BoxFuture<'static, Next> + Send + Sync;
 
@@ -92,6 +95,9 @@ impl Queue {
             measure::pass(self.name, &next, started.elapsed());
             let is_retried = matches!(next, Next::Retry | Next::Failed(_));
             let lingers = self.pace == Pace::Single && matches!(next, Next::Linger(_));
+            if self.pace == Pace::Batch && next == Next::Again {
+                timers.due_by(Instant::now() + OVERDUE);
+            }
             let timer = span.in_scope(|| timers.plan(next, Instant::now()));
             drop(span);
 
@@ -185,6 +191,19 @@ mod tests {
             sleep(Duration::from_millis(100)).await;
         }
         assert_eq!(*passes.lock(), [(0, false), (100, false), (200, false), (250, true)]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_batch_that_writes_in_every_pass_is_still_due_now_and_then() {
+        let (due, start) = (Arc::new(Mutex::new(Vec::new())), Instant::now());
+        let record = due.clone();
+        let queue = Queue::new("test", Pace::Batch, Arc::default(), move |pass| {
+            record.lock().extend(pass.due.then(|| start.elapsed().as_secs()));
+            sleep(Duration::from_secs(4)).map(|()| Next::Again).boxed()
+        });
+        queue.wake(key());
+        sleep(Duration::from_secs(100)).await;
+        assert_eq!(*due.lock(), [36, 72]);
     }
 
     #[tokio::test(start_paused = true)]
