@@ -23,7 +23,8 @@
 //! | `objects` | reading and writing |
 //! | `requests` | creates, patches and dry runs, with their causes and warnings |
 //! | `waits` | waiting for a field, a condition or a deletion |
-//! | `records` | the audit log, the reconciler's log, and staying quiet |
+//! | `records` | the audit log and the reconciler's log |
+//! | `quiet` | waiting for the reconciler to settle, and to stay quiet |
 //! | `process` | sandboxes and their servers' processes |
 //! | `replica` | further reconcilers |
 //! | `machines` | shorthands for machines and hosts, and writes that the API server refuses |
@@ -44,6 +45,7 @@ mod gate;
 mod machines;
 mod objects;
 mod process;
+mod quiet;
 mod records;
 mod replica;
 mod requests;
@@ -62,6 +64,7 @@ pub use {
     machines::*,
     objects::Json,
     process::{Process, Sandbox, Setup, ferrule, is_alive, own},
+    quiet::PROBE_NAMESPACE,
     records::Write,
     replica::Replica,
     requests::{DRY_RUN, STRICT, kind_of, with_spec},

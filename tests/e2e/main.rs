@@ -14,6 +14,7 @@ mod harness;
 
 mod admission;
 mod bad_input;
+mod bursts;
 mod capi_ipam;
 mod clusters;
 mod commands;
@@ -45,6 +46,7 @@ fn main() -> std::process::ExitCode {
     harness::run([
         admission::tests(),
         bad_input::tests(),
+        bursts::tests(),
         capi_ipam::tests(),
         clusters::tests(),
         commands::tests(),

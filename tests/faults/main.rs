@@ -28,7 +28,7 @@ mod restore;
 
 use std::sync::LazyLock;
 
-use e2e::harness::{self, Setup, own};
+use e2e::harness::{self, PROBE_NAMESPACE, Setup, own};
 
 static SEED: LazyLock<u64> = LazyLock::new(|| {
     std::env::var("FERRULE_SEED").map_or_else(|_| fastrand::u64(..), |seed| seed.parse().unwrap())
@@ -40,7 +40,7 @@ fn main() -> std::process::ExitCode {
 }
 
 fn sandbox() -> Setup {
-    own().arg("--namespace=elsewhere")
+    own().arg(&format!("--namespace={PROBE_NAMESPACE}"))
 }
 
 /// The size of a run: the first, or with `FERRULE_FAULTS=long` the second.

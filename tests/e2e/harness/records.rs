@@ -3,16 +3,11 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
-use std::time::Duration;
-
-use tokio::time::sleep;
 
 use super::*;
 
 /// The user in the workload clusters' kubeconfigs, which only the reconciler reads.
 const WORKLOAD_USER: &str = "workload-admin";
-/// Longer than the second for which the reconciler gathers changes to a summary.
-const MOMENT: Duration = Duration::from_millis(1500);
 
 /// A log file from some point on.
 #[derive(Clone)]
@@ -118,35 +113,5 @@ impl T {
     /// The reconciler's log lines: in the shared sandbox, those that name the namespace.
     pub fn log(&self) -> Vec<String> {
         self.reconciler_log.lines_with(if self.is_shared { &self.ns } else { "" })
-    }
-
-    /// Waits until the reconciler has neither written nor logged for a moment.
-    pub async fn settled(&self) {
-        eventually("the reconciler to settle", async || self.activity_during(MOMENT).await).await;
-    }
-
-    /// Lets the reconciler settle, then requires that it neither writes nor logs for another while.
-    pub async fn stays_quiet(&self) {
-        self.settled().await;
-        self.activity_during(2 * MOMENT)
-            .await
-            .unwrap_or_else(|activity| panic!("the reconciler made {activity}"));
-    }
-
-    async fn activity_during(&self, time: Duration) -> Result<(), String> {
-        let (writes, lines) = (self.writes().len(), self.log().len());
-        sleep(time).await;
-        let (writes, lines) = (self.writes().split_off(writes), self.log().split_off(lines));
-        if writes.is_empty() && lines.is_empty() {
-            return Ok(());
-        }
-        let writes = writes
-            .iter()
-            .take(5)
-            .map(|w| format!("{} {} {}: {} {}", w.verb, w.resource, w.name, w.code, w.body));
-        Err(format!(
-            "these writes and log lines:\n{}",
-            writes.chain(lines.into_iter().take(5)).collect::<Vec<_>>().join("\n")
-        ))
     }
 }
