@@ -6,6 +6,7 @@ tests! {
     every_kind_is_written_in_one_version_and_read_in_the_other,
     status_is_converted_both_ways,
     a_write_through_v1beta1_keeps_what_only_v1beta2_has,
+    fields_keep_their_managers_through_conversions,
     a_machine_written_in_v1beta1_runs_and_shows_in_the_columns_of_both,
     kinds_have_their_short_names_and_categories,
     crds_are_labelled_for_the_contract_and_for_moves,
@@ -125,6 +126,17 @@ async fn a_write_through_v1beta1_keeps_what_only_v1beta2_has(t: &T) {
     let added = json!({"spec": {"image": {"checksum": "0"}}});
     t.patch(METAL3_MACHINE_TEMPLATE.v1beta1(), "t", json!({"spec": {"template": added}})).await;
     assert_eq!(stored().await, template.with(added));
+}
+
+/// The webhook sends no `managedFields` back.
+async fn fields_keep_their_managers_through_conversions(t: &T) {
+    let (older, newer) = (REMEDIATION.v1beta1(), REMEDIATION);
+    t.apply(paused(older, "r", json!({"strategy": {"type": "Reboot", "retryLimit": 2}}))).await;
+    t.label(older, "r", "updated", "yes").await;
+    for kind in [older, newer] {
+        let managers = t.get(kind, "r").await["metadata"]["managedFields"].to_string();
+        assert!(managers.contains("f:retryLimit") && managers.contains("f:updated"), "{managers}");
+    }
 }
 
 async fn a_machine_written_in_v1beta1_runs_and_shows_in_the_columns_of_both(t: &T) {

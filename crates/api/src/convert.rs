@@ -1,6 +1,6 @@
 //! Conversion between the versions of the Metal3 kinds, on JSON.
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{names::annotation, v1beta1, v1beta2};
@@ -30,6 +30,9 @@ pub enum ConversionError {
     /// The annotation that carries v1beta2's own fields through v1beta1 is damaged.
     #[error("cannot read annotation {}", annotation::CONVERSION_DATA)]
     ConversionData(#[source] serde_json::Error),
+    /// The text is not JSON, or nests too deeply.
+    #[error("cannot read the object")]
+    Read(#[source] serde_json::Error),
     /// The result cannot be written as JSON.
     #[error("cannot write the converted object")]
     Write(#[source] serde_json::Error),
@@ -48,25 +51,48 @@ impl From<std::convert::Infallible> for ConversionError {
 pub fn convert(object: Value, api_version: &str) -> Result<Value, ConversionError> {
     let text = |key| object.get(key).and_then(Value::as_str).unwrap_or_default().to_owned();
     let (kind, from) = (text("kind"), text("apiVersion"));
-    if from == api_version {
-        return Ok(object);
+    dispatch(object, kind, from, api_version)
+}
+
+/// Like [`convert`], from text to text, which takes a fraction of the time.
+pub fn convert_text(object: &str, api_version: &str) -> Result<String, ConversionError> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Type {
+        kind: String,
+        api_version: String,
     }
-    macro_rules! dispatch {
+    match serde_json::from_str(object) {
+        Ok(Type { kind, api_version: from }) => dispatch(object, kind, from, api_version),
+        Err(_) => Ok(convert(parse(object)?, api_version)?.to_string()),
+    }
+}
+
+fn dispatch<J: Json>(
+    object: J,
+    kind: String,
+    from: String,
+    to: &str,
+) -> Result<J::Written, ConversionError> {
+    if from == to {
+        return Ok(object.into());
+    }
+    macro_rules! kinds {
         ($($name:ident),*) => {
-            match (kind.as_str(), version_of(&from), version_of(api_version)) {
+            match (kind.as_str(), version_of(&from), version_of(to)) {
                 $(
                     (stringify!($name), Some(v1beta1::VERSION), Some(v1beta2::VERSION)) => {
-                        through::<v1beta1::$name, v1beta2::$name>(object)
+                        through::<J, v1beta1::$name, v1beta2::$name>(object)
                     }
                     (stringify!($name), Some(v1beta2::VERSION), Some(v1beta1::VERSION)) => {
-                        through::<v1beta2::$name, v1beta1::$name>(object)
+                        through::<J, v1beta2::$name, v1beta1::$name>(object)
                     }
                 )*
-                _ => Err(ConversionError::Unsupported { kind, from, to: api_version.to_owned() }),
+                _ => Err(ConversionError::Unsupported { kind, from, to: to.to_owned() }),
             }
         };
     }
-    dispatch!(
+    kinds!(
         Metal3Cluster,
         Metal3ClusterTemplate,
         Metal3Data,
@@ -83,15 +109,51 @@ fn version_of(api_version: &str) -> Option<&str> {
     api_version.strip_prefix(v1beta2::GROUP)?.strip_prefix('/')
 }
 
-fn through<A, B>(object: Value) -> Result<Value, ConversionError>
+fn through<J: Json, A, B>(object: J) -> Result<J::Written, ConversionError>
 where
     A: DeserializeOwned,
     B: TryFrom<A, Error: Into<ConversionError>> + Serialize,
 {
-    let source: A =
-        serde_path_to_error::deserialize(object).map_err(|error| ConversionError::Field {
+    let converted = B::try_from(object.read()?).map_err(Into::into)?;
+    J::write(&converted).map_err(ConversionError::Write)
+}
+
+/// An object as a tree or as text.
+trait Json: Into<Self::Written> {
+    type Written;
+
+    fn read<K: DeserializeOwned>(self) -> Result<K, ConversionError>;
+    fn write(object: &impl Serialize) -> serde_json::Result<Self::Written>;
+}
+
+impl Json for Value {
+    type Written = Self;
+
+    fn read<K: DeserializeOwned>(self) -> Result<K, ConversionError> {
+        serde_path_to_error::deserialize(self).map_err(|error| ConversionError::Field {
             path: error.path().to_string(),
             problem: error.inner().to_string(),
-        })?;
-    serde_json::to_value(B::try_from(source).map_err(Into::into)?).map_err(ConversionError::Write)
+        })
+    }
+
+    fn write(object: &impl Serialize) -> serde_json::Result<Self> {
+        serde_json::to_value(object)
+    }
+}
+
+impl Json for &str {
+    type Written = String;
+
+    fn read<K: DeserializeOwned>(self) -> Result<K, ConversionError> {
+        // Only a failure pays for the path of the field at fault.
+        serde_json::from_str(self).or_else(|_| parse(self)?.read())
+    }
+
+    fn write(object: &impl Serialize) -> serde_json::Result<String> {
+        serde_json::to_string(object)
+    }
+}
+
+fn parse(text: &str) -> Result<Value, ConversionError> {
+    serde_json::from_str(text).map_err(ConversionError::Read)
 }

@@ -31,5 +31,5 @@ pub mod v1beta1;
 pub mod v1beta2;
 
 pub use common::{Condition, DeprecatedCondition, Endpoint, ObjectRef, ObjectReference, Time};
-pub use convert::{ConversionError, convert};
+pub use convert::{ConversionError, convert, convert_text};
 pub use crd::{crds, json_schema};

@@ -88,8 +88,8 @@ impl TryFrom<Metal3Cluster> for v1beta2::Metal3Cluster {
 }
 
 impl From<v1beta2::Metal3Cluster> for Metal3Cluster {
-    fn from(cluster: v1beta2::Metal3Cluster) -> Self {
-        let (metadata, ready) = (save(&cluster), cluster.is_provisioned());
+    fn from(mut cluster: v1beta2::Metal3Cluster) -> Self {
+        let (metadata, ready) = (save(&mut cluster), cluster.is_provisioned());
         let status = cluster.status.map(|status| {
             let old = status.deprecated.and_then(|old| old.v1beta1).unwrap_or_default();
             Metal3ClusterStatus {

@@ -44,8 +44,8 @@ impl TryFrom<Metal3ClusterTemplate> for v1beta2::Metal3ClusterTemplate {
 }
 
 impl From<v1beta2::Metal3ClusterTemplate> for Metal3ClusterTemplate {
-    fn from(object: v1beta2::Metal3ClusterTemplate) -> Self {
-        let metadata = save(&object);
+    fn from(mut object: v1beta2::Metal3ClusterTemplate) -> Self {
+        let metadata = save(&mut object);
         let template = Metal3ClusterTemplateResource { spec: object.spec.template.spec.into() };
         Self { metadata, spec: Metal3ClusterTemplateSpec { template } }
     }

@@ -132,8 +132,8 @@ impl TryFrom<Metal3Machine> for v1beta2::Metal3Machine {
 }
 
 impl From<v1beta2::Metal3Machine> for Metal3Machine {
-    fn from(machine: v1beta2::Metal3Machine) -> Self {
-        let (metadata, ready) = (save(&machine), machine.is_provisioned());
+    fn from(mut machine: v1beta2::Metal3Machine) -> Self {
+        let (metadata, ready) = (save(&mut machine), machine.is_provisioned());
         let status = machine.status.map(|status| {
             let old = status.deprecated.and_then(|old| old.v1beta1).unwrap_or_default();
             Metal3MachineStatus {

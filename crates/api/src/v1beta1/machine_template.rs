@@ -51,8 +51,8 @@ impl TryFrom<Metal3MachineTemplate> for v1beta2::Metal3MachineTemplate {
 }
 
 impl From<v1beta2::Metal3MachineTemplate> for Metal3MachineTemplate {
-    fn from(object: v1beta2::Metal3MachineTemplate) -> Self {
-        let (metadata, spec) = (save(&object), object.spec);
+    fn from(mut object: v1beta2::Metal3MachineTemplate) -> Self {
+        let (metadata, spec) = (save(&mut object), object.spec);
         let template = Metal3MachineTemplateResource { spec: spec.template.spec.into() };
         let spec = Metal3MachineTemplateSpec { template, node_reuse: spec.node_reuse };
         Self { metadata, spec, status: object.status }

@@ -47,14 +47,14 @@ pub(super) fn initialization_up(
     (ready || said_false).then_some(v1beta2::Initialization { provisioned: Some(ready) })
 }
 
-/// The object's metadata, with the rest of it saved in an annotation for the way back up.
-pub(super) fn save<K: Resource + Serialize>(object: &K) -> ObjectMeta {
+/// Takes the object's metadata, with the rest of it saved in an annotation for the way back up.
+pub(super) fn save<K: Resource + Serialize>(object: &mut K) -> ObjectMeta {
+    let mut metadata = std::mem::take(object.meta_mut());
     let mut saved = json!(object);
     if let Some(fields) = saved.as_object_mut() {
         fields.remove("metadata");
     }
     saved.sort_all_objects();
-    let mut metadata = object.meta().clone();
     let annotations = metadata.annotations.get_or_insert_default();
     annotations.insert(annotation::CONVERSION_DATA.to_owned(), saved.to_string());
     metadata

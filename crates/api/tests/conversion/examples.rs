@@ -1,9 +1,9 @@
 //! Where each field goes. A round trip cannot see a mistake that is made both ways.
 
-use ferrule_api::{convert, names::annotation::CONVERSION_DATA};
+use ferrule_api::{ConversionError, convert_text, names::annotation::CONVERSION_DATA};
 use serde_json::{Value, json};
 
-use crate::{NEW, OLD};
+use crate::{NEW, OLD, convert};
 
 fn object(api_version: &str, kind: &str, mut body: Value) -> Value {
     body["apiVersion"] = json!(api_version);
@@ -158,6 +158,18 @@ fn refusals_name_their_cause() {
     ] {
         assert!(found.contains(expected), "{found}");
     }
+}
+
+#[test]
+fn text_that_cannot_be_read_is_refused_unless_no_field_is_made_of_it() {
+    let machine = object(NEW, "Metal3Machine", json!({"spec": {"FIELD": 0}})).to_string();
+    let deep = "[".repeat(5000) + &"]".repeat(5000);
+    let nested = |field| machine.replace(r#""FIELD":0"#, &format!(r#""{field}":{deep}"#));
+    for text in ["", "{", &nested("image")] {
+        assert!(matches!(convert_text(text, OLD), Err(ConversionError::Read(_))), "{text:.80}");
+    }
+    let plain = convert_text(&machine, OLD).unwrap();
+    assert_eq!(convert_text(&nested("addedLater"), OLD).unwrap(), plain);
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! There and back loses nothing, but for the losses that are listed here.
 
-use ferrule_api::{convert, names::annotation::CONVERSION_DATA, v1beta1, v1beta2};
+use ferrule_api::{names::annotation::CONVERSION_DATA, v1beta1, v1beta2};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use crate::{NEW, OLD, arbitrary};
+use crate::{NEW, OLD, arbitrary, convert};
 
 /// Calls `edit` on every JSON object in `value`, with the key that it is found under.
 fn visit(key: &str, value: &mut Value, edit: &impl Fn(&str, &mut Map<String, Value>)) {

@@ -51,7 +51,7 @@ impl<const PARTIAL: bool> Raw<PARTIAL> {
         }
     }
 
-    pub(super) fn new(text: &str) -> serde_json::Result<Self> {
+    pub fn new(text: &str) -> serde_json::Result<Self> {
         let Outline { metadata: it } = serde_json::from_str(text)?;
         // They are half of most objects, and nothing reads them.
         let json = match it.managed_fields.map(RawValue::get) {
@@ -81,7 +81,8 @@ impl<const PARTIAL: bool> Raw<PARTIAL> {
         Ok(object.clone())
     }
 
-    pub(super) fn json(&self) -> &str {
+    /// Its `managedFields` are null.
+    pub fn json(&self) -> &str {
         &self.json
     }
 }
