@@ -1,6 +1,6 @@
 //! Many clusters of one machine, each with its own namespace, template, pool and API server.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
 
@@ -24,6 +24,7 @@ pub async fn run(Size { clusters, idle, .. }: Size, table: &mut Table) {
     rig.until(clusters, HOST, site::is_available).await;
     rig.provision(clusters, each(|number| site::machine_pair(number).into())).await;
     let before = rig.audit.settled().await;
+    let converted = caught_up(&rig, table).await;
 
     let sandbox = &*rig.t.sandbox;
     let (cpu, lines, started) = (Usage::cpu(sandbox, &SERVERS), rig.t.log().len(), Instant::now());
@@ -31,9 +32,10 @@ pub async fn run(Size { clusters, idle, .. }: Size, table: &mut Table) {
     let cpu = Usage::cpu(sandbox, &SERVERS).since(&cpu);
     let millicores = 1000.0 * cpu.total() / started.elapsed().as_secs_f64();
     let (memory, lines) = (Usage::memory(sandbox), rig.t.log().split_off(lines));
+    let conversions = rig.conversions().await - converted;
     rig.audit.mark();
     let writes = &rig.audit.entries()[before..];
-    table.remark(format!("CPU seconds: {cpu}; MiB: {memory}"));
+    table.remark(format!("{conversions} conversions; CPU seconds: {cpu}; MiB: {memory}"));
     table.count(
         &format!("{clusters} one-machine clusters, settled"),
         "no writes but the Lease's",
@@ -49,4 +51,20 @@ pub async fn run(Size { clusters, idle, .. }: Size, table: &mut Table) {
         millicores <= 10.0 && memory.total() <= 180.0,
     );
     rig.check(0).await;
+}
+
+/// The API server's v1beta1 caches have each write converted, one at a time, and so lag behind a
+/// burst. Waits until they ask for no more, and returns the count of conversions.
+async fn caught_up(rig: &Rig, table: &Table) -> f64 {
+    let first = rig.conversions().await;
+    assert!(first > 0.0, "the API server does not count its conversions");
+    let last = eventually("the conversions to end", async || {
+        let before = rig.conversions().await;
+        sleep(Duration::from_secs(1)).await;
+        let after = rig.conversions().await;
+        if after <= before { Ok(after) } else { Err(format!("{} a second", after - before)) }
+    });
+    let last = last.await;
+    table.remark(format!("{} conversions came after the last write", last - first));
+    last
 }

@@ -13,6 +13,7 @@ use tokio::time::timeout;
 
 use crate::audit::Audit;
 use crate::harness::*;
+use crate::usage;
 
 /// No other text in a request has it, so the floor can put another in its place.
 pub const NAMESPACE_NAME: &str = "bench-0";
@@ -27,7 +28,8 @@ pub struct Rig {
 impl Rig {
     pub async fn start() -> Self {
         // The API server collects garbage seldom, as in all tests, but only while memory lasts.
-        let sandbox = Arc::new(own().fleet().env("GOMEMLIMIT", "10GiB").start().await);
+        let limit = format!("{:.0}MiB", usage::installed_memory() * 2.0 / 3.0);
+        let sandbox = Arc::new(own().fleet().env("GOMEMLIMIT", limit).start().await);
         let t = T::new(sandbox, false, NAMESPACE_NAME.into()).await;
         Self { audit: Audit::open(&t.sandbox), t }
     }
@@ -67,6 +69,16 @@ impl Rig {
             self.until(count, MACHINE, |it| it.text("/status/phase") == "Running"),
             self.until(count, METAL3_MACHINE, |it| it.condition("Ready")["status"] == "True"),
         );
+    }
+
+    /// How often the API server has called the conversion webhook.
+    pub async fn conversions(&self) -> f64 {
+        // `apiserver_conversion_webhook_request_total` also counts objects that need no call.
+        const METRIC: &str = "apiserver_crd_conversion_webhook_duration_seconds_count";
+        let request = http::Request::get("/metrics").body(Vec::new()).unwrap();
+        let metrics = self.t.client.request_text(request).await.unwrap();
+        let counts = metrics.lines().filter(|it| it.starts_with(METRIC));
+        counts.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
     }
 
     /// Requires that the invariants hold in every namespace, and that no server has been restarted

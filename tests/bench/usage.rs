@@ -66,6 +66,11 @@ impl Usage {
     }
 }
 
+/// The machine's, in MiB.
+pub fn installed_memory() -> f64 {
+    mebibytes(&fs::read_to_string("/proc/meminfo").unwrap(), "MemTotal:")
+}
+
 fn mebibytes(status: &str, field: &str) -> f64 {
     let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
     line.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
