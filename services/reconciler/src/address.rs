@@ -79,6 +79,11 @@ macro_rules! either {
                 self.annotation(annotation::LEASE).filter(|key| !key.is_empty())
             }
 
+            /// See [`note::UNUSED`].
+            pub fn is_unused(&self) -> bool {
+                self.has_annotation(note::UNUSED)
+            }
+
             pub fn patch(
                 &self,
                 purpose: &'static str,

@@ -10,6 +10,10 @@ pub const MACHINE: &str = "ferrule.io/machine";
 pub const ADDRESS: &str = "ferrule.io/address";
 /// On an IP claim: its slot in the pool.
 pub const SLOT: &str = "ferrule.io/slot";
+/// On a new IPAddress, an endpoint's new IP claim, or a host that was just claimed: nothing relies on
+/// it yet. The write that made it so may have arrived after its sender gave up, and can be undone.
+/// Removing this is a compare-and-swap that comes before any use.
+pub const UNUSED: &str = "ferrule.io/unused";
 /// On a host: the user's own data references that the machine's replaced, as JSON, to be put back.
 pub const DISPLACED: &str = "ferrule.io/displaced";
 /// On a host: it was claimed from this reuse group's reservation.

@@ -169,9 +169,10 @@ impl<'a> Job<'a> {
         released.and(allocated).and(steps)
     }
 
-    /// All that it takes to keep a claim bound, unless something is being deleted.
-    fn inputs(self, Account { claim, addresses, .. }: &Account) -> Option<Inputs> {
-        let address = addresses.first().filter(|it| !it.is_deleting() && !claim.is_deleting())?;
+    /// All that it takes to keep a claim bound, unless something is going or has to go.
+    fn inputs(self, Account { claim, addresses, spares, .. }: &Account) -> Option<Inputs> {
+        let is_plain = !claim.is_deleting() && spares.is_empty();
+        let address = addresses.first().filter(|it| is_plain && !it.is_deleting())?;
         Some(Inputs::new(
             [claim.object_meta(), address.object_meta()],
             self.ledger.live_pool()?.uid(),
@@ -216,12 +217,13 @@ impl<'a> Job<'a> {
 
     /// Frees the addresses without a claim whose time has come.
     async fn serve_loose(self) -> (Next, Option<String>) {
-        let (mut next, mut unguards, mut lapsed) = (Next::Idle, Plan::default(), Vec::new());
+        let (mut next, mut plan, mut lapsed) = (Next::Idle, Plan::default(), Vec::new());
         for address in &self.ledger.loose {
             match step::of_loose(self.ledger, address, self.now) {
                 Lapse::Keep => {}
                 Lapse::After(delay) => next = next.and(Next::After(delay)),
-                Lapse::Leave => _ = unguards.add(release::unguard(address)),
+                Lapse::Leave => _ = plan.add(release::unguard(address)),
+                Lapse::Withdraw => _ = plan.add(release::remove(address)),
                 Lapse::Release => lapsed.push(address),
             }
         }
@@ -234,7 +236,7 @@ impl<'a> Job<'a> {
                 Err(error) => next = next.and(Next::Failed(error.to_string())),
             }
         }
-        next = next.and(self.effects.apply(unguards).await);
+        next = next.and(self.effects.apply(plan).await);
         let (released, cause) = release::run(self, release::of_loose(self.ledger, &freed)).await;
         (next.and(released), cause)
     }
@@ -246,14 +248,10 @@ impl<'a> Job<'a> {
             Step::Guard => (Plan::of(step::guard(ledger, account, address::new_lease_key)), None),
             Step::Leave => (Plan::of(release::let_leave(claim)), None),
             Step::Refuse(verdict) => (Plan::default(), Some(Err(verdict))),
-            Step::Keep(address) => {
-                let mut plan = Plan::of(step::adopt(ledger, claim, &address));
-                plan.add(step::remember(claim, &address));
-                (plan, Some(Ok(address)))
-            }
+            Step::Keep(address) => (step::keep(ledger, account, &address), Some(Ok(address))),
             Step::Bind(address) => match self.twin_of(&address).await {
-                Ok(None) => (Plan::default(), Some(Ok(address))),
-                Ok(Some(twin)) => match step::yield_to(&twin, claim, &address) {
+                Ok(None) => (step::bind(account, &address, self.now), None),
+                Ok(Some(twin)) => match step::yield_to(&twin, &address) {
                     Ok(withdrawal) => (withdrawal, None),
                     Err(verdict) => (Plan::default(), Some(Err(verdict))),
                 },

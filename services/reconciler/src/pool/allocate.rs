@@ -134,6 +134,7 @@ fn create(pool: &IPPool, claim: &Claim, ip: IpAddr, lease: Lease, stamp: &Stamp<
     let metadata = |finalizer| {
         let mut metadata = meta::child_of(claim, &name, step::owners(pool, claim), &[finalizer]);
         metadata.set_annotation(annotation::LEASE, &lease.lease_key);
+        metadata.set_annotation(note::UNUSED, "");
         Trail::of(claim).write(&mut metadata);
         stamp.write(&mut metadata);
         metadata

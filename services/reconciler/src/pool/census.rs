@@ -87,7 +87,7 @@ pub fn unconfirmed<'a>(
             && (!address.is_deleting() || address.has_finalizer(address.pool_finalizer()))
     };
     staying.extend(ledger.loose.iter().filter(stays).map(|address| (address, None, false)));
-    staying.extend(ledger.frozen.iter().map(|address| (address, None, true)));
+    staying.extend(ledger.frozen.iter().filter(|it| !it.is_unused()).map(|it| (it, None, true)));
     staying.retain(|(address, ..)| ledger.life_of_address(address) != Life::Leaving);
 
     // A key has one lease. Of several addresses with one key, the one that is bound keeps it.

@@ -38,16 +38,18 @@ pub struct Ledger {
     pub loose: Vec<Address>,
     /// Loose addresses that are paused, and so may be halfway through a move.
     pub frozen: Vec<Address>,
-    /// How many addresses carry each lease key.
+    /// How many addresses carry each lease key, of those that are not to be withdrawn.
     leases: HashMap<String, usize>,
     uninstalling: Uninstalling,
 }
 
 pub struct Account {
     pub claim: Claim,
-    /// One, unless a restore or a lost reply has left more. None is freed before the claim is.
+    /// One, unless a restore has left more. None is freed before the claim is.
     /// The first is the one that the claim is bound to, or will be.
     pub addresses: Vec<Address>,
+    /// Those that a late create has added. Nothing has used them, and they are to be withdrawn.
+    pub spares: Vec<Address>,
     /// It is neither paused nor another shard's.
     pub is_served: bool,
     /// It has no address, and an older claim has the same lease key.
@@ -80,6 +82,17 @@ pub fn holds(claim: &Claim, address: &Address) -> bool {
     }
 }
 
+/// Puts the address that the claim is to have first, and takes out the spares.
+fn take_spares(claim: &Claim, addresses: &mut Vec<Address>) -> Vec<Address> {
+    let (bound, remembered) = (claim.bound_to(), claim.remembered());
+    let distance = |it: &Address| (bound != Some(it.name()), remembered != it.ip());
+    addresses.sort_by_key(|it| (distance(it), it.is_unused()));
+    // A claim that has had an address takes no other: a host may be running with that one.
+    let is_new = bound.is_none() && remembered.is_none();
+    let is_wanted = addresses.first().is_some_and(|it| is_new || distance(it) != (true, true));
+    addresses.extract_if(usize::from(is_wanted).., |it| it.is_unused()).collect()
+}
+
 impl Ledger {
     pub fn observe(view: View<'_>, settings: &Settings) -> Self {
         let key = view.pass.key.clone();
@@ -91,11 +104,7 @@ impl Ledger {
 
         let all = Address::find(view, index::POOL, &key.name);
         let mut by_claim: HashMap<(Flavor, &str), Vec<Address>> = HashMap::with_capacity(all.len());
-        let mut leases = HashMap::with_capacity(all.len());
         for address in &all {
-            if let Some(key) = address.lease_key() {
-                *leases.entry(key.to_owned()).or_default() += 1;
-            }
             by_claim
                 .entry((address.flavor(), address.claim_name()))
                 .or_default()
@@ -107,13 +116,11 @@ impl Ledger {
             let mut addresses: Vec<_> = named
                 .map(|named| named.extract_if(.., |it| holds(claim, it)).collect())
                 .unwrap_or_default();
-            addresses.sort_by_key(|it| {
-                (claim.bound_to() != Some(it.name()), claim.remembered() != it.ip())
-            });
+            let spares = take_spares(claim, &mut addresses);
             let is_served = (pool.is_some() || settings.acts_on(claim))
                 && !claim.is_paused()
                 && !pauses.is_cluster_paused(claim.cluster_name());
-            Account { claim: claim.clone(), addresses, is_served, is_copy: false }
+            Account { claim: claim.clone(), addresses, spares, is_served, is_copy: false }
         });
         let mut accounts: Vec<_> = accounts.collect();
         accounts.sort_by_cached_key(|account| account.claim.created());
@@ -125,6 +132,12 @@ impl Ledger {
 
         let mut loose: Vec<_> = by_claim.into_values().flatten().collect();
         loose.sort_by(|a, b| a.name().cmp(b.name()));
+        let held = accounts.iter().flat_map(|account| &account.addresses);
+        let staying = held.chain(loose.iter().filter(|it| !it.is_unused()));
+        let mut leases = HashMap::with_capacity(all.len());
+        for key in staying.filter_map(Address::lease_key) {
+            *leases.entry(key.to_owned()).or_default() += 1;
+        }
         let is_frozen = |address: &mut Address| {
             address.is_paused() || view.is_cluster_paused(address.label(label::CLUSTER_NAME))
         };
@@ -217,7 +230,7 @@ impl Ledger {
     pub fn addresses(&self) -> impl Iterator<Item = &Address> {
         self.accounts
             .iter()
-            .flat_map(|account| &account.addresses)
+            .flat_map(|account| account.addresses.iter().chain(&account.spares))
             .chain(&self.loose)
             .chain(&self.frozen)
     }

@@ -19,6 +19,7 @@ use crate::{
     condition::Verdict,
     engine::{Next, Plan, Write},
     meta::{Edit, Meta},
+    note,
     trail::Trail,
 };
 
@@ -68,6 +69,8 @@ pub fn of_claim<'a>(ledger: &Ledger, account: &'a Account, now: Timestamp) -> Re
                 release.writes.extend(address.patch("hold the address back from reuse", |meta| {
                     meta.set_annotation(annotation::REUSABLE_AFTER, &format!("{time:.3}"));
                     meta.remove_owner(claim.uid());
+                    // It keeps the lease, so it must be released in its turn, and not withdrawn.
+                    meta.remove_annotation(note::UNUSED);
                 }));
             }
         }

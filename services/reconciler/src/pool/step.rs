@@ -136,9 +136,39 @@ pub fn guard(
     })
 }
 
+/// Commits a claim to an address, which from then on is never withdrawn.
+fn confirm(address: &Address) -> Option<Write> {
+    address
+        .patch("confirm the address", |meta| {
+            meta.remove_annotation(note::UNUSED);
+            // A withdrawal may have got halfway.
+            meta.add_finalizer(address.pool_finalizer());
+        })
+        .filter(|_| address.is_unused())
+}
+
+/// The spares go first. If an earlier confirmation of one is still on its way, either that fails or
+/// this does, so a claim never has two addresses that are confirmed.
+pub fn bind(account: &Account, address: &Address, now: Timestamp) -> Plan {
+    let withdrawals = account.spares.iter().flat_map(release::remove);
+    let binding = account.claim.report(Some(address), &Verdict::yes("Ready"), now);
+    Plan::of(withdrawals.chain(confirm(address)).chain(binding))
+}
+
+/// All that a bound claim and its addresses may lack.
+pub fn keep(ledger: &Ledger, account: &Account, address: &Address) -> Plan {
+    let claim = &account.claim;
+    let mut plan = Plan::of(confirm(address).or_else(|| adopt(ledger, claim, address)));
+    plan.add(remember(claim, address));
+    for spare in &account.spares {
+        plan.add(release::remove(spare));
+    }
+    plan
+}
+
 /// Readies a bound claim for a move or a restore, in which it may arrive ahead of its address.
 /// CAPM3's claims are left as they are where a Cluster's pause will cover that.
-pub fn remember(claim: &Claim, address: &Address) -> Option<Write> {
+fn remember(claim: &Claim, address: &Address) -> Option<Write> {
     if claim.is_deleting() || claim.lease_key().is_none() && claim.cluster_name().is_some() {
         return None;
     }
@@ -157,8 +187,8 @@ pub fn remember(claim: &Claim, address: &Address) -> Option<Write> {
 
 /// What to do about an unbound address that the other flavor has too. A new one is withdrawn; if
 /// both are new, both are. A restored one may be in use, so it stays, and a person has to choose.
-pub fn yield_to(twin: &Address, claim: &Claim, address: &Address) -> Result<Plan, Verdict> {
-    if address.is_owned_by(claim) {
+pub fn yield_to(twin: &Address, address: &Address) -> Result<Plan, Verdict> {
+    if address.is_unused() {
         return Ok(Plan::of(release::remove(address)));
     }
     let (text, holder) = (address.text(), twin.holder());
@@ -178,7 +208,7 @@ pub fn owners(pool: &IPPool, claim: &Claim) -> [OwnerReference; 2] {
 }
 
 /// Gives a held address back its finalizer and owners, as after a restore.
-pub fn adopt(ledger: &Ledger, claim: &Claim, address: &Address) -> Option<Write> {
+fn adopt(ledger: &Ledger, claim: &Claim, address: &Address) -> Option<Write> {
     if ledger.life_of_address(address) == Life::Leaving {
         return release::unguard(address);
     }
@@ -198,6 +228,9 @@ pub enum Lapse {
     Keep,
     After(Duration),
     Release,
+    /// Its create arrived after its claim had gone. No lease ends: the claim saw to that, or has
+    /// taken its key to another cluster.
+    Withdraw,
     Leave,
 }
 
@@ -206,6 +239,7 @@ pub fn of_loose(ledger: &Ledger, address: &Address, now: Timestamp) -> Lapse {
     let is_pool_going = pool == Some(Life::Deleting);
     match (ledger.life_of_address(address), address.reusable_after()) {
         (Life::Leaving, _) => Lapse::Leave,
+        _ if address.is_unused() => Lapse::Withdraw,
         (Life::Deleting, _) if !address.has_finalizer(address.pool_finalizer()) => Lapse::Keep,
         (Life::Deleting, _) if is_pool_going || !is_collected(ledger, address) => Lapse::Release,
         // Its pool has been moved away or uninstalled, and the lease goes on.

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::{Job, ledger::Ledger, release, switch::Hold};
 use crate::{
+    address::Address,
     condition::{self, PAUSED, READY, Verdict, some_of},
     engine::{Next, Plan, Write},
     meta::Meta,
@@ -100,7 +101,8 @@ fn claimed(ledger: &Ledger, findings: &Findings) -> Verdict {
         let message = format!("cannot release an address that no claim holds: {cause}");
         return Verdict::no(release::FAILED, message);
     }
-    let orphans: Vec<_> = ledger.loose.iter().filter(|it| it.reusable_after().is_none()).collect();
+    let is_orphan = |it: &&Address| it.reusable_after().is_none() && !it.is_unused();
+    let orphans: Vec<_> = ledger.loose.iter().filter(is_orphan).collect();
     if orphans.is_empty() {
         return Verdict::yes("NoOrphans");
     }

@@ -1,3 +1,4 @@
+mod late;
 mod providers;
 
 use std::time::Duration;
@@ -26,6 +27,7 @@ use crate::{
 };
 
 const TEN: &str = "p-192-0-2-10";
+const WITHDRAW: [&str; 2] = ["let go of the address", "delete the address"];
 
 fn owned_by(kind: &str, name: &str) -> Value {
     json!({"metadata": {"ownerReferences": [owner(IPAM, kind, name)]}})
@@ -41,6 +43,10 @@ fn bound(name: &str) -> Value {
 
 fn held_back(until: &str) -> Value {
     annotated(annotation::REUSABLE_AFTER, until)
+}
+
+fn unused() -> Value {
+    annotated(note::UNUSED, "")
 }
 
 fn pool(patches: &[&Value]) -> Value {
@@ -178,13 +184,11 @@ fn a_claim_takes_its_addresss_key_and_a_copy_gets_its_own() {
 
 #[test]
 fn a_new_address_yields_to_its_twin_and_a_restored_one_stays() {
-    for (owners, expected) in [
-        (owned_by("IPClaim", "a"), Some(vec!["let go of the address", "delete the address"])),
-        (json!({}), None),
-    ] {
-        let ledger = ledger([claim(&[]), address(&[&owners])]);
-        let (claim, address) = (&ledger.accounts[0].claim, &ledger.accounts[0].addresses[0]);
-        let withdrawal = step::yield_to(address, claim, address).ok();
+    for (patch, expected) in [(unused(), Some(WITHDRAW.to_vec())), (owned_by("IPClaim", "a"), None)]
+    {
+        let ledger = ledger([claim(&[]), address(&[&patch])]);
+        let address = &ledger.accounts[0].addresses[0];
+        let withdrawal = step::yield_to(address, address).ok();
         assert_eq!(withdrawal.as_ref().map(purposes), expected);
     }
 }

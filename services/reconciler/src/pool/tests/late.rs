@@ -1,0 +1,82 @@
+//! Addresses whose create arrived late.
+
+use super::*;
+
+const CONFIRM: &str = "confirm the address";
+const BIND: &str = "update the claim's status";
+
+fn eleven() -> Value {
+    json!({"metadata": {"name": "p-192-0-2-11", "uid": "11"}, "spec": {"address": "192.0.2.11"}})
+}
+
+#[test]
+fn a_claim_keeps_the_address_that_may_be_in_use_and_no_unused_one_beside_it() {
+    let (one, none) = (key("1"), json!({}));
+    let ten = address(&[&one, &unused()]);
+    let (used, new) = (address(&[&one, &eleven()]), address(&[&one, &eleven(), &unused()]));
+    let (had, remembering) = (bound("p-192-0-2-11"), annotated(note::ADDRESS, "192.0.2.11"));
+    for (on_claim, addresses, step, spares) in [
+        (&none, vec![&ten], "Bind 192.0.2.10", 0),
+        (&none, vec![&ten, &new], "Bind 192.0.2.10", 1),
+        (&none, vec![&ten, &used], "Bind 192.0.2.11", 1),
+        (&had, vec![&ten, &used], "Keep 192.0.2.11", 1),
+        (&had, vec![&ten, &new], "Keep 192.0.2.11", 1),
+        (&had, vec![&ten], "Recover(192.0.2.11)", 1),
+        (&remembering, vec![&ten], "Recover(192.0.2.11)", 1),
+        (&remembering, vec![&ten, &new], "Bind 192.0.2.11", 1),
+        (&had, vec![&address(&[&one]), &used], "Keep 192.0.2.11", 0),
+    ] {
+        let mut objects = vec![pool(&[]), claim(&[&one, on_claim])];
+        objects.extend(addresses.iter().copied().cloned());
+        assert_eq!(step_of(objects.clone()), step, "{objects:?}");
+        let ledger = ledger(objects);
+        assert_eq!(ledger.accounts[0].spares.len(), spares, "{step}");
+        assert_eq!(ledger.holders().len(), addresses.len(), "a spare is no one else's yet");
+    }
+}
+
+#[test]
+fn spares_go_before_an_address_is_confirmed_and_that_before_it_is_bound() {
+    let one = key("1");
+    let ten = address(&[&one, &unused(), &finalizers(&[])]);
+    let ledger = ledger([claim(&[&one]), ten, address(&[&one, &eleven(), &unused()])]);
+    let account = &ledger.accounts[0];
+    let plan = step::bind(account, &account.addresses[0], now());
+    assert_eq!(purposes(&plan), [WITHDRAW[0], WITHDRAW[1], CONFIRM, BIND]);
+    assert_eq!(body(&plan, CONFIRM)["metadata"]["finalizers"], json!([finalizer::IP_ADDRESS]));
+}
+
+#[test]
+fn a_recovered_address_is_confirmed_although_its_claim_is_bound_already() {
+    let ledger =
+        ledger([pool(&[]), claim(&[&key("1"), &bound(TEN)]), address(&[&key("1"), &unused()])]);
+    let account = &ledger.accounts[0];
+    assert_eq!(purposes(&step::keep(&ledger, account, &account.addresses[0]))[0], CONFIRM);
+}
+
+#[test]
+fn an_unused_address_without_a_claim_is_withdrawn_unless_it_is_being_moved() {
+    let moving = merged(deleting(), &annotated(annotation::DELETE_FOR_MOVE, ""));
+    for (patch, expected) in [(json!({}), Lapse::Withdraw), (moving, Lapse::Leave)] {
+        let ledger = ledger([pool(&[]), address(&[&key("1"), &unused(), &patch])]);
+        assert_eq!(step::of_loose(&ledger, &ledger.loose[0], now()), expected);
+    }
+}
+
+#[test]
+fn a_spare_does_not_keep_its_claims_lease_alive() {
+    let one = key("1");
+    let spare = address(&[&one, &eleven(), &unused()]);
+    let ledger = ledger([pool(&[]), claim(&[&one, &deleting()]), address(&[&one]), spare]);
+    assert_eq!(release::of_claim(&ledger, &ledger.accounts[0], now()).leases.len(), 1);
+}
+
+#[test]
+fn an_unused_address_that_is_held_back_is_left_to_end_its_lease() {
+    let delay = json!({"spec": {"reuseDelaySeconds": 90}});
+    let claim = claim(&[&key("1"), &deleting()]);
+    let ledger = ledger([pool(&[&delay]), claim, address(&[&key("1"), &unused()])]);
+    let plan = Plan::of(release::of_claim(&ledger, &ledger.accounts[0], now()).writes);
+    let annotations = &body(&plan, "hold the address back from reuse")["metadata"]["annotations"];
+    assert_eq!(annotations.get(note::UNUSED), Some(&Value::Null));
+}
