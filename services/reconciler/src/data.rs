@@ -10,7 +10,7 @@ mod tests;
 
 use ferrule_api::{
     names::{finalizer, label},
-    v1beta2::Metal3Data,
+    v1beta2::{Metal3Data, Metal3DataClaim},
 };
 use ferrule_proto::renderer::v1::{LeasedItem, render_result, requirements_result};
 use ferrule_wire::renderer as wire;
@@ -22,7 +22,7 @@ use crate::{
     cache::View,
     condition::{self, READY, Verdict},
     context::Context,
-    data_template::running_host,
+    data_template::{bound_to, is_blank, running_host},
     engine::{Next, Pass, Plan, Write},
     index,
     life::Life,
@@ -52,9 +52,8 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         if claims.is_empty() {
             pass.forget();
         }
-        let ours: Vec<_> =
-            claims.into_iter().filter(|claim| context.settings.acts_on(claim)).collect();
-        return effects.apply(release_abandoned(view, &ours)).await;
+        let ours = claims.iter().filter(|claim| context.settings.acts_on(*claim));
+        return effects.apply(release_abandoned(view, ours)).await;
     };
     if !context.settings.acts_on(&*data)
         || data.is_paused()
@@ -62,12 +61,17 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     {
         return Next::Idle;
     }
+    if is_premature(view, &data) {
+        return Next::Idle;
+    }
     let mut observed = Observed::from_cache(view, data, claims);
     if let Err(error) = observed.complete(context, pass).await {
         return Next::Failed(error.to_string());
     }
 
-    let (mut plan, now) = (Plan::default(), Timestamp::now());
+    // An earlier machine's claim that arrived late may have the name that this data needs.
+    let earlier = observed.claims.iter().filter(|claim| leases::is_anothers(&observed, claim));
+    let (mut plan, now) = (release_abandoned(view, earlier), Timestamp::now());
     let outcome = match decide(&observed, &mut plan) {
         Ok(Need::Nothing) => Ok(()),
         Ok(Need::Rendering) => render(context, view, &observed, &mut plan, now).await,
@@ -81,6 +85,16 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         _ => Next::Idle,
     };
     effects.conclude(plan, |failure| report(&observed, outcome, failure, now)).await.and(retry)
+}
+
+/// Whether the data has yet to be chosen by its claim. A create that arrives late gives a claim two,
+/// and the other one must take neither addresses nor the Secrets' names.
+fn is_premature(view: View<'_>, data: &Metal3Data) -> bool {
+    let is_released = data.is_deleting() && !data.has_finalizer(finalizer::DATA_CLAIM);
+    let claim = data.spec.claim.as_ref().and_then(|it| view.get::<Metal3DataClaim>(&it.name));
+    !is_released
+        && claim.is_some_and(|claim| bound_to(&claim) != Some(data.name()))
+        && is_blank(view, data)
 }
 
 /// Shows a wait for addresses in the machine's trace.
@@ -188,12 +202,11 @@ async fn render(
     Ok(())
 }
 
-/// Lets go of deleted IP claims whose Metal3Data was removed by force, once nothing runs on them.
+/// Lets go of deleted IP claims that have outlived their Metal3Data, once nothing runs on them.
 /// One that does not say whose it was is left for a person to judge.
-fn release_abandoned(view: View<'_>, claims: &[Claim]) -> Plan {
+fn release_abandoned<'a>(view: View<'_>, claims: impl Iterator<Item = &'a Claim>) -> Plan {
     let mut plan = Plan::default();
-    for claim in
-        claims.iter().filter(|it| it.is_deleting() && !view.is_cluster_paused(it.cluster_name()))
+    for claim in claims.filter(|it| it.is_deleting() && !view.is_cluster_paused(it.cluster_name()))
     {
         let machine = claim.annotation(note::MACHINE);
         if machine.is_some_and(|machine| running_host(view, machine, &[]).is_none()) {

@@ -32,6 +32,7 @@ use crate::{
     host, index,
     life::{self, Life},
     meta::{Edit, Meta},
+    secret::SecretMeta,
 };
 
 /// `status.indexes` is only a view. This is as much of it as CAPM3's schema would take back.
@@ -113,6 +114,20 @@ pub fn running_host(
     naming
         .chain(secrets.flat_map(|name| view.find(index::SECRET, name)))
         .find(|host| !host::is_idle(host))
+}
+
+/// The name of the Metal3Data in a claim's status.
+pub fn bound_to(claim: &Metal3DataClaim) -> Option<&str> {
+    Some(&claim.status.as_ref()?.rendered_data.as_ref()?.name)
+}
+
+/// Whether nothing has come of the data: it has no status, no IP claim and no Secret.
+pub fn is_blank(view: View<'_>, data: &Metal3Data) -> bool {
+    let names = [&data.spec.meta_data, &data.spec.network_data].into_iter().flatten();
+    let mut secrets = names.filter_map(|secret| view.get::<SecretMeta>(&secret.name));
+    data.status.is_none()
+        && Claim::find(view, index::DATA, data.name()).is_empty()
+        && !secrets.any(|it| it.owner::<Metal3Data>().is_some_and(|it| it.name == data.name()))
 }
 
 impl Observed {

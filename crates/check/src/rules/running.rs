@@ -28,10 +28,15 @@ pub(super) fn check(index: &Index, report: &mut Report) {
             report.add(Rule::ReleasedWhileRunning, [ObjectId::of(host), other], message);
         };
         if let Some(found) = data_by_machine.get(&machine) {
-            // A predecessor's data may be on its way out beside the machine's own.
-            let live = |data: &Metal3Data| data.metadata.deletion_timestamp.is_none();
-            let any_live = found.iter().any(|data| live(data));
-            for &data in found.iter().filter(|data| live(data) || !any_live) {
+            // A predecessor's data, or a spare, may be on its way out beside the machine's own.
+            let claim = index.data_claims.get(&machine);
+            let bound = claim.and_then(|claim| claim.status.as_ref()?.rendered_data.as_ref());
+            let rank = |data: &Metal3Data| {
+                let is_bound = bound.is_some_and(|it| it.name == key(&data.metadata).1);
+                (is_bound, data.metadata.deletion_timestamp.is_none())
+            };
+            let best = found.iter().map(|data| rank(data)).max();
+            for &data in found.iter().filter(|data| Some(rank(data)) == best) {
                 for pool in ledger.pools_lost_by(data) {
                     fault(ObjectId::of(data), format!("its address in pool {pool} is not held"));
                 }

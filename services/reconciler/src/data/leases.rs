@@ -22,7 +22,7 @@ pub const WAITING: &str = "WaitingForAddress";
 pub const FAILED: &str = "AllocationFailed";
 
 /// Whether a claim says that it was made for another machine.
-fn is_anothers(observed: &Observed, claim: &Claim) -> bool {
+pub fn is_anothers(observed: &Observed, claim: &Claim) -> bool {
     claim
         .label(label::MACHINE)
         .is_some_and(|name| name != names::label_value(&observed.machine_name))

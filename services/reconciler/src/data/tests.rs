@@ -194,7 +194,7 @@ fn a_claim_that_outlives_its_data_is_released_only_once_its_machines_host_is_idl
     ] {
         let (world, pass) = (World::new(objects.clone()), pass("t-0"));
         let view = world.view(&pass);
-        let plan = release_abandoned(view, &Claim::find(view, index::DATA, "t-0"));
+        let plan = release_abandoned(view, Claim::find(view, index::DATA, "t-0").iter());
         assert_eq!(!plan.is_empty(), is_released, "{objects:?}");
     }
 }

@@ -16,7 +16,7 @@ use ferrule_api::{
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
-use super::{Observed, Uninstalling, running_host};
+use super::{Observed, Uninstalling, bound_to, is_blank, running_host};
 use crate::{
     args::Settings,
     cache::{Pauses, View},
@@ -33,11 +33,13 @@ pub struct Account {
     pub data: Vec<Arc<Metal3Data>>,
     /// It is neither paused nor another shard's.
     pub is_served: bool,
-    /// These three are looked up only where something is new, going or amiss.
+    /// These four are looked up only where something is new, going or amiss.
     has_machine: bool,
     running: Option<Arc<BareMetalHost>>,
     /// The Cluster that the claim names, if there is none of that name.
     missing_cluster: Option<String>,
+    /// If it has several Metal3Data, the names of those of which nothing has come.
+    blank: Vec<String>,
 }
 
 /// What to tell the claim.
@@ -75,7 +77,9 @@ impl Account {
         let cluster = claim.as_ref().and_then(|claim| claim.label(label::CLUSTER_NAME));
         let missing_cluster =
             cluster.filter(|it| !is_plain && view.get::<Cluster>(it).is_none()).map(str::to_owned);
-        Self { name, claim, data, is_served, has_machine, running, missing_cluster }
+        let blank = data.iter().filter(|it| data.len() > 1 && is_blank(view, it));
+        let blank = blank.map(|data| data.name().to_owned()).collect();
+        Self { name, claim, data, is_served, has_machine, running, missing_cluster, blank }
     }
 
     /// All that is read to decide about it, if nothing is new, going or amiss.
@@ -85,7 +89,18 @@ impl Account {
     }
 
     fn bound_to(&self) -> Option<&str> {
-        Some(&self.claim.as_ref()?.status.as_ref()?.rendered_data.as_ref()?.name)
+        bound_to(self.claim.as_ref()?)
+    }
+
+    fn is_blank(&self, data: &Metal3Data) -> bool {
+        self.blank.iter().any(|name| name == data.name())
+    }
+
+    /// Whether `data` is one too many, as after a create that arrived late. The claim stays bound
+    /// to the other for as long as that exists, so nothing will come of this one.
+    fn is_spare(&self, data: &Metal3Data) -> bool {
+        let is_chosen = |it: &Metal3Data| self.bound_to() == Some(it.name()) && self.holds(it);
+        self.is_blank(data) && !is_chosen(data) && self.data.iter().any(|it| is_chosen(it))
     }
 
     /// The index of the Metal3Data to which the claim is bound, if that is gone.
@@ -128,13 +143,16 @@ pub(super) fn decide(
         let abandoned = !account.holds(data) && account.running.is_none();
         match Life::of(&**data, uninstalling.data) {
             Life::Leaving => _ = plan.add(let_go(data)),
+            _ if account.is_spare(data) => _ = plan.add(withdraw(data)),
             Life::Deleting if abandoned => _ = plan.add(let_go(data)),
             Life::Deleting | Life::Live => {}
         }
     }
     let Some(claim) = account.claim.as_deref() else { return Standing::Silent };
     let held = account.data.iter().filter(|data| account.holds(data));
-    let data = held.min_by_key(|data| (account.bound_to() != Some(data.name()), data.spec.index));
+    let data = held.min_by_key(|data| {
+        (account.bound_to() != Some(data.name()), account.is_blank(data), data.spec.index)
+    });
     match Life::of(claim, uninstalling.claim) {
         Life::Live => bind(account, claim, data.map(|data| &**data), observed, free, plan),
         Life::Deleting => match release(account, claim, plan) {
@@ -276,6 +294,16 @@ fn release(account: &Account, claim: &Metal3DataClaim, plan: &mut Plan) -> Optio
         Some(ready) => format!("Metal3Data {}: {}", data.name(), ready.message),
         None => format!("waiting for Metal3Data {} to go", data.name()),
     })
+}
+
+/// Its own finalizer goes too: it has nothing to release, and would wait for the claim's host.
+fn withdraw(data: &Metal3Data) -> impl Iterator<Item = Write> {
+    const PURPOSE: &str = "withdraw a second Metal3Data";
+    let unguard = Write::patch(PURPOSE, data, |data| {
+        data.metadata.remove_finalizer(finalizer::DATA_CLAIM);
+        data.metadata.remove_finalizer(finalizer::DATA);
+    });
+    unguard.into_iter().chain(Write::delete(PURPOSE, data))
 }
 
 fn let_go(data: &Metal3Data) -> Option<Write> {

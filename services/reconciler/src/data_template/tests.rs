@@ -5,11 +5,11 @@ use super::{Observed, Uninstalling, claim};
 use crate::{
     args::Settings,
     data::fixture::{
-        annotated, data, data_claim, finalizers, ip_claim, made_for, metal3_machine,
+        annotated, data, data_claim, finalizers, ip_claim, made_for, metal3_machine, owned_by,
         owned_by_earlier, ownerless, running, template,
     },
     engine::Plan,
-    fixture::{World, body, deleting, now, pass, purposes},
+    fixture::{World, body, deleting, merged, now, object, pass, purposes},
 };
 
 const MAKE: &str = "make the data";
@@ -74,6 +74,32 @@ fn a_claim_is_bound_only_to_its_own_data() {
         let (standing, plan) = decided(&objects);
         assert!(standing.contains(expected), "{objects:?}: {standing}");
         assert_eq!(purposes(&plan), writes, "{objects:?}");
+    }
+}
+
+#[test]
+fn a_second_metal3data_is_withdrawn_only_if_nothing_has_come_of_it() {
+    const WITHDRAW: &[&str] = &["withdraw a second Metal3Data"; 2];
+    let second = data(&[&json!({"metadata": {"name": "t-1", "uid": "t-1"}, "spec": {"index": 1}})]);
+    let (first, chosen) = (data(&[]), data_claim(&[&bound("t-1")]));
+    let ready = data(&[&json!({"status": {"ready": true}})]);
+    let secret = merged(object("v1", "Secret", "m-networkdata"), &owned_by("Metal3Data", "t-0"));
+    let seconds = ip_claim(&[&owned_by("Metal3Data", "t-1")]);
+    for (objects, expected, writes) in [
+        (vec![chosen.clone(), first.clone(), running("m")], "t-1", WITHDRAW),
+        (vec![chosen.clone(), ready], "t-1", &[]),
+        (vec![chosen.clone(), first.clone(), ip_claim(&[])], "t-1", &[]),
+        (vec![chosen, first.clone(), secret], "t-1", &[]),
+        // Until the choice is stored, either may yet be the one.
+        (vec![data_claim(&[]), first.clone()], "t-0", &[]),
+        (vec![data_claim(&[]), first, seconds], "t-1", &[]),
+    ] {
+        let (standing, plan) = decided(&[objects.clone(), vec![second.clone()]].concat());
+        assert_eq!(
+            (standing, &*purposes(&plan)),
+            (format!("Bound({expected:?})"), writes),
+            "{objects:?}"
+        );
     }
 }
 
