@@ -52,10 +52,12 @@ enum Standing {
 
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let view = context.view(pass);
-    let subject = view.subject::<Metal3Cluster>();
-    let Some(metal3_cluster) = subject.filter(|it| context.settings.acts_on(&**it)) else {
-        return Next::Idle;
+    let Some(metal3_cluster) = view.subject::<Metal3Cluster>() else {
+        return release_strays(context, pass).await;
     };
+    if !context.settings.acts_on(&*metal3_cluster) {
+        return Next::Idle;
+    }
     // A finalizer from before someone else took the object over is still ours to remove.
     let is_winding_up =
         metal3_cluster.is_deleting() && metal3_cluster.has_finalizer(finalizer::CLUSTER);
@@ -72,6 +74,22 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         .effects(pass)
         .conclude(plan, |failure| status::report(&observed, standing, failure, Timestamp::now()))
         .await
+}
+
+/// Sees to the claims that name a Metal3Cluster that does not exist.
+async fn release_strays(context: &Context, pass: &Pass) -> Next {
+    let (view, mut plan) = (context.view(pass), Plan::default());
+    let claims = Claim::find(view, index::ENDPOINT, &pass.key.name);
+    if claims.is_empty() {
+        pass.forget();
+    }
+    for claim in claims.iter().filter(|claim| context.settings.acts_on(*claim)) {
+        plan.add(
+            endpoint::release_stray(claim)
+                .filter(|_| !view.is_cluster_paused(claim.cluster_name())),
+        );
+    }
+    context.effects(pass).apply(plan).await
 }
 
 impl Observed {

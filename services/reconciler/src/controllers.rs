@@ -63,7 +63,10 @@ pub async fn start(context: Arc<Context>) {
     info!("serving pools");
 
     cache.ready_for_clusters().await;
-    for_each(&queue!(context, cluster, Single), &cache.metal3_clusters);
+    let clusters = queue!(context, cluster, Single);
+    for_each(&clusters, &cache.metal3_clusters);
+    for_each_group(&clusters, &cache.ip_claims, index::ENDPOINT);
+    for_each_group(&clusters, &cache.capi_claims, index::ENDPOINT);
 
     cache.ready_for_machines().await;
     context.placement.connect(queue!(context, placement, Batch));

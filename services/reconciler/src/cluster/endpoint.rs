@@ -14,6 +14,7 @@ use crate::{
     condition::Verdict,
     engine::{Plan, Write},
     meta::{self, Edit, Meta},
+    note,
 };
 
 pub const WAITING: &str = "WaitingForControlPlaneEndpoint";
@@ -36,6 +37,9 @@ pub(super) fn decide(
             name: pool.name.clone(),
         });
     drop_mistaken_claims(observed, pool.as_ref(), plan);
+    for (claim, _) in &observed.claims {
+        plan.add(release_stray(claim));
+    }
     if let Some(pool) = &pool {
         match from_pool(observed, cluster, pool, host.as_deref(), lease_key, plan) {
             Ok(address) => host = host.or(Some(address.to_string())),
@@ -66,6 +70,12 @@ fn drop_mistaken_claims(observed: &Observed, pool: Option<&IPPoolRef>, plan: &mu
     }
 }
 
+/// Lets go of a deleted claim that no endpoint has used. If its create arrived after its
+/// Metal3Cluster had gone, the garbage collector has deleted it, and nothing else would.
+pub(super) fn release_stray(claim: &Claim) -> Option<Write> {
+    claim.release(finalizer::CLUSTER).filter(|_| claim.is_deleting() && claim.is_unused())
+}
+
 /// The address that the cluster holds in `pool`. An endpoint that already has one asks for that.
 fn from_pool(
     observed: &Observed,
@@ -87,7 +97,11 @@ fn from_pool(
     plan.add(claim.patch("adopt the endpoint's claim", |meta| {
         meta.set_owner(meta::controlled_by(metal3_cluster));
         meta.add_finalizer(finalizer::CLUSTER);
+        meta.remove_annotation(note::UNUSED);
     }));
+    if claim.is_unused() {
+        return Err(waiting());
+    }
     match (address.as_ref().and_then(Address::ip), fixed, claim.error()) {
         (Some(held), Some(fixed), _) if held != fixed => Err(Verdict::no(
             "InvalidConfiguration",
@@ -112,6 +126,7 @@ fn new_claim(
     let owner = meta::controlled_by(metal3_cluster);
     let mut metadata = meta::child_of(metal3_cluster, &name, [owner], &[finalizer::CLUSTER]);
     metadata.set_label(label::CLUSTER_NAME, cluster.name());
+    metadata.set_annotation(note::UNUSED, "");
     if let Some(fixed) = fixed {
         metadata.set_annotation(annotation::REQUESTED_ADDRESS, &fixed.to_string());
     }

@@ -125,6 +125,21 @@ fn an_address_from_a_pool_is_claimed_once_and_never_traded() {
 }
 
 #[test]
+fn a_claim_is_adopted_before_its_address_is_used_and_one_never_used_may_go() {
+    let unused = json!({"metadata": {"annotations": {crate::note::UNUSED: ""}}});
+    let pool = || json!({"spec": {"controlPlaneEndpointFromPool": {"name": "p"}}});
+    let held = |patch: &Value| {
+        with_cluster(&[claim("p", None).into_iter().map(|it| merged(it, patch)).collect()])
+    };
+    let rows: [Row; 3] = [
+        (pool(), held(&unused), &["adopt the endpoint's claim"], endpoint::WAITING),
+        (pool(), held(&merged(deleting(), &unused)), &[RELEASE], endpoint::WAITING),
+        (pool(), held(&deleting()), &[SET], "Ready"),
+    ];
+    table(rows);
+}
+
+#[test]
 fn deletion_frees_the_address_once_nothing_can_answer_on_it() {
     let in_cluster = json!({"metadata": {"labels": {label::CLUSTER_NAME: "c"}}});
     let of_cluster = |object| merged(object, &in_cluster);
