@@ -1,5 +1,5 @@
-//! Clears from hosts what has outlived its purpose: a reservation whose group is gone, and a reboot
-//! annotation whose remediation is.
+//! Clears from hosts what has outlived its purpose: a reservation whose group is gone, a reboot
+//! annotation whose remediation is, and a claim that arrived after its machine had gone.
 
 use std::time::Duration;
 
@@ -14,11 +14,12 @@ use jiff::Timestamp;
 use crate::{
     cache::View,
     context::Context,
-    engine::{ApiError, Next, Pass, Plan},
+    engine::{ApiError, Next, Pass, Plan, Write},
     host, index,
     lineage::Lineage,
+    machine,
     meta::{Edit, Meta},
-    remediation, reuse,
+    note, remediation, reuse,
 };
 
 /// A host this new may have come in a move, a moment ahead of its paused Cluster.
@@ -36,20 +37,47 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
             remediation::unmark(host, uid)
         });
     }
-    match is_lapsed(context, view, &host).await {
-        Ok(false) => {}
-        Ok(true) => match time_to_settle(&host, Timestamp::now()) {
+    match freeing(context, view, &host).await {
+        Ok(None) => {}
+        Ok(Some(write)) => match time_to_settle(&host, Timestamp::now()) {
             Some(left) => next = Next::After(left),
-            None => {
-                plan.patch("drop the reservation", &*host, |host| {
-                    host.spec.consumer_ref = None;
-                    host.metadata.remove_label(label::NODE_REUSE);
-                });
-            }
+            None => _ = plan.add([write]),
         },
         Err(error) => next = Next::Failed(error.to_string()),
     }
     next.and(context.effects(pass).apply(plan).await)
+}
+
+/// The write that frees a host that is held for something that is gone.
+async fn freeing(
+    context: &Context,
+    view: View<'_>,
+    host: &BareMetalHost,
+) -> Result<Option<Write>, ApiError> {
+    if is_lapsed(context, view, host).await? {
+        return Ok(Write::patch("drop the reservation", host, |host| {
+            host.spec.consumer_ref = None;
+            host.metadata.remove_label(label::NODE_REUSE);
+        }));
+    }
+    let Some(name) = missing_claimant(view, host) else { return Ok(None) };
+    if context.writer.read::<Metal3Machine>(&host.key().sibling(name)).await?.is_some() {
+        return Ok(None);
+    }
+    let cluster = host.label(label::CLUSTER_NAME).and_then(|name| view.get::<Cluster>(name));
+    Ok(Write::patch("free a host whose machine is gone", host, |host| {
+        machine::undo_claim(host, cluster.as_deref());
+    }))
+}
+
+/// The machine that has claimed the host and never used it, if the cache has no such machine.
+fn missing_claimant<'a>(view: View<'_>, host: &'a BareMetalHost) -> Option<&'a str> {
+    let is_unused = host.has_annotation(note::UNUSED) && host::is_idle(host);
+    host::machine(host).filter(|name| {
+        is_unused
+            && view.get::<Metal3Machine>(name).is_none()
+            && !view.is_cluster_paused(host.label(label::CLUSTER_NAME))
+    })
 }
 
 fn time_to_settle(host: &BareMetalHost, now: Timestamp) -> Option<Duration> {

@@ -19,7 +19,7 @@ mod trace;
 use ferrule_api::{names::finalizer, v1beta2::Metal3Machine};
 use jiff::Timestamp;
 
-pub use self::brakes::Brakes;
+pub use self::{brakes::Brakes, host_edits::undo_claim};
 use self::{
     observe::Observed,
     stage::{Stage, Wait},

@@ -65,6 +65,7 @@ fn data_fields(host: &mut BareMetalHost) -> [&mut Option<ObjectRef>; 3] {
 
 pub fn claim(host: &mut BareMetalHost, observed: &Observed) {
     host.spec.consumer_ref = Some(ObjectReference::to(&*observed.metal3_machine));
+    host.metadata.set_annotation(note::UNUSED, "");
     if let Some(group) = host.label(label::NODE_REUSE).map(str::to_owned) {
         host.metadata.remove_label(label::NODE_REUSE);
         host.metadata.set_annotation(note::REUSED, &group);
@@ -102,6 +103,7 @@ pub fn provision(host: &mut BareMetalHost, observed: &Observed) {
         });
     host.spec.custom_deploy.clone_from(&spec.custom_deploy);
     host.spec.online = true;
+    host.metadata.remove_annotation(note::UNUSED);
 
     let mut displaced = [None, None, None];
     let fields = data_fields(host).into_iter().zip(DataRefs::of(observed).into_array());
@@ -165,7 +167,17 @@ pub fn release(host: &mut BareMetalHost) {
     host.metadata.remove_label(label::CLUSTER_NAME);
     host.metadata.remove_annotation(annotation::BLOCK_MOVE);
     host.metadata.remove_annotation(note::REUSED);
+    host.metadata.remove_annotation(note::UNUSED);
     unpause(host);
+}
+
+/// Takes back a [`claim`]. A host that was taken from a reservation returns to it.
+pub fn undo_claim(host: &mut BareMetalHost, cluster: Option<&Cluster>) {
+    let group = host.annotation(note::REUSED).map(str::to_owned);
+    release(host);
+    if let Some((group, cluster)) = group.zip(cluster) {
+        reserve(host, &group, cluster);
+    }
 }
 
 /// Keeps a released host for a group. The consumerRef hides it from other controllers.

@@ -28,6 +28,7 @@ fn the_host_is_deprovisioned_before_the_data_goes_and_released_after() {
             "DeletionHeld",
         ),
         (idle(), &["release the data claim"], "Deleting"),
+        (idle().annotate(HOST, note::UNUSED, ""), &["rule out a late image"], "Deleting"),
         (idle().without(HOST), &["release the data claim"], "Deleting"),
         (idle().without(CLAIM), &["delete data that has no claim"], "Deleting"),
         (without_data(), &[RELEASE], "Deleting"),
