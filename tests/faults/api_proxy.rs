@@ -10,7 +10,7 @@ use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
 use hyper::body::{Frame, Incoming};
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
-use tokio::sync::{Notify, mpsc, watch};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -22,6 +22,9 @@ type Watch =
     (mpsc::UnboundedReceiver<(Instant, Bytes)>, watch::Receiver<()>, watch::Receiver<bool>);
 /// Closes the connection.
 type Cut = &'static str;
+
+/// A write that its sender has given up on, and that has yet to arrive.
+pub type HeldUp = Request<Vec<u8>>;
 
 /// What becomes of one write.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +50,8 @@ pub struct Script {
     pub strips_versions: bool,
     /// No write gets through.
     pub is_cut_off: bool,
+    /// See [`ApiProxy::hold_up`].
+    pub snare: Option<(&'static str, oneshot::Sender<HeldUp>)>,
 }
 
 impl Default for Script {
@@ -56,6 +61,7 @@ impl Default for Script {
             lag: Duration::ZERO,
             strips_versions: false,
             is_cut_off: false,
+            snare: None,
         }
     }
 }
@@ -120,6 +126,22 @@ impl ApiProxy {
         self.expiry.send_replace(());
     }
 
+    /// Holds up the next write that has `text` in its method, its path's last part or its body, as
+    /// in `POST ipclaims {…}`. No other gets through until the reconciler is restarted.
+    pub fn hold_up(&self, text: &'static str) -> impl Future<Output = HeldUp> + use<> {
+        let (sender, write) = oneshot::channel();
+        self.script().snare = Some((text, sender));
+        async move {
+            let write = tokio::time::timeout(Duration::from_mins(1), write).await;
+            write.unwrap_or_else(|_| panic!("no write has {text}")).unwrap()
+        }
+    }
+
+    /// Lets a write that was held up arrive, and returns the status of the answer.
+    pub async fn land(&self, write: HeldUp) -> u16 {
+        self.forward(write).await.unwrap().status().as_u16()
+    }
+
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>, Cut> {
         let (head, body) = request.into_parts();
         let mut body =
@@ -132,6 +154,13 @@ impl ApiProxy {
             let mut script = self.script();
             if script.is_cut_off {
                 return Err("the sender has crashed");
+            }
+            let target = head.uri.path().rsplit('/').next().unwrap();
+            let text = format!("{} {target} {}", head.method, String::from_utf8_lossy(&body));
+            if let Some((_, sender)) = script.snare.take_if(|(wanted, _)| text.contains(*wanted)) {
+                script.is_cut_off = true;
+                drop(sender.send(Request::from_parts(head, body)));
+                return Err("the request is held up");
             }
             fault = (script.on_write)();
             script.is_cut_off = matches!(fault, Some(Fault::Crash { .. }));

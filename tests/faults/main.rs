@@ -23,6 +23,7 @@ mod service_proxy;
 mod watcher;
 
 mod crashes;
+mod late;
 mod mix;
 mod restore;
 
@@ -36,7 +37,7 @@ static SEED: LazyLock<u64> = LazyLock::new(|| {
 
 fn main() -> std::process::ExitCode {
     eprintln!("FERRULE_SEED={}", *SEED);
-    harness::run_in(sandbox, [crashes::tests(), mix::tests(), restore::tests()])
+    harness::run_in(sandbox, [crashes::tests(), late::tests(), mix::tests(), restore::tests()])
 }
 
 fn sandbox() -> Setup {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::task::JoinSet;
 
-use crate::api_proxy::{ApiProxy, Script};
+use crate::api_proxy::{ApiProxy, HeldUp, Script};
 use crate::harness::*;
 use crate::service_proxy::{Mood, ServiceProxies};
 use crate::watcher::Watcher;
@@ -54,6 +54,13 @@ impl<'t> Rig<'t> {
         self.api.script().is_cut_off = false;
         *reconciler = Replica::start(self.t, &self.t.ns, &self.flags);
         self.restarts.set(self.restarts.get() + 1);
+    }
+
+    /// Restarts the reconciler, and holds up its next write that has `text`.
+    pub async fn retry(&self, text: &'static str) -> HeldUp {
+        let write = self.api.hold_up(text);
+        self.restart();
+        write.await
     }
 
     /// Runs `work`, and restarts the reconciler whenever a fault calls for its crash.
