@@ -78,7 +78,9 @@ async fn disturb(rig: &Rig<'_>, random: &mut Rng) {
             rig.api.script().on_write = Box::new(move || match random.usize(..100) {
                 0 => Some(Fault::Crash { is_answered: random.bool() }),
                 1..6 => Some(Fault::LoseReply),
-                6..9 => Some(Fault::LandLate(Duration::from_millis(random.u64(..1500)))),
+                6..9 => {
+                    Some(Fault::LandLate(Duration::from_millis(random.u64(..size(1500, 20_000)))))
+                }
                 9..18 => random.choice([409, 429, 500]).map(Fault::Refuse),
                 _ => None,
             });

@@ -233,6 +233,11 @@ fn data_does_not_outlive_its_purpose() {
         delete(&mut old);
         s.data.push(old);
     });
+    case("a spare beside the data that the claim has chosen", &[DanglingData], |s| {
+        let mut spare = s.data[0].clone();
+        spare.metadata.name = Some("t-9".into());
+        s.data.push(spare);
+    });
     case("a user's own data claim", &[], |s| s.data_claims.push(parse(json!({}))));
 }
 
