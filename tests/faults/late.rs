@@ -56,7 +56,7 @@ async fn of_two_addresses_that_arrive_together_one_is_bound(t: &T) {
     assert_eq!([rig.api.land(first).await, rig.api.land(second).await], [CREATED; 2]);
     rig.restart();
     let bound = t.address_of(IP_CLAIM, "a").await;
-    t.wait_all(IP_ADDRESS, |all| all.iter().map(|it| it.uid()).eq([bound.uid()])).await;
+    t.wait_all(IP_ADDRESS, |all| matches!(all, [only] if only.uid() == bound.uid())).await;
     t.remove(IP_CLAIM, "a").await;
     rig.finish().await;
 }

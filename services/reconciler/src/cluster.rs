@@ -84,12 +84,18 @@ async fn release_strays(context: &Context, pass: &Pass) -> Next {
         pass.forget();
     }
     for claim in claims.iter().filter(|claim| context.settings.acts_on(*claim)) {
-        plan.add(
-            endpoint::release_stray(claim)
-                .filter(|_| !view.is_cluster_paused(claim.cluster_name())),
-        );
+        let Some(cluster) = claim.cluster_name() else { continue };
+        if !view.is_cluster_paused(Some(cluster)) {
+            plan.add(endpoint::release_stray(claim, || !running_hosts(view, cluster).is_empty()));
+        }
     }
     context.effects(pass).apply(plan).await
+}
+
+fn running_hosts(view: View<'_>, cluster: &str) -> Vec<Arc<BareMetalHost>> {
+    let mut hosts = view.find::<BareMetalHost>(index::ALL, "");
+    hosts.retain(|it| it.label(label::CLUSTER_NAME) == Some(cluster) && !host::is_idle(it));
+    hosts
 }
 
 impl Observed {
@@ -123,11 +129,8 @@ impl Observed {
             .collect();
         if remains.is_empty() && !self.claims.is_empty() {
             // A host that has lost its machine may still answer on the endpoint's address.
-            let hosts = view.find::<BareMetalHost>(index::ALL, "");
-            let running = hosts
-                .iter()
-                .filter(|it| it.label(label::CLUSTER_NAME) == Some(name) && !host::is_idle(it));
-            remains.extend(running.map(|host| format!("running host {}", host.name())));
+            let running = running_hosts(view, name);
+            remains.extend(running.iter().map(|host| format!("running host {}", host.name())));
         }
         remains
     }

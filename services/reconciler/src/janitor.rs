@@ -24,6 +24,8 @@ use crate::{
 
 /// A host this new may have come in a move, a moment ahead of its paused Cluster.
 const SETTLING: Duration = Duration::from_secs(5);
+/// In a restore, a claimed host may be this far ahead of its Cluster and its machine.
+const RESTORING: Duration = Duration::from_hours(1);
 
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let view = context.view(pass);
@@ -39,7 +41,7 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     }
     match freeing(context, view, &host).await {
         Ok(None) => {}
-        Ok(Some(write)) => match time_to_settle(&host, Timestamp::now()) {
+        Ok(Some((write, age))) => match time_to_reach(age, &host, Timestamp::now()) {
             Some(left) => next = Next::After(left),
             None => _ = plan.add([write]),
         },
@@ -48,26 +50,29 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     next.and(context.effects(pass).apply(plan).await)
 }
 
-/// The write that frees a host that is held for something that is gone.
+/// The write that frees a host that is held for something that is gone, and the age that the host
+/// must have for it.
 async fn freeing(
     context: &Context,
     view: View<'_>,
     host: &BareMetalHost,
-) -> Result<Option<Write>, ApiError> {
+) -> Result<Option<(Write, Duration)>, ApiError> {
     if is_lapsed(context, view, host).await? {
-        return Ok(Write::patch("drop the reservation", host, |host| {
+        let write = Write::patch("drop the reservation", host, |host| {
             host.spec.consumer_ref = None;
             host.metadata.remove_label(label::NODE_REUSE);
-        }));
+        });
+        return Ok(write.zip(Some(SETTLING)));
     }
     let Some(name) = missing_claimant(view, host) else { return Ok(None) };
     if context.writer.read::<Metal3Machine>(&host.key().sibling(name)).await?.is_some() {
         return Ok(None);
     }
     let cluster = host.label(label::CLUSTER_NAME).and_then(|name| view.get::<Cluster>(name));
-    Ok(Write::patch("free a host whose machine is gone", host, |host| {
+    let write = Write::patch("free a host whose machine is gone", host, |host| {
         machine::undo_claim(host, cluster.as_deref());
-    }))
+    });
+    Ok(write.zip(Some(if cluster.is_some() { SETTLING } else { RESTORING })))
 }
 
 /// The machine that has claimed the host and never used it, if the cache has no such machine.
@@ -80,9 +85,9 @@ fn missing_claimant<'a>(view: View<'_>, host: &'a BareMetalHost) -> Option<&'a s
     })
 }
 
-fn time_to_settle(host: &BareMetalHost, now: Timestamp) -> Option<Duration> {
+fn time_to_reach(wanted: Duration, host: &BareMetalHost, now: Timestamp) -> Option<Duration> {
     let age = Duration::try_from(now.duration_since(host.created()?)).unwrap_or_default();
-    SETTLING.checked_sub(age)
+    wanted.checked_sub(age)
 }
 
 fn is_orphaned(context: &Context, view: View<'_>, host: &BareMetalHost, uid: &str) -> bool {
@@ -119,4 +124,34 @@ async fn is_lapsed(
         }
     }
     Ok(!reuse::exists(context, view.pass, group).await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::fixture::{CAPI, INFRA, World, claimed_host, merged, object, parsed, pass};
+
+    #[test]
+    fn only_an_idle_host_that_its_missing_machine_never_used_is_freed() {
+        let metadata =
+            json!({"annotations": {note::UNUSED: ""}, "labels": {label::CLUSTER_NAME: "c"}});
+        let unused = merged(claimed_host("h", "m"), &json!({"metadata": metadata}));
+        let paused = merged(object(CAPI, "Cluster", "c"), &json!({"spec": {"paused": true}}));
+        for (patch, other, expected) in [
+            (json!({}), None, Some("m")),
+            (json!({}), Some(object(INFRA, "Metal3Machine", "m")), None),
+            (json!({}), Some(paused), None),
+            (json!({"metadata": {"annotations": null}}), None, None),
+            (json!({"status": {"provisioning": {"state": "provisioned"}}}), None, None),
+        ] {
+            let (world, host) = (World::new(other.clone()), parsed(unused.clone(), &patch));
+            assert_eq!(
+                missing_claimant(world.view(&pass("h")), &host),
+                expected,
+                "{patch} {other:?}"
+            );
+        }
+    }
 }

@@ -12,7 +12,7 @@ pub const ADDRESS: &str = "ferrule.io/address";
 pub const SLOT: &str = "ferrule.io/slot";
 /// On a new IPAddress, an endpoint's new IP claim, or a host that was just claimed: nothing relies on
 /// it yet. The write that made it so may have arrived after its sender gave up, and can be undone.
-/// Removing this is a compare-and-swap that comes before any use.
+/// Removing this is a compare-and-swap that comes before any use. The value does not matter.
 pub const UNUSED: &str = "ferrule.io/unused";
 /// On a host: the user's own data references that the machine's replaced, as JSON, to be put back.
 pub const DISPLACED: &str = "ferrule.io/displaced";

@@ -38,7 +38,7 @@ pub(super) fn decide(
         });
     drop_mistaken_claims(observed, pool.as_ref(), plan);
     for (claim, _) in &observed.claims {
-        plan.add(release_stray(claim));
+        plan.add(release_stray(claim, || true));
     }
     if let Some(pool) = &pool {
         match from_pool(observed, cluster, pool, host.as_deref(), lease_key, plan) {
@@ -72,8 +72,12 @@ fn drop_mistaken_claims(observed: &Observed, pool: Option<&IPPoolRef>, plan: &mu
 
 /// Lets go of a deleted claim that no endpoint has used. If its create arrived after its
 /// Metal3Cluster had gone, the garbage collector has deleted it, and nothing else would.
-pub(super) fn release_stray(claim: &Claim) -> Option<Write> {
-    claim.release(finalizer::CLUSTER).filter(|_| claim.is_deleting() && claim.is_unused())
+/// One that asks for an endpoint's own address stays while its cluster `may_be_running`.
+pub(super) fn release_stray(claim: &Claim, may_be_running: impl FnOnce() -> bool) -> Option<Write> {
+    let is_stray = claim.is_deleting()
+        && claim.is_unused()
+        && !(claim.has_annotation(annotation::REQUESTED_ADDRESS) && may_be_running());
+    claim.release(finalizer::CLUSTER).filter(|_| is_stray)
 }
 
 /// The address that the cluster holds in `pool`. An endpoint that already has one asks for that.
@@ -94,6 +98,10 @@ fn from_pool(
         plan.add([new_claim(observed, cluster, pool, fixed, lease_key)]);
         return Err(waiting());
     };
+    // It has been let go, so its address is about to be freed.
+    if claim.is_unused() && claim.is_deleting() && !claim.has_finalizer(finalizer::CLUSTER) {
+        return Err(waiting());
+    }
     plan.add(claim.patch("adopt the endpoint's claim", |meta| {
         meta.set_owner(meta::controlled_by(metal3_cluster));
         meta.add_finalizer(finalizer::CLUSTER);

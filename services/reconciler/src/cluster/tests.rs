@@ -126,14 +126,21 @@ fn an_address_from_a_pool_is_claimed_once_and_never_traded() {
 
 #[test]
 fn a_claim_is_adopted_before_its_address_is_used_and_one_never_used_may_go() {
+    const ADOPT: &[&str] = &["adopt the endpoint's claim"];
     let unused = json!({"metadata": {"annotations": {crate::note::UNUSED: ""}}});
     let pool = || json!({"spec": {"controlPlaneEndpointFromPool": {"name": "p"}}});
     let held = |patch: &Value| {
         with_cluster(&[claim("p", None).into_iter().map(|it| merged(it, patch)).collect()])
     };
-    let rows: [Row; 3] = [
-        (pool(), held(&unused), &["adopt the endpoint's claim"], endpoint::WAITING),
-        (pool(), held(&merged(deleting(), &unused)), &[RELEASE], endpoint::WAITING),
+    let stray = |metadata: Value| {
+        held(&merged(merged(deleting(), &unused), &json!({"metadata": metadata})))
+    };
+    let fixed = json!({"annotations": {annotation::REQUESTED_ADDRESS: "192.0.2.10"}});
+    let rows: [Row; 5] = [
+        (pool(), held(&unused), ADOPT, endpoint::WAITING),
+        (pool(), stray(json!({})), &[RELEASE], endpoint::WAITING),
+        (pool(), stray(json!({"finalizers": [finalizer::IP_CLAIM]})), &[], endpoint::WAITING),
+        (pool(), stray(fixed), ADOPT, endpoint::WAITING),
         (pool(), held(&deleting()), &[SET], "Ready"),
     ];
     table(rows);

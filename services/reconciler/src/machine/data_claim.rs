@@ -12,6 +12,7 @@ use crate::{
     condition::{self, some_of},
     engine::{Plan, Write},
     meta::{self, Edit, Meta},
+    note,
 };
 
 /// Gets the template, if there is one, rendered for an idle host.
@@ -25,7 +26,7 @@ pub fn render(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Res
     };
     // Nothing runs on this data yet, so it is safe to start again.
     if is_outdated(observed, host, claim) {
-        return Err(Wait::Data(let_go(claim, plan)));
+        return Err(Wait::Data(let_go(claim, Some(host), plan)));
     }
     adopt(observed, plan);
     let wait = match observed.data().map(|data| data.status.as_ref()) {
@@ -90,7 +91,7 @@ pub fn release(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
         return Ok(());
     }
     if let Some(claim) = claim {
-        return Err(Wait::DataRelease(let_go(claim, plan)));
+        return Err(Wait::DataRelease(let_go(claim, observed.hosts.held().map(|it| &**it), plan)));
     }
     if observed.all_data.is_empty() {
         return Ok(());
@@ -102,13 +103,23 @@ pub fn release(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
     Err(Wait::DataRelease(format!("waiting for Metal3Data {names} to go")))
 }
 
+/// A patch that gives the host its image may still be on its way, and must fail before the data
+/// goes. Any change to the host sees to that, so one is made for each claim.
+fn rule_out_an_image(host: &BareMetalHost, claim: &Metal3DataClaim) -> Option<Write> {
+    let host = Some(host).filter(|host| host.has_annotation(note::UNUSED))?;
+    Write::patch("rule out a late image", host, |host| {
+        host.metadata.set_annotation(note::UNUSED, claim.uid());
+    })
+}
+
 /// Lets go of the claim, and with it the addresses. Says what is left to wait for.
-fn let_go(claim: &Metal3DataClaim, plan: &mut Plan) -> String {
+fn let_go(claim: &Metal3DataClaim, host: Option<&BareMetalHost>, plan: &mut Plan) -> String {
     const PURPOSE: &str = "release the data claim";
     // Deleted first, so that a crash between the two cannot leave a live claim unguarded.
-    plan.add(Write::delete(PURPOSE, claim).or_else(|| {
+    let release = Write::delete(PURPOSE, claim).or_else(|| {
         Write::patch(PURPOSE, claim, |claim| claim.metadata.remove_finalizer(finalizer::MACHINE))
-    }));
+    });
+    plan.add(host.and_then(|host| rule_out_an_image(host, claim)).or(release));
     let waiting = format!("waiting for Metal3DataClaim {} to go", claim.name());
     match claim.status.as_ref().and_then(|status| condition::unready(&status.conditions)) {
         Some(ready) => format!("{waiting}: {}", ready.message),

@@ -8,12 +8,7 @@ use ferrule_api::{
 };
 
 use super::{data_claim, holding, host_edits, observe::Observed, stage::Wait};
-use crate::{
-    engine::Plan,
-    host,
-    meta::{Edit, Meta},
-    note,
-};
+use crate::{engine::Plan, host, meta::Meta};
 
 /// Adds the next writes to `plan`. `Ok` means that only those stand before the finalizer's removal.
 pub fn decide(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
@@ -25,9 +20,6 @@ pub fn decide(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
     }
     holding::unlabel_credentials(observed, plan);
     spare.map_err(Wait::Held)?;
-    if let Some(host) = host.filter(|_| observed.claim.is_some()) {
-        rule_out_an_image(host, plan)?;
-    }
     data_claim::release(observed, plan)?;
     if let Some(host) = host {
         plan.patch("release the host", &**host, |host| {
@@ -41,15 +33,6 @@ pub fn decide(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
         });
     }
     Ok(())
-}
-
-/// A patch that gives the host its image may still be on its way. It must fail before the data
-/// goes, and any change to the host sees to that.
-fn rule_out_an_image(host: &BareMetalHost, plan: &mut Plan) -> Result<(), Wait> {
-    let is_needed = plan.patch("rule out a late image", host, |host| {
-        host.metadata.remove_annotation(note::UNUSED);
-    });
-    if is_needed { Err(Wait::Releasing) } else { Ok(()) }
 }
 
 fn deprovision(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wait {

@@ -80,7 +80,9 @@ async fn serve(
     for ((&(claim, _), request), outcome) in wishes.iter().zip(requests).zip(outcomes) {
         let (plan, verdict) = match judge.judge(claim, &request, outcome) {
             Ok(_) if room.next().is_none() => continue,
-            Ok((ip, lease)) => (Plan::of([create(pool, claim, ip, lease, &stamp)]), None),
+            Ok((ip, lease)) => {
+                (Plan::of([create(pool, claim, ip, lease, &stamp, judge.is_lost(ip))]), None)
+            }
             Err(Refusal::Plain(verdict)) => (Plan::default(), Some(verdict)),
             Err(Refusal::Clash(message)) => {
                 clashes.push(message.clone());
@@ -128,13 +130,22 @@ pub fn request(claim: &Claim, requested: Option<&str>) -> LeaseRequest {
     }
 }
 
-fn create(pool: &IPPool, claim: &Claim, ip: IpAddr, lease: Lease, stamp: &Stamp<'_>) -> Write {
+fn create(
+    pool: &IPPool,
+    claim: &Claim,
+    ip: IpAddr,
+    lease: Lease,
+    stamp: &Stamp<'_>,
+    is_recovered: bool,
+) -> Write {
     const PURPOSE: &str = "store the address";
     let name = names::ip_address(&pool.spec.name_prefix, ip);
     let metadata = |finalizer| {
         let mut metadata = meta::child_of(claim, &name, step::owners(pool, claim), &[finalizer]);
         metadata.set_annotation(annotation::LEASE, &lease.lease_key);
-        metadata.set_annotation(note::UNUSED, "");
+        if !is_recovered {
+            metadata.set_annotation(note::UNUSED, "");
+        }
         Trail::of(claim).write(&mut metadata);
         stamp.write(&mut metadata);
         metadata

@@ -97,6 +97,11 @@ impl<'a> Judge<'a> {
         Ok((ip, lease))
     }
 
+    /// Whether a host may be running with the address, although it has no object.
+    pub fn is_lost(&self, ip: IpAddr) -> bool {
+        self.lost.contains_key(&ip)
+    }
+
     /// The lease's address, or how the lease breaks the contract.
     fn check(
         &self,
@@ -117,7 +122,7 @@ impl<'a> Judge<'a> {
             Err(fault)
         } else if own.or(requested).is_none() && address::parse(&lease.gateway) == Some(ip) {
             Err("which is its own gateway")
-        } else if !self.lost.contains_key(&ip) && self.bounds.excludes(ip) {
+        } else if !self.is_lost(ip) && self.bounds.excludes(ip) {
             Err("which is excluded")
         } else if self.holders.contains_key(&ip) || self.given.contains(&ip) || is_lost {
             Err("which is in use")

@@ -77,8 +77,9 @@ pub fn holds(claim: &Claim, address: &Address) -> bool {
         _ if address.is_owned_by(claim) || claim.bound_to() == Some(address.name()) => true,
         // A claim with a key never had an address without one. That may be in use elsewhere.
         (Some(_), None) => false,
-        // As after a move: UIDs and status are gone, and the name is all there is.
-        (None, _) => !address.is_deleting(),
+        // As after a move: UIDs and status are gone, and the name is all there is. An unused one
+        // was made for a claim with a key, whose lease may have ended.
+        (None, _) => !address.is_deleting() && !address.is_unused(),
     }
 }
 

@@ -92,6 +92,7 @@ fn a_claim_holds_its_own_address_and_not_an_earlier_namesakes() {
         ("owned, terminating", claim(&[]), address(&[&owned, &deleting()]), true),
         ("only the name", claim(&[]), address(&[]), true),
         ("only the name, terminating", claim(&[]), address(&[&deleting()]), false),
+        ("only the name, unused", claim(&[]), address(&[&one, &unused()]), false),
         ("released", claim(&[&one]), address(&[&one, &held_back(NOW)]), false),
         ("the other kind", other_kind, address(&[]), false),
     ] {
@@ -186,7 +187,7 @@ fn a_claim_takes_its_addresss_key_and_a_copy_gets_its_own() {
 fn a_new_address_yields_to_its_twin_and_a_restored_one_stays() {
     for (patch, expected) in [(unused(), Some(WITHDRAW.to_vec())), (owned_by("IPClaim", "a"), None)]
     {
-        let ledger = ledger([claim(&[]), address(&[&patch])]);
+        let ledger = ledger([claim(&[&key("1")]), address(&[&key("1"), &patch])]);
         let address = &ledger.accounts[0].addresses[0];
         let withdrawal = step::yield_to(address, address).ok();
         assert_eq!(withdrawal.as_ref().map(purposes), expected);

@@ -101,6 +101,11 @@ fn the_image_waits_for_data_that_was_rendered_for_this_very_machine_and_host() {
         (site().status(DATA, json!({"ready": false})), &[], WAITING),
         (site().deleting(DATA), RELEASE, WAITING),
         (site().deleting(CLAIM), RELEASE, WAITING),
+        (
+            site().deleting(DATA).annotate(HOST, crate::note::UNUSED, ""),
+            &["rule out a late image"],
+            WAITING,
+        ),
         (site().spec(M3M, json!({"dataTemplate": {"name": "u"}})), RELEASE, WAITING),
         (site().spec(M3M, json!({"dataTemplate": null})), RELEASE, WAITING),
         (site().meta(CLAIM, json!({"labels": {label::HOST: "other"}})), RELEASE, WAITING),

@@ -47,7 +47,7 @@ fn spares_go_before_an_address_is_confirmed_and_that_before_it_is_bound() {
 }
 
 #[test]
-fn a_recovered_address_is_confirmed_although_its_claim_is_bound_already() {
+fn one_that_stands_in_for_a_bound_claims_lost_address_is_confirmed() {
     let ledger =
         ledger([pool(&[]), claim(&[&key("1"), &bound(TEN)]), address(&[&key("1"), &unused()])]);
     let account = &ledger.accounts[0];
