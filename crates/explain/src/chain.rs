@@ -199,8 +199,8 @@ impl<'a> Chain<'a> {
     }
 
     fn data_name(&self) -> Option<&'a str> {
-        let of_claim = self.data_claim().and_then(|it| it.status.as_ref()?.rendered_data.as_ref());
-        Some(&of_claim.or_else(|| self.metal3?.status.as_ref()?.rendered_data.as_ref())?.name)
+        let of_machine = || Some(&*self.metal3?.status.as_ref()?.rendered_data.as_ref()?.name);
+        self.data_claim().and_then(Metal3DataClaim::bound_to).or_else(of_machine)
     }
 
     /// The name may have gone to another machine since this one let go of it.

@@ -22,7 +22,7 @@ use crate::{
     cache::View,
     condition::{self, READY, Verdict},
     context::Context,
-    data_template::{bound_to, is_blank, running_host},
+    data_template::{is_blank, running_host},
     engine::{Next, Pass, Plan, Write},
     index,
     life::Life,
@@ -93,7 +93,7 @@ fn is_premature(view: View<'_>, data: &Metal3Data) -> bool {
     let is_released = data.is_deleting() && !data.has_finalizer(finalizer::DATA_CLAIM);
     let claim = data.spec.claim.as_ref().and_then(|it| view.get::<Metal3DataClaim>(&it.name));
     !is_released
-        && claim.is_some_and(|claim| bound_to(&claim) != Some(data.name()))
+        && claim.is_some_and(|claim| claim.bound_to() != Some(data.name()))
         && is_blank(view, data)
 }
 

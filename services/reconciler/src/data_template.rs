@@ -116,11 +116,6 @@ pub fn running_host(
         .find(|host| !host::is_idle(host))
 }
 
-/// The name of the Metal3Data in a claim's status.
-pub fn bound_to(claim: &Metal3DataClaim) -> Option<&str> {
-    Some(&claim.status.as_ref()?.rendered_data.as_ref()?.name)
-}
-
 /// Whether nothing has come of the data: it has no status, no IP claim and no Secret.
 pub fn is_blank(view: View<'_>, data: &Metal3Data) -> bool {
     let names = [&data.spec.meta_data, &data.spec.network_data].into_iter().flatten();

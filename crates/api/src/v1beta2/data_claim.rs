@@ -31,3 +31,10 @@ objects! {
         nonempty error_message: Option<String>,
     }
 }
+
+impl Metal3DataClaim {
+    /// The name of the Metal3Data in its status.
+    pub fn bound_to(&self) -> Option<&str> {
+        Some(&self.status.as_ref()?.rendered_data.as_ref()?.name)
+    }
+}

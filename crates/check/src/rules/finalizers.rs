@@ -40,7 +40,7 @@ fn on_hosts(index: &Index, report: &mut Report) {
 
 fn on_data(index: &Index, report: &mut Report) {
     for claim in index.all.data_claims.iter().filter(|claim| is_live(&claim.metadata)) {
-        if claim.status.as_ref().is_some_and(|status| status.rendered_data.is_some()) {
+        if claim.bound_to().is_some() {
             let id = ObjectId::of(claim);
             need(id, &claim.metadata, finalizer::DATA_CLAIM, "it has a Metal3Data", report);
         }

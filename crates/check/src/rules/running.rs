@@ -29,10 +29,9 @@ pub(super) fn check(index: &Index, report: &mut Report) {
         };
         if let Some(found) = data_by_machine.get(&machine) {
             // A predecessor's data, or a spare, may be on its way out beside the machine's own.
-            let claim = index.data_claims.get(&machine);
-            let bound = claim.and_then(|claim| claim.status.as_ref()?.rendered_data.as_ref());
+            let bound = index.data_claims.get(&machine).and_then(|claim| claim.bound_to());
             let rank = |data: &Metal3Data| {
-                let is_bound = bound.is_some_and(|it| it.name == key(&data.metadata).1);
+                let is_bound = bound == Some(key(&data.metadata).1);
                 (is_bound, data.metadata.deletion_timestamp.is_none())
             };
             let best = found.iter().map(|data| rank(data)).max();

@@ -16,7 +16,7 @@ use ferrule_api::{
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
-use super::{Observed, Uninstalling, bound_to, is_blank, running_host};
+use super::{Observed, Uninstalling, is_blank, running_host};
 use crate::{
     args::Settings,
     cache::{Pauses, View},
@@ -89,7 +89,7 @@ impl Account {
     }
 
     fn bound_to(&self) -> Option<&str> {
-        bound_to(self.claim.as_ref()?)
+        self.claim.as_ref()?.bound_to()
     }
 
     fn is_blank(&self, data: &Metal3Data) -> bool {

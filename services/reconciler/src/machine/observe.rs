@@ -251,8 +251,8 @@ impl Observed {
 
     /// The Metal3Data to which the claim is bound.
     pub fn data(&self) -> Option<&Arc<Metal3Data>> {
-        let bound = self.claim.as_ref()?.status.as_ref()?.rendered_data.as_ref()?;
-        self.all_data.iter().find(|data| data.name() == bound.name)
+        let bound = self.claim.as_ref()?.bound_to()?;
+        self.all_data.iter().find(|data| data.name() == bound)
     }
 
     /// What inspection found. A move leaves it only in the HardwareData.
