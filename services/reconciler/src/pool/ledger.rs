@@ -85,6 +85,10 @@ pub fn holds(claim: &Claim, address: &Address) -> bool {
 
 /// Puts the address that the claim is to have first, and takes out the spares.
 fn take_spares(claim: &Claim, addresses: &mut Vec<Address>) -> Vec<Address> {
+    // Nearly every claim, in every pass.
+    if matches!(&addresses[..], [only] if !only.is_unused()) {
+        return Vec::new();
+    }
     let (bound, remembered) = (claim.bound_to(), claim.remembered());
     let distance = |it: &Address| (bound != Some(it.name()), remembered != it.ip());
     addresses.sort_by_key(|it| (distance(it), it.is_unused()));

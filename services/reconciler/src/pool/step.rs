@@ -138,17 +138,18 @@ pub fn guard(
 
 /// Commits a claim to an address, which from then on is never withdrawn.
 fn confirm(address: &Address) -> Option<Write> {
-    address
-        .patch("confirm the address", |meta| {
-            meta.remove_annotation(note::UNUSED);
-            // A withdrawal may have got halfway.
-            meta.add_finalizer(address.pool_finalizer());
-        })
-        .filter(|_| address.is_unused())
+    if !address.is_unused() {
+        return None;
+    }
+    address.patch("confirm the address", |meta| {
+        meta.remove_annotation(note::UNUSED);
+        // A withdrawal may have got halfway.
+        meta.add_finalizer(address.pool_finalizer());
+    })
 }
 
 /// The spares go first. If an earlier confirmation of one is still on its way, either that fails or
-/// this does, so a claim never has two addresses that are confirmed.
+/// this does, so not both are confirmed.
 pub fn bind(account: &Account, address: &Address, now: Timestamp) -> Plan {
     let withdrawals = account.spares.iter().flat_map(release::remove);
     let binding = account.claim.report(Some(address), &Verdict::yes("Ready"), now);
