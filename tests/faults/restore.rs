@@ -8,6 +8,7 @@ use crate::{random, size};
 
 tests! {
     a_restore_in_any_order_keeps_every_host_address_and_secret,
+    a_spare_metal3data_in_a_backup_does_not_displace_the_one_in_use,
 }
 
 const KINDS: [Kind; 12] = [
@@ -30,31 +31,20 @@ async fn a_restore_in_any_order_keeps_every_host_address_and_secret(t: &T) {
     t.site(4).await;
     let machines = add_machines(t, 3).await;
     rig.exactly_these_run(&machines).await;
-    t.pause(true).await;
-    t.annotate(IP_POOL, "p", PAUSED, "").await;
-    t.settled().await;
-    let mut backup = Vec::new();
-    for kind in KINDS {
-        backup.extend(t.list(kind).await.into_iter().filter(|it| it.name() != "c-kubeconfig"));
-    }
+    let backup = back_up(t, "t-0", 9).await;
 
     let mut random = random();
     for round in 0..size(2, 12) {
-        // Another namespace stands in for another cluster.
-        let target = t.in_namespace(&format!("restored-{round}-{}", random.u32(..))).await;
-        let rehome = |json: &Value| {
-            serde_json::from_str(&json.to_string().replace(&t.ns, &target.ns)).unwrap()
-        };
-        let mut objects: Vec<Value> = backup.iter().map(rehome).collect();
+        let name = format!("restored-{round}-{}", random.u32(..));
+        let (target, mut objects) = elsewhere(t, &name, &backup).await;
         random.shuffle(&mut objects);
 
         let rig = Rig::start(&target).await;
         rig.logs("serving machines").await;
         rig.watcher.incomplete_during(&target, restore(&target, &objects, round % 2 == 0)).await;
-        target.annotate(IP_POOL, "p", PAUSED, None).await;
-        target.pause(false).await;
+        unpause(&target).await;
         rig.exactly_these_run(&machines).await;
-        for object in &objects {
+        for object in objects.iter().filter(|it| it.name() != "t-9") {
             let kind = Kind::of(object).unwrap();
             if [HOST, METAL3_MACHINE, DATA, IP_ADDRESS, SECRET].contains(&kind) {
                 let now = target.get(kind, object.name()).await;
@@ -64,20 +54,96 @@ async fn a_restore_in_any_order_keeps_every_host_address_and_secret(t: &T) {
         rig.finish().await;
         target.finish().await;
     }
+    unpause(t).await;
+    rig.finish().await;
+}
+
+/// The worst case: the spare has the lower index and is back first, nothing is paused until the
+/// Cluster is back last, and there are neither ownerRefs nor IP claims to tell the two apart.
+async fn a_spare_metal3data_in_a_backup_does_not_displace_the_one_in_use(t: &T) {
+    let rig = Rig::start(t).await;
+    t.site(1).await;
+    t.remove(DATA_TEMPLATE, "t").await;
+    t.apply(template("t").with(json!({"spec": {"networkData": null}}))).await;
+    let spec = json!({"template": {"name": "other"}, "claim": {"name": "other"}});
+    t.apply(with_spec(DATA, "t-0", spec).with(annotated(PAUSED, ""))).await;
+    add_machines(t, 1).await;
+    t.running("m0").await;
+    t.remove(DATA, "t-0").await;
+    let backup = back_up(t, "t-1", 0).await;
+
+    let (target, objects) = elsewhere(t, &format!("restored-{}", random().u32(..)), &backup).await;
+    let stage = |object: &Value| match (Kind::of(object).unwrap(), object.name()) {
+        (DATA, "t-0") | (DATA_TEMPLATE, _) => 0,
+        (DATA_CLAIM, _) => 1,
+        (DATA, _) => 2,
+        (CLUSTER, _) => 4,
+        _ => 3,
+    };
+    let restored = Rig::start(&target).await;
+    restored.logs("serving machines").await;
+    let in_stages = async {
+        for now in 0..=4 {
+            let part: Vec<_> = objects.iter().filter(|it| stage(it) == now).cloned().collect();
+            restore(&target, &part, false).await;
+            target.settled().await;
+        }
+    };
+    restored.watcher.incomplete_during(&target, in_stages).await;
+    unpause(&target).await;
+    target.running("m0").await;
+    target.wait_all(DATA, |all| all.len() == 1).await;
+    assert_eq!(target.names(DATA).await, ["t-1"]);
+    restored.finish().await;
+    target.finish().await;
+    unpause(t).await;
+    rig.finish().await;
+}
+
+/// Pauses everything and reads it, just as a late create has put a spare beside `data`.
+async fn back_up(t: &T, data: &str, spare_index: u32) -> Vec<Value> {
+    t.pause(true).await;
+    t.annotate(IP_POOL, "p", PAUSED, "").await;
+    t.settled().await;
+    let spare = json!({
+        "metadata": {"name": format!("t-{spare_index}")},
+        "spec": {"index": spare_index},
+    });
+    t.apply(bare(t.get(DATA, data).await).with(spare)).await;
+    let mut backup = Vec::new();
+    for kind in KINDS {
+        backup.extend(t.list(kind).await.into_iter().filter(|it| it.name() != "c-kubeconfig"));
+    }
+    backup
+}
+
+async fn unpause(t: &T) {
     t.annotate(IP_POOL, "p", PAUSED, None).await;
     t.pause(false).await;
-    rig.finish().await;
+}
+
+/// Another namespace, which stands in for another cluster, and the backup as it would be there.
+async fn elsewhere(t: &T, name: &str, backup: &[Value]) -> (T, Vec<Value>) {
+    let target = t.in_namespace(name).await;
+    let rehome =
+        |json: &Value| serde_json::from_str(&json.to_string().replace(&t.ns, &target.ns)).unwrap();
+    let objects = backup.iter().map(rehome).collect();
+    (target, objects)
+}
+
+/// Without what the API server has added, and without status.
+fn bare(object: Value) -> Value {
+    object.with(json!({"metadata": {
+        "uid": null, "resourceVersion": null, "creationTimestamp": null, "generation": null,
+        "managedFields": null,
+    }, "status": null}))
 }
 
 async fn restore(t: &T, objects: &[Value], remaps_owners: bool) {
     let mut uids = HashMap::new();
     for object in objects {
         let kind = Kind::of(object).unwrap();
-        let bare = json!({"metadata": {
-            "ownerReferences": null, "uid": null, "resourceVersion": null, "creationTimestamp": null,
-            "generation": null, "managedFields": null,
-        }, "status": null});
-        t.apply(object.clone().with(bare)).await;
+        t.apply(bare(object.clone()).with(json!({"metadata": {"ownerReferences": null}}))).await;
         if kind == HOST {
             t.patch_status(HOST, object.name(), object["status"].clone()).await;
         }

@@ -9,6 +9,7 @@ mod secrets;
 mod tests;
 
 use ferrule_api::{
+    capi::Cluster,
     names::{finalizer, label},
     v1beta2::{Metal3Data, Metal3DataClaim},
 };
@@ -92,9 +93,13 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
 fn is_premature(view: View<'_>, data: &Metal3Data) -> bool {
     let is_released = data.is_deleting() && !data.has_finalizer(finalizer::DATA_CLAIM);
     let claim = data.spec.claim.as_ref().and_then(|it| view.get::<Metal3DataClaim>(&it.name));
-    !is_released
-        && claim.is_some_and(|claim| claim.bound_to() != Some(data.name()))
-        && is_blank(view, data)
+    let cluster = data.label(label::CLUSTER_NAME);
+    let is_awaiting_choice = match claim {
+        Some(claim) => claim.bound_to() != Some(data.name()),
+        // A restore may yet bring the claim, and even a status would make a spare look used.
+        None => !data.is_deleting() && cluster.is_some_and(|it| view.get::<Cluster>(it).is_none()),
+    };
+    !is_released && is_awaiting_choice && is_blank(view, data)
 }
 
 /// Shows a wait for addresses in the machine's trace.

@@ -120,9 +120,14 @@ pub fn running_host(
 pub fn is_blank(view: View<'_>, data: &Metal3Data) -> bool {
     let names = [&data.spec.meta_data, &data.spec.network_data].into_iter().flatten();
     let mut secrets = names.filter_map(|secret| view.get::<SecretMeta>(&secret.name));
+    // A restore may strip the ownerRef, and CAPM3's Secrets have no such label.
+    let is_its_own = |secret: Arc<SecretMeta>| {
+        secret.owner::<Metal3Data>().is_some_and(|owner| owner.name == data.name())
+            || secret.label(label::DATA) == Some(&names::label_value(data.name()))
+    };
     data.status.is_none()
         && Claim::find(view, index::DATA, data.name()).is_empty()
-        && !secrets.any(|it| it.owner::<Metal3Data>().is_some_and(|it| it.name == data.name()))
+        && !secrets.any(is_its_own)
 }
 
 impl Observed {

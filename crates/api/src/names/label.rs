@@ -40,5 +40,7 @@ pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const BMO_ENVIRONMENT: &str = "environment.metal3.io";
 /// The Metal3Machine that an object serves, as a [`label_value`](super::label_value).
 pub const MACHINE: &str = "ferrule.io/machine";
+/// On a rendered Secret: its Metal3Data, as a [`label_value`](super::label_value).
+pub const DATA: &str = "ferrule.io/data";
 /// The host that an object serves, as a [`label_value`](super::label_value).
 pub const HOST: &str = "ferrule.io/host";

@@ -14,7 +14,7 @@ use crate::{
     index::{Api, Claim, Index, Key, annotation_of, key, machine_of, owner},
 };
 
-pub(super) fn check(index: &Index, report: &mut Report) {
+pub(super) fn check<'a>(index: &'a Index<'a>, report: &mut Report) {
     // A data claim has its machine's name, so this finds the data even when that claim is gone.
     let data_by_machine = group(index.all.data.iter().filter_map(|data| {
         Some(((key(&data.metadata).0, data.spec.claim.as_ref()?.name.as_str()), data))
@@ -29,10 +29,12 @@ pub(super) fn check(index: &Index, report: &mut Report) {
         };
         if let Some(found) = data_by_machine.get(&machine) {
             // A predecessor's data, or a spare, may be on its way out beside the machine's own.
+            // After a restore the claim names neither, and only the addresses tell them apart.
             let bound = index.data_claims.get(&machine).and_then(|claim| claim.bound_to());
-            let rank = |data: &Metal3Data| {
+            let rank = |data: &'a Metal3Data| {
                 let is_bound = bound == Some(key(&data.metadata).1);
-                (is_bound, data.metadata.deletion_timestamp.is_none())
+                let is_live = data.metadata.deletion_timestamp.is_none();
+                (is_bound, is_live, found.len() > 1 && ledger.pools_lost_by(data).is_empty())
             };
             let best = found.iter().map(|data| rank(data)).max();
             for &data in found.iter().filter(|data| Some(rank(data)) == best) {

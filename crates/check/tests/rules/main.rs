@@ -238,6 +238,12 @@ fn data_does_not_outlive_its_purpose() {
         spare.metadata.name = Some("t-9".into());
         s.data.push(spare);
     });
+    case("a spare beside the data of a claim that has lost its status", &[DanglingData], |s| {
+        let mut spare = s.data[0].clone();
+        spare.metadata.name = Some("t-9".into());
+        s.data.push(spare);
+        s.data_claims[0].status = None;
+    });
     case("a user's own data claim", &[], |s| s.data_claims.push(parse(json!({}))));
 }
 

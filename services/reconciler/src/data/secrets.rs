@@ -180,6 +180,7 @@ pub fn create(observed: &Observed, documents: &Documents, plan: &mut Plan) -> Re
         };
         label_cluster(data, &mut metadata);
         metadata.set_label(label::MACHINE, &names::label_value(&observed.machine_name));
+        metadata.set_label(label::DATA, &names::label_value(data.name()));
         let content = [(key.to_owned(), ByteString(text.into_bytes()))];
         let secret = Secret {
             metadata,

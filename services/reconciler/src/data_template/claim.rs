@@ -38,7 +38,7 @@ pub struct Account {
     running: Option<Arc<BareMetalHost>>,
     /// The Cluster that the claim names, if there is none of that name.
     missing_cluster: Option<String>,
-    /// If it has several Metal3Data, the names of those of which nothing has come.
+    /// The names of its Metal3Data of which nothing has come.
     blank: Vec<String>,
 }
 
@@ -77,7 +77,7 @@ impl Account {
         let cluster = claim.as_ref().and_then(|claim| claim.label(label::CLUSTER_NAME));
         let missing_cluster =
             cluster.filter(|it| !is_plain && view.get::<Cluster>(it).is_none()).map(str::to_owned);
-        let blank = data.iter().filter(|it| data.len() > 1 && is_blank(view, it));
+        let blank = data.iter().filter(|it| !is_plain && is_blank(view, it));
         let blank = blank.map(|data| data.name().to_owned()).collect();
         Self { name, claim, data, is_served, has_machine, running, missing_cluster, blank }
     }
@@ -103,6 +103,13 @@ impl Account {
         self.is_blank(data) && !is_chosen(data) && self.data.iter().any(|it| is_chosen(it))
     }
 
+    /// A restore pauses the Cluster, which stops nothing until it is there. The claim's own
+    /// Metal3Data, what shows that it is in use, and others whose index looks free, may be yet to come.
+    fn wait_for_cluster(&self) -> Option<Standing> {
+        let cluster = self.missing_cluster.as_ref()?;
+        Some(Standing::Failed("WaitingForCluster", format!("Cluster {cluster} does not exist")))
+    }
+
     /// The index of the Metal3Data to which the claim is bound, if that is gone.
     pub fn lost_index(&self) -> Option<i32> {
         let name = self.bound_to().filter(|_| self.data.is_empty())?;
@@ -119,13 +126,14 @@ impl Account {
     }
 }
 
-/// A live claim and the one live Metal3Data that it owns, if that is all there is.
+/// A live claim and the one live Metal3Data that it owns and is bound to, if that is all there is.
 fn plain<'a>(
     claim: Option<&'a Metal3DataClaim>,
     data: &'a [Arc<Metal3Data>],
 ) -> Option<(&'a Metal3DataClaim, &'a Metal3Data)> {
     let (Some(claim), [data]) = (claim, data) else { return None };
-    (!claim.is_deleting() && !data.is_deleting() && is_owned(data, claim)).then_some((claim, data))
+    let is_paired = is_owned(data, claim) && claim.bound_to() == Some(data.name());
+    (is_paired && !claim.is_deleting() && !data.is_deleting()).then_some((claim, data))
 }
 
 fn is_owned(data: &Metal3Data, claim: &Metal3DataClaim) -> bool {
@@ -180,6 +188,10 @@ fn bind(
         return Standing::Silent;
     }
     if let Some(data) = data {
+        let could_be_spare = account.is_blank(data) && account.bound_to() != Some(data.name());
+        if let Some(waiting) = account.wait_for_cluster().filter(|_| could_be_spare) {
+            return waiting;
+        }
         plan.patch("adopt the data", data, |data| {
             owners(claim).for_each(|owner| data.metadata.set_owner(owner));
             data.metadata.add_finalizer(finalizer::DATA_CLAIM);
@@ -212,10 +224,8 @@ fn bind(
         );
         return Standing::Failed("NameInUse", message);
     }
-    // A restore pauses the Cluster, which stops nothing until it is there. The claim's own
-    // Metal3Data, and others whose index looks free, may be yet to come.
-    if let Some(cluster) = &account.missing_cluster {
-        return Standing::Failed("WaitingForCluster", format!("Cluster {cluster} does not exist"));
+    if let Some(waiting) = account.wait_for_cluster() {
+        return waiting;
     }
     let index = match (
         account.lost_index().filter(|index| !observed.used.contains(index)),

@@ -1,4 +1,4 @@
-use ferrule_api::names::{annotation, finalizer};
+use ferrule_api::names::{annotation, finalizer, label};
 use serde_json::{Value, json};
 
 use super::{Observed, Uninstalling, claim};
@@ -85,6 +85,8 @@ fn a_second_metal3data_is_withdrawn_only_if_nothing_has_come_of_it() {
     let ready = data(&[&json!({"status": {"ready": true}})]);
     let secret = merged(object("v1", "Secret", "m-networkdata"), &owned_by("Metal3Data", "t-0"));
     let seconds = ip_claim(&[&owned_by("Metal3Data", "t-1")]);
+    let labelled = json!({"metadata": {"labels": {label::DATA: "t-1"}}});
+    let restored = merged(object("v1", "Secret", "m-networkdata"), &labelled);
     for (objects, expected, writes) in [
         (vec![chosen.clone(), first.clone(), running("m")], "t-1", WITHDRAW),
         (vec![chosen.clone(), ready], "t-1", &[]),
@@ -92,6 +94,7 @@ fn a_second_metal3data_is_withdrawn_only_if_nothing_has_come_of_it() {
         (vec![chosen, first.clone(), secret], "t-1", &[]),
         // Until the choice is stored, either may yet be the one.
         (vec![data_claim(&[]), first.clone()], "t-0", &[]),
+        (vec![data_claim(&[]), first.clone(), restored], "t-1", &[]),
         (vec![data_claim(&[]), first, seconds], "t-1", &[]),
     ] {
         let (standing, plan) = decided(&[objects.clone(), vec![second.clone()]].concat());
@@ -137,9 +140,19 @@ fn the_status_shows_the_lowest_512_indexes_in_order() {
 }
 
 #[test]
-fn a_claim_that_is_restored_before_its_cluster_gets_no_new_data() {
+fn a_claim_that_is_restored_before_its_cluster_takes_only_data_that_is_in_use() {
+    const WAITING: &str = r#"Failed("WaitingForCluster", "Cluster absent does not exist")"#;
+    const BOUND: &str = r#"Bound("t-0")"#;
     let labelled = json!({"metadata": {"labels": {"cluster.x-k8s.io/cluster-name": "absent"}}});
-    let (standing, plan) = decided(&[data_claim(&[&labelled])]);
-    assert_eq!(standing, r#"Failed("WaitingForCluster", "Cluster absent does not exist")"#);
-    assert!(plan.is_empty());
+    let claim = data_claim(&[&labelled]);
+    for (objects, expected) in [
+        (vec![claim.clone()], WAITING),
+        (vec![claim.clone(), data(&[])], WAITING),
+        (vec![claim.clone(), data(&[&ownerless()]), running("m")], WAITING),
+        (vec![claim, data(&[]), ip_claim(&[])], BOUND),
+        (vec![data_claim(&[&labelled, &bound("t-0")]), data(&[])], BOUND),
+    ] {
+        let (standing, plan) = decided(&objects);
+        assert_eq!((&*standing, plan.is_empty()), (expected, true), "{objects:?}");
+    }
 }
