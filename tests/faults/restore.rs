@@ -1,6 +1,8 @@
 //! A backup that is put back in any order, under new UIDs.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
+
+use kube::api::{Patch, PatchParams};
 
 use crate::harness::*;
 use crate::rig::{Rig, add_machines};
@@ -9,6 +11,7 @@ use crate::{random, size};
 tests! {
     a_restore_in_any_order_keeps_every_host_address_and_secret,
     a_spare_metal3data_in_a_backup_does_not_displace_the_one_in_use,
+    a_host_that_is_back_long_before_its_cluster_stays_reserved_or_claimed,
 }
 
 const KINDS: [Kind; 12] = [
@@ -100,6 +103,39 @@ async fn a_spare_metal3data_in_a_backup_does_not_displace_the_one_in_use(t: &T) 
     rig.finish().await;
 }
 
+async fn a_host_that_is_back_long_before_its_cluster_stays_reserved_or_claimed(t: &T) {
+    const REUSE: &str = "infrastructure.cluster.x-k8s.io/node-reuse";
+    let rig = Rig::start(t).await;
+    let held_for = |kind: Kind, name: &str| {
+        let consumer = json!({"apiVersion": kind.api_version, "kind": kind.name, "name": name, "namespace": t.ns});
+        json!({"spec": {"consumerRef": consumer}})
+    };
+    let reserved = labelled(REUSE, "md-workers");
+    let claimed = held_for(METAL3_MACHINE, "m")
+        .with(annotated("ferrule.io/unused", ""))
+        .with(labelled("cluster.x-k8s.io/cluster-name", "c"));
+    let hosts =
+        [("h0", reserved.clone().with(held_for(CLUSTER, "c"))), ("h1", reserved), ("h2", claimed)];
+    let held = |host: &Value| (host["spec"]["consumerRef"].clone(), host.label(REUSE).is_some());
+    let ahead_of_the_cluster = async {
+        for (name, patch) in &hosts {
+            t.add_host(name, patch.clone()).await;
+        }
+        // Longer than a host is left alone for after a move.
+        tokio::time::sleep(Duration::from_secs(7)).await;
+        for (name, patch) in &hosts {
+            assert_eq!(held(&t.get(HOST, name).await), held(patch), "{name}");
+        }
+        // With the Cluster there and not paused, all is back that will be.
+        t.site(0).await;
+        for (name, _) in &hosts {
+            t.wait(HOST, name, |host| held(host) == (Value::Null, false)).await;
+        }
+    };
+    rig.watcher.incomplete_during(t, ahead_of_the_cluster).await;
+    rig.finish().await;
+}
+
 /// Pauses everything and reads it, just as a late create has put a spare beside `data`.
 async fn back_up(t: &T, data: &str, spare_index: u32) -> Vec<Value> {
     t.pause(true).await;
@@ -154,11 +190,12 @@ async fn restore(t: &T, objects: &[Value], remaps_owners: bool) {
         for owner in &mut owners {
             owner["uid"] = uids[owner.text("/uid")].clone();
         }
-        t.patch(
-            Kind::of(object).unwrap(),
-            object.name(),
-            with_metadata("ownerReferences", &owners),
-        )
-        .await;
+        let api = Kind::of(object).unwrap().api(&t.client, &t.ns);
+        let patch = Patch::Merge(with_metadata("ownerReferences", &owners));
+        match api.patch(object.name(), &PatchParams::default(), &patch).await {
+            // The spare is withdrawn at once if its claim has chosen before the Cluster is back.
+            Err(kube::Error::Api(error)) if error.code == 404 && object.name() == "t-9" => {}
+            patched => _ = patched.unwrap(),
+        }
     }
 }

@@ -165,26 +165,44 @@ impl View<'_> {
         K::store(self.cache).find(self.pass, &self.pass.key.namespace, index, value)
     }
 
+    pub fn cluster_state(self, name: Option<&str>) -> ClusterState {
+        match name.map(|name| self.get::<Cluster>(name)) {
+            Some(None) => ClusterState::Missing,
+            Some(Some(cluster)) if cluster.spec.paused => ClusterState::Paused,
+            _ => ClusterState::NoObstacle,
+        }
+    }
+
     /// Whether there is a Cluster of this name, and it is paused.
     pub fn is_cluster_paused(self, name: Option<&str>) -> bool {
-        name.and_then(|name| self.get::<Cluster>(name)).is_some_and(|cluster| cluster.spec.paused)
+        self.cluster_state(name) == ClusterState::Paused
     }
 }
 
-/// [`View::is_cluster_paused`] for a pass that asks about the same Cluster thousands of times.
-pub struct Pauses<'a> {
+/// What became of the Cluster that an object names. A restore takes it from missing to paused, so
+/// whoever cares about both reads it once: two reads could find it neither.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ClusterState {
+    Missing,
+    Paused,
+    /// It is there and not paused, or none is named.
+    NoObstacle,
+}
+
+/// [`View::cluster_state`] for a pass that asks about the same Cluster thousands of times.
+pub struct ClusterStates<'a> {
     view: View<'a>,
-    last: (Option<String>, bool),
+    last: (Option<String>, ClusterState),
 }
 
-impl<'a> Pauses<'a> {
+impl<'a> ClusterStates<'a> {
     pub fn new(view: View<'a>) -> Self {
-        Self { view, last: (None, false) }
+        Self { view, last: (None, ClusterState::NoObstacle) }
     }
 
-    pub fn is_cluster_paused(&mut self, name: Option<&str>) -> bool {
+    pub fn of(&mut self, name: Option<&str>) -> ClusterState {
         if self.last.0.as_deref() != name {
-            self.last = (name.map(str::to_owned), self.view.is_cluster_paused(name));
+            self.last = (name.map(str::to_owned), self.view.cluster_state(name));
         }
         self.last.1
     }

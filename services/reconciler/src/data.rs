@@ -9,7 +9,6 @@ mod secrets;
 mod tests;
 
 use ferrule_api::{
-    capi::Cluster,
     names::{finalizer, label},
     v1beta2::{Metal3Data, Metal3DataClaim},
 };
@@ -20,7 +19,7 @@ use jiff::Timestamp;
 use self::observe::Observed;
 use crate::{
     address::{self, Claim},
-    cache::View,
+    cache::{ClusterState, View},
     condition::{self, READY, Verdict},
     context::Context,
     data_template::{is_blank, running_host},
@@ -56,16 +55,14 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         let ours = claims.iter().filter(|claim| context.settings.acts_on(*claim));
         return effects.apply(release_abandoned(view, ours)).await;
     };
-    if !context.settings.acts_on(&*data)
-        || data.is_paused()
-        || view.is_cluster_paused(data.label(label::CLUSTER_NAME))
-    {
+    if !context.settings.acts_on(&*data) || data.is_paused() {
         return Next::Idle;
     }
-    if is_premature(view, &data) {
+    let cluster = view.cluster_state(data.label(label::CLUSTER_NAME));
+    if cluster == ClusterState::Paused || is_premature(view, &data, cluster) {
         return Next::Idle;
     }
-    let mut observed = Observed::from_cache(view, data, claims);
+    let mut observed = Observed::from_cache(view, data, cluster, claims);
     if let Err(error) = observed.complete(context, pass).await {
         return Next::Failed(error.to_string());
     }
@@ -90,14 +87,13 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
 
 /// Whether the data has yet to be chosen by its claim. A create that arrives late gives a claim two,
 /// and the other one must take neither addresses nor the Secrets' names.
-fn is_premature(view: View<'_>, data: &Metal3Data) -> bool {
+fn is_premature(view: View<'_>, data: &Metal3Data, cluster: ClusterState) -> bool {
     let is_released = data.is_deleting() && !data.has_finalizer(finalizer::DATA_CLAIM);
     let claim = data.spec.claim.as_ref().and_then(|it| view.get::<Metal3DataClaim>(&it.name));
-    let cluster = data.label(label::CLUSTER_NAME);
     let is_awaiting_choice = match claim {
         Some(claim) => claim.bound_to() != Some(data.name()),
         // A restore may yet bring the claim, and even a status would make a spare look used.
-        None => !data.is_deleting() && cluster.is_some_and(|it| view.get::<Cluster>(it).is_none()),
+        None => !data.is_deleting() && cluster == ClusterState::Missing,
     };
     !is_released && is_awaiting_choice && is_blank(view, data)
 }

@@ -25,7 +25,7 @@ use self::claim::Account;
 use crate::{
     address::Claim,
     args::Settings,
-    cache::{Pauses, View},
+    cache::{ClusterStates, View},
     condition::{PAUSED, READY, Verdict, some_of},
     context::Context,
     engine::{ApiError, Effects, Next, Pass, Plan, Write},
@@ -125,8 +125,12 @@ pub fn is_blank(view: View<'_>, data: &Metal3Data) -> bool {
         secret.owner::<Metal3Data>().is_some_and(|owner| owner.name == data.name())
             || secret.label(label::DATA) == Some(&names::label_value(data.name()))
     };
+    // An earlier machine's claim may have outlived a Metal3Data of this name.
+    let machine = data.spec.claim.as_ref().map(|claim| names::label_value(&claim.name));
+    let is_its_machines =
+        |claim: &Claim| claim.label(label::MACHINE).is_none_or(|it| Some(it) == machine.as_deref());
     data.status.is_none()
-        && Claim::find(view, index::DATA, data.name()).is_empty()
+        && !Claim::find(view, index::DATA, data.name()).iter().any(is_its_machines)
         && !secrets.any(is_its_own)
 }
 
@@ -142,9 +146,9 @@ impl Observed {
             members.entry(claim).or_default().1.push(data.clone());
         }
         let used = all_data.iter().map(|data| data.spec.index.unwrap_or(0)).collect();
-        let mut pauses = Pauses::new(view);
+        let mut clusters = ClusterStates::new(view);
         let accounts = members.into_iter().map(|(name, (claim, data))| {
-            Account::observe(view, settings, &mut pauses, name.to_owned(), claim, data)
+            Account::observe(view, settings, &mut clusters, name.to_owned(), claim, data)
         });
         let mut accounts: Vec<_> = accounts.collect();
         accounts.sort_by_cached_key(|it| it.claim.as_ref().and_then(|claim| claim.created()));

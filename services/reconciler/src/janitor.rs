@@ -24,7 +24,7 @@ use crate::{
 
 /// A host this new may have come in a move, a moment ahead of its paused Cluster.
 const SETTLING: Duration = Duration::from_secs(5);
-/// In a restore, a claimed host may be this far ahead of its Cluster and its machine.
+/// In a restore, a host may be this far ahead of its Cluster and of what it is held for.
 const RESTORING: Duration = Duration::from_hours(1);
 
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
@@ -57,12 +57,12 @@ async fn freeing(
     view: View<'_>,
     host: &BareMetalHost,
 ) -> Result<Option<(Write, Duration)>, ApiError> {
-    if is_lapsed(context, view, host).await? {
+    if let Some(age) = lapse(context, view, host).await? {
         let write = Write::patch("drop the reservation", host, |host| {
             host.spec.consumer_ref = None;
             host.metadata.remove_label(label::NODE_REUSE);
         });
-        return Ok(write.zip(Some(SETTLING)));
+        return Ok(write.zip(Some(age)));
     }
     let Some(name) = missing_claimant(view, host) else { return Ok(None) };
     if context.writer.read::<Metal3Machine>(&host.key().sibling(name)).await?.is_some() {
@@ -105,25 +105,28 @@ fn is_orphaned(context: &Context, view: View<'_>, host: &BareMetalHost, uid: &st
     context.settings.acts_on(&*machine) && !lineage.is_paused() && !is_awaited
 }
 
-async fn is_lapsed(
+/// If the host is reserved for something that is gone, the age that it must have to be freed.
+async fn lapse(
     context: &Context,
     view: View<'_>,
     host: &BareMetalHost,
-) -> Result<bool, ApiError> {
-    let Some(group) = host::reservation(host) else { return Ok(false) };
+) -> Result<Option<Duration>, ApiError> {
+    let Some(group) = host::reservation(host) else { return Ok(None) };
     let clusters = view.find::<Cluster>(index::ALL, "");
     // During a move, the group may simply not have arrived.
     if clusters.iter().any(|cluster| cluster.spec.paused) {
-        return Ok(false);
+        return Ok(None);
     }
     if let Some(consumer) = &host.spec.consumer_ref {
         match clusters.iter().find(|cluster| cluster.name() == consumer.name) {
-            Some(cluster) if !context.settings.acts_on(&**cluster) => return Ok(false),
-            Some(cluster) if !cluster.is_deleting() => {}
-            _ => return Ok(true),
+            Some(cluster) if !context.settings.acts_on(&**cluster) => return Ok(None),
+            Some(cluster) if cluster.is_deleting() => return Ok(Some(SETTLING)),
+            Some(_) => {}
+            None => return Ok(Some(RESTORING)),
         }
     }
-    Ok(!reuse::exists(context, view.pass, group).await?)
+    let age = if clusters.is_empty() { RESTORING } else { SETTLING };
+    Ok((!reuse::exists(context, view.pass, group).await?).then_some(age))
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     address::{Claim, Flavor},
-    cache::View,
+    cache::{ClusterState, View},
     context::Context,
     data_template::running_host,
     engine::{ApiError, Pass},
@@ -31,6 +31,7 @@ use crate::{
 pub struct Observed {
     pub data: Arc<Metal3Data>,
     pub life: Life,
+    cluster: ClusterState,
     pub machine_name: String,
     pub metal3_machine: Option<Arc<Metal3Machine>>,
     pub template: Option<Arc<Metal3DataTemplate>>,
@@ -48,7 +49,12 @@ pub struct Inputs {
 }
 
 impl Observed {
-    pub fn from_cache(view: View<'_>, data: Arc<Metal3Data>, claims: Vec<Claim>) -> Self {
+    pub fn from_cache(
+        view: View<'_>,
+        data: Arc<Metal3Data>,
+        cluster: ClusterState,
+        claims: Vec<Claim>,
+    ) -> Self {
         let machine_name = (data.owner::<Metal3Machine>().map(|owner| &owner.name))
             .or(data.spec.claim.as_ref().map(|claim| &claim.name))
             .cloned()
@@ -61,6 +67,7 @@ impl Observed {
             running: running_host(view, &machine_name, std::slice::from_ref(&data)),
             secrets: secrets::slots(view, &data, template.as_deref(), &machine_name),
             data,
+            cluster,
             machine_name,
             template,
             claims,
@@ -104,6 +111,11 @@ impl Observed {
         }
     }
 
+    /// While the Cluster is missing, a restore may be under way with nothing to pause it.
+    pub fn require_cluster(&self) -> Result<(), Stop> {
+        if self.cluster == ClusterState::Missing { Err(waiting_for_cluster()) } else { Ok(()) }
+    }
+
     pub fn inputs(&self, view: View<'_>) -> Result<Inputs, Stop> {
         let name = &self.machine_name;
         let waiting = |reason, message: String| Stop::Waiting(reason, message);
@@ -116,14 +128,10 @@ impl Observed {
                 ),
             )
         })?;
+        self.require_cluster()?;
         let cluster =
             self.data.label(label::CLUSTER_NAME).and_then(|name| view.get::<Cluster>(name));
-        let cluster = cluster.ok_or_else(|| {
-            waiting(
-                "WaitingForCluster",
-                format!("the label {} names no Cluster", label::CLUSTER_NAME),
-            )
-        })?;
+        let cluster = cluster.ok_or_else(waiting_for_cluster)?;
         let metal3_machine = (self.metal3_machine.as_deref()).ok_or_else(|| {
             waiting("WaitingForMachine", format!("Metal3Machine {name} does not exist"))
         })?;
@@ -158,4 +166,11 @@ impl Observed {
         };
         Ok(Inputs { item: item(&template.spec, subject), host })
     }
+}
+
+fn waiting_for_cluster() -> Stop {
+    Stop::Waiting(
+        "WaitingForCluster",
+        format!("the label {} names no Cluster", label::CLUSTER_NAME),
+    )
 }

@@ -134,6 +134,8 @@ pub fn keep(observed: &Observed, plan: &mut Plan) -> Result<bool, Stop> {
             _ if secret.is_deleting() => return in_use("is being deleted; waiting for it to go"),
             Whose::Anothers => return in_use("belongs to another object; waiting for it to go"),
             Whose::Leftover => {
+                // The host that boots from it may be yet to be restored.
+                observed.require_cluster()?;
                 plan.add(Write::delete("delete an earlier machine's data", secret));
                 return Err(Stop::Silent);
             }

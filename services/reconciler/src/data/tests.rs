@@ -1,4 +1,7 @@
-use ferrule_api::names::{self, annotation, finalizer, label};
+use ferrule_api::{
+    names::{self, annotation, finalizer, label},
+    v1beta2::Metal3Data,
+};
 use ferrule_proto::renderer::v1::PoolRef;
 use serde_json::{Value, json};
 
@@ -17,7 +20,9 @@ use crate::{
     cache::View,
     engine::Plan,
     fixture::{CAPI_IPAM, IPAM, World, body, deleting, host, object, parsed, pass, purposes},
-    index, note,
+    index,
+    meta::Meta,
+    note,
 };
 
 const CLAIM: &str = "claim an address";
@@ -28,7 +33,9 @@ fn observing<R>(objects: Vec<Value>, then: impl FnOnce(View<'_>, &Observed) -> R
     let (world, pass) = (World::new(objects.into_iter().chain([template()])), pass("t-0"));
     let view = world.view(&pass);
     let claims = Claim::find(view, index::DATA, "t-0");
-    then(view, &Observed::from_cache(view, view.subject().unwrap(), claims))
+    let data = view.subject::<Metal3Data>().unwrap();
+    let cluster = view.cluster_state(data.label(label::CLUSTER_NAME));
+    then(view, &Observed::from_cache(view, data, cluster, claims))
 }
 
 fn secret(patches: &[&Value]) -> Value {
@@ -136,6 +143,14 @@ fn a_new_claim_is_named_labelled_and_keyed() {
             ["m", "h"]
         );
     }
+}
+
+#[test]
+fn no_secret_is_taken_for_a_leftover_while_the_cluster_is_missing() {
+    let data = data(&[&json!({"metadata": {"labels": {label::CLUSTER_NAME: "absent"}}})]);
+    let (outcome, made) = decided(vec![data, secret(&[&made_for("m")]), metal3_machine(&[])]);
+    assert!(outcome.contains("names no Cluster"), "{outcome}");
+    assert_eq!(made, [""; 0]);
 }
 
 #[test]

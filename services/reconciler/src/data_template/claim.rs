@@ -9,7 +9,6 @@ use std::sync::Arc;
 use ferrule_api::{
     ObjectRef,
     bmo::BareMetalHost,
-    capi::Cluster,
     names::{self, finalizer, label},
     v1beta2::{Metal3Data, Metal3DataClaim, Metal3DataSpec, Metal3DataTemplate, Metal3Machine},
 };
@@ -19,7 +18,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use super::{Observed, Uninstalling, is_blank, running_host};
 use crate::{
     args::Settings,
-    cache::{Pauses, View},
+    cache::{ClusterState, ClusterStates, View},
     condition::{self, READY, Verdict},
     engine::{Inputs, Plan, Write},
     life::Life,
@@ -33,11 +32,11 @@ pub struct Account {
     pub data: Vec<Arc<Metal3Data>>,
     /// It is neither paused nor another shard's.
     pub is_served: bool,
-    /// These four are looked up only where something is new, going or amiss.
-    has_machine: bool,
-    running: Option<Arc<BareMetalHost>>,
     /// The Cluster that the claim names, if there is none of that name.
     missing_cluster: Option<String>,
+    /// These three are looked up only where something is new, going or amiss.
+    has_machine: bool,
+    running: Option<Arc<BareMetalHost>>,
     /// The names of its Metal3Data of which nothing has come.
     blank: Vec<String>,
 }
@@ -57,29 +56,28 @@ impl Account {
     pub fn observe(
         view: View<'_>,
         settings: &Settings,
-        pauses: &mut Pauses<'_>,
+        clusters: &mut ClusterStates<'_>,
         name: String,
         claim: Option<Arc<Metal3DataClaim>>,
         data: Vec<Arc<Metal3Data>>,
     ) -> Self {
-        fn is_served(pauses: &mut Pauses<'_>, settings: &Settings, object: &impl Meta) -> bool {
-            settings.acts_on(object)
-                && !object.is_paused()
-                && !pauses.is_cluster_paused(object.label(label::CLUSTER_NAME))
+        fn is_served(settings: &Settings, object: &impl Meta, cluster: ClusterState) -> bool {
+            settings.acts_on(object) && !object.is_paused() && cluster != ClusterState::Paused
         }
+        let cluster = claim.as_ref().and_then(|claim| claim.label(label::CLUSTER_NAME));
+        let state = clusters.of(cluster);
+        let missing_cluster = cluster.filter(|_| state == ClusterState::Missing).map(str::to_owned);
         let is_served = match &claim {
-            Some(claim) => is_served(pauses, settings, &**claim),
-            None => data.iter().all(|data| is_served(pauses, settings, &**data)),
+            Some(claim) => is_served(settings, &**claim, state),
+            None => (data.iter())
+                .all(|it| is_served(settings, &**it, clusters.of(it.label(label::CLUSTER_NAME)))),
         };
         let is_plain = plain(claim.as_deref(), &data).is_some();
         let has_machine = is_plain || view.get::<Metal3Machine>(&name).is_some();
         let running = if is_plain { None } else { running_host(view, &name, &data) };
-        let cluster = claim.as_ref().and_then(|claim| claim.label(label::CLUSTER_NAME));
-        let missing_cluster =
-            cluster.filter(|it| !is_plain && view.get::<Cluster>(it).is_none()).map(str::to_owned);
         let blank = data.iter().filter(|it| !is_plain && is_blank(view, it));
         let blank = blank.map(|data| data.name().to_owned()).collect();
-        Self { name, claim, data, is_served, has_machine, running, missing_cluster, blank }
+        Self { name, claim, data, is_served, missing_cluster, has_machine, running, blank }
     }
 
     /// All that is read to decide about it, if nothing is new, going or amiss.

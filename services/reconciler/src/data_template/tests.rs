@@ -89,6 +89,8 @@ fn a_second_metal3data_is_withdrawn_only_if_nothing_has_come_of_it() {
     let restored = merged(object("v1", "Secret", "m-networkdata"), &labelled);
     for (objects, expected, writes) in [
         (vec![chosen.clone(), first.clone(), running("m")], "t-1", WITHDRAW),
+        (vec![chosen.clone(), first.clone(), ip_claim(&[&made_for("other")])], "t-1", WITHDRAW),
+        (vec![chosen.clone(), first.clone(), ip_claim(&[&made_for("m")])], "t-1", &[]),
         (vec![chosen.clone(), ready], "t-1", &[]),
         (vec![chosen.clone(), first.clone(), ip_claim(&[])], "t-1", &[]),
         (vec![chosen, first.clone(), secret], "t-1", &[]),

@@ -26,7 +26,7 @@ pub fn render(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Res
     };
     // Nothing runs on this data yet, so it is safe to start again.
     if is_outdated(observed, host, claim) {
-        return Err(Wait::Data(let_go(claim, Some(host), plan)));
+        return Err(Wait::Data(let_go(machine, claim, Some(host), plan)));
     }
     adopt(observed, plan);
     let wait = match observed.data().map(|data| data.status.as_ref()) {
@@ -91,7 +91,8 @@ pub fn release(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
         return Ok(());
     }
     if let Some(claim) = claim {
-        return Err(Wait::DataRelease(let_go(claim, observed.hosts.held().map(|it| &**it), plan)));
+        let host = observed.hosts.held().map(|it| &**it);
+        return Err(Wait::DataRelease(let_go(&observed.metal3_machine, claim, host, plan)));
     }
     if observed.all_data.is_empty() {
         return Ok(());
@@ -104,22 +105,33 @@ pub fn release(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
 }
 
 /// A patch that gives the host its image may still be on its way, and must fail before the data
-/// goes. Any change to the host sees to that, so one is made for each claim.
-fn rule_out_an_image(host: &BareMetalHost, claim: &Metal3DataClaim) -> Option<Write> {
+/// goes. Any change to the host sees to that, so one is made for each claim, and again if the
+/// machine has changed since: it may have gone back to the claim, and sent another image.
+fn rule_out_an_image(
+    machine: &Metal3Machine,
+    host: &BareMetalHost,
+    claim: &Metal3DataClaim,
+) -> Option<Write> {
     let host = Some(host).filter(|host| host.has_annotation(note::UNUSED))?;
+    let generation = machine.metadata.generation.unwrap_or(0);
     Write::patch("rule out a late image", host, |host| {
-        host.metadata.set_annotation(note::UNUSED, claim.uid());
+        host.metadata.set_annotation(note::UNUSED, &format!("{}/{generation}", claim.uid()));
     })
 }
 
 /// Lets go of the claim, and with it the addresses. Says what is left to wait for.
-fn let_go(claim: &Metal3DataClaim, host: Option<&BareMetalHost>, plan: &mut Plan) -> String {
+fn let_go(
+    machine: &Metal3Machine,
+    claim: &Metal3DataClaim,
+    host: Option<&BareMetalHost>,
+    plan: &mut Plan,
+) -> String {
     const PURPOSE: &str = "release the data claim";
     // Deleted first, so that a crash between the two cannot leave a live claim unguarded.
     let release = Write::delete(PURPOSE, claim).or_else(|| {
         Write::patch(PURPOSE, claim, |claim| claim.metadata.remove_finalizer(finalizer::MACHINE))
     });
-    plan.add(host.and_then(|host| rule_out_an_image(host, claim)).or(release));
+    plan.add(host.and_then(|host| rule_out_an_image(machine, host, claim)).or(release));
     let waiting = format!("waiting for Metal3DataClaim {} to go", claim.name());
     match claim.status.as_ref().and_then(|status| condition::unready(&status.conditions)) {
         Some(ready) => format!("{waiting}: {}", ready.message),

@@ -16,7 +16,7 @@ use ferrule_proto::ipam::v1::AddressRange;
 use crate::{
     address::{Address, Claim, Flavor},
     args::Settings,
-    cache::{Pauses, View},
+    cache::{ClusterState, ClusterStates, View},
     context::Context,
     engine::{ApiError, Key, Pass},
     index,
@@ -115,7 +115,8 @@ impl Ledger {
                 .or_default()
                 .push(address.clone());
         }
-        let (claims, mut pauses) = (Claim::find(view, index::POOL, &key.name), Pauses::new(view));
+        let claims = Claim::find(view, index::POOL, &key.name);
+        let mut clusters = ClusterStates::new(view);
         let accounts = claims.iter().map(|claim| {
             let named = by_claim.get_mut(&(claim.flavor(), claim.name()));
             let mut addresses: Vec<_> = named
@@ -124,7 +125,7 @@ impl Ledger {
             let spares = take_spares(claim, &mut addresses);
             let is_served = (pool.is_some() || settings.acts_on(claim))
                 && !claim.is_paused()
-                && !pauses.is_cluster_paused(claim.cluster_name());
+                && clusters.of(claim.cluster_name()) != ClusterState::Paused;
             Account { claim: claim.clone(), addresses, spares, is_served, is_copy: false }
         });
         let mut accounts: Vec<_> = accounts.collect();

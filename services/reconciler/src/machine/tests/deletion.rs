@@ -16,6 +16,10 @@ fn idle() -> Site {
 #[test]
 fn the_host_is_deprovisioned_before_the_data_goes_and_released_after() {
     let without_data = || idle().without(CLAIM).without(DATA);
+    let ruled_out = |generation: i64| {
+        let site = idle().annotate(HOST, note::UNUSED, "Metal3DataClaim-m/2");
+        site.meta(M3M, json!({"generation": generation}))
+    };
     table(&[
         (running(), &[WIPE], "Deleting"),
         (running().state("provisioning"), &[WIPE], "Deleting"),
@@ -29,6 +33,8 @@ fn the_host_is_deprovisioned_before_the_data_goes_and_released_after() {
         ),
         (idle(), &["release the data claim"], "Deleting"),
         (idle().annotate(HOST, note::UNUSED, ""), &["rule out a late image"], "Deleting"),
+        (ruled_out(2), &["release the data claim"], "Deleting"),
+        (ruled_out(4), &["rule out a late image"], "Deleting"),
         (idle().without(HOST), &["release the data claim"], "Deleting"),
         (idle().without(CLAIM), &["delete data that has no claim"], "Deleting"),
         (without_data(), &[RELEASE], "Deleting"),
