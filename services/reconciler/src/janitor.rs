@@ -1,7 +1,7 @@
 //! Clears from hosts what has outlived its purpose: a reservation whose group is gone, a reboot
 //! annotation whose remediation is, and a claim that arrived after its machine had gone.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use ferrule_api::{
     bmo::BareMetalHost,
@@ -64,11 +64,10 @@ async fn freeing(
         });
         return Ok(write.zip(Some(age)));
     }
-    let Some(name) = missing_claimant(view, host) else { return Ok(None) };
+    let Some((name, cluster)) = missing_claimant(view, host) else { return Ok(None) };
     if context.writer.read::<Metal3Machine>(&host.key().sibling(name)).await?.is_some() {
         return Ok(None);
     }
-    let cluster = host.label(label::CLUSTER_NAME).and_then(|name| view.get::<Cluster>(name));
     let write = Write::patch("free a host whose machine is gone", host, |host| {
         machine::undo_claim(host, cluster.as_deref());
     });
@@ -76,13 +75,16 @@ async fn freeing(
 }
 
 /// The machine that has claimed the host and never used it, if the cache has no such machine.
-fn missing_claimant<'a>(view: View<'_>, host: &'a BareMetalHost) -> Option<&'a str> {
+/// With it comes the Cluster, read once: a restore takes that from missing to paused.
+fn missing_claimant<'a>(
+    view: View<'_>,
+    host: &'a BareMetalHost,
+) -> Option<(&'a str, Option<Arc<Cluster>>)> {
     let is_unused = host.has_annotation(note::UNUSED) && host::is_idle(host);
-    host::machine(host).filter(|name| {
-        is_unused
-            && view.get::<Metal3Machine>(name).is_none()
-            && !view.is_cluster_paused(host.label(label::CLUSTER_NAME))
-    })
+    let name =
+        host::machine(host).filter(|it| is_unused && view.get::<Metal3Machine>(it).is_none())?;
+    let cluster = host.label(label::CLUSTER_NAME).and_then(|name| view.get::<Cluster>(name));
+    cluster.as_ref().is_none_or(|it| !it.spec.paused).then_some((name, cluster))
 }
 
 fn time_to_reach(wanted: Duration, host: &BareMetalHost, now: Timestamp) -> Option<Duration> {
@@ -151,7 +153,7 @@ mod tests {
         ] {
             let (world, host) = (World::new(other.clone()), parsed(unused.clone(), &patch));
             assert_eq!(
-                missing_claimant(world.view(&pass("h")), &host),
+                missing_claimant(world.view(&pass("h")), &host).map(|(name, _)| name),
                 expected,
                 "{patch} {other:?}"
             );
