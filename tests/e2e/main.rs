@@ -24,15 +24,19 @@ mod deletion;
 mod deploy;
 mod explain;
 mod external_ipam;
+mod hand_back;
 mod hosts;
 mod limits;
 mod manifests;
 mod netbox;
+mod networks;
 mod nodes;
 mod pause;
 mod placement;
 mod pools;
 mod pools_release;
+mod pools_sharing;
+mod protection;
 mod provisioning;
 mod remediation;
 mod reuse;
@@ -59,12 +63,14 @@ fn main() -> std::process::ExitCode {
         explain::tests(),
         explain::commands::tests(),
         external_ipam::tests(),
+        hand_back::tests(),
         hosts::tests(),
         hosts::conflicts::tests(),
         hosts::spec::tests(),
         limits::tests(),
         manifests::tests(),
         netbox::tests(),
+        networks::tests(),
         nodes::tests(),
         nodes::workload::tests(),
         pause::tests(),
@@ -73,6 +79,8 @@ fn main() -> std::process::ExitCode {
         pools_release::tests(),
         placement::commands::tests(),
         placement::spread::tests(),
+        pools_sharing::tests(),
+        protection::tests(),
         provisioning::tests(),
         remediation::tests(),
         reuse::tests(),

@@ -22,6 +22,7 @@ mod rig;
 mod service_proxy;
 mod watcher;
 
+mod addresses;
 mod crashes;
 mod late;
 mod mix;
@@ -37,7 +38,10 @@ static SEED: LazyLock<u64> = LazyLock::new(|| {
 
 fn main() -> std::process::ExitCode {
     eprintln!("FERRULE_SEED={}", *SEED);
-    harness::run_in(sandbox, [crashes::tests(), late::tests(), mix::tests(), restore::tests()])
+    harness::run_in(
+        sandbox,
+        [addresses::tests(), crashes::tests(), late::tests(), mix::tests(), restore::tests()],
+    )
 }
 
 fn sandbox() -> Setup {

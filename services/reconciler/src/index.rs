@@ -20,7 +20,7 @@ use crate::{
     reuse::Group,
 };
 
-/// Every host, Cluster or machine template of the namespace, under the empty value.
+/// Every host, Cluster, pool or machine template of the namespace, under the empty value.
 pub const ALL: Index = Index("all");
 /// By the name of the Cluster.
 pub const CLUSTER: Index = Index("cluster");
@@ -212,6 +212,10 @@ impl Cached for Metal3MachineTemplate {
 }
 
 impl Cached for IPPool {
+    fn indexes(&self) -> Vec<(Index, String)> {
+        entries([(ALL, Some(""))])
+    }
+
     fn is_same_but_for_summary(&self, other: &Self) -> bool {
         self.metadata == other.metadata && self.spec == other.spec
     }

@@ -1,0 +1,7 @@
+//! Deletions that admission refuses.
+
+use crate::harness::*;
+
+pub fn tests() -> Vec<Test> {
+    Vec::new()
+}
