@@ -189,6 +189,9 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              separateNetwork:
+                description: Whether the pool is a network of its own, whose addresses other pools may hand out too.
+                type: boolean
             required:
             - namePrefix
             type: object

@@ -27,6 +27,8 @@ objects! {
         /// What is never handed out: addresses, `first-last` ranges and CIDRs.
         #[schemars(inner(pattern(schema::ADDRESS_SPAN)))]
         optional excluded: Vec<String>,
+        /// Whether the pool is a network of its own, whose addresses other pools may hand out too.
+        optional separate_network: bool,
         /// Addresses that are reserved for claims, by the claim's name.
         #[schemars(transform = schema::ip)]
         optional pre_allocations: BTreeMap<String, String>,
@@ -100,6 +102,11 @@ impl IPPoolSpec {
     /// The name of the pool's provider.
     pub fn provider_name(&self) -> &str {
         self.provider.as_ref().map_or(DEFAULT_PROVIDER, |provider| &provider.name)
+    }
+
+    /// Whether an address of this pool and the same one of `other` would clash.
+    pub fn shares_network_with(&self, other: &Self) -> bool {
+        !self.separate_network && !other.separate_network
     }
 
     /// Whether only the provider knows which addresses the pool has.
