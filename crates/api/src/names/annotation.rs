@@ -62,3 +62,10 @@ pub const PROVIDERS_ASKED: &str = "ferrule.io/providers-asked";
 pub const PROTECTED: &str = "ferrule.io/protected";
 /// On a released IPAddress that is kept as a hold-down: when that ends, in RFC 3339.
 pub const REUSABLE_AFTER: &str = "ferrule.io/reusable-after";
+/// On a host that was deprovisioned without being cleaned or switched off: the addresses that its
+/// old system may still use, joined by commas.
+pub const STILL_RUNNING: &str = "ferrule.io/still-running";
+/// On an IP claim whose machine is gone: the host that has its address in [`STILL_RUNNING`].
+pub const KEPT_FOR_HOST: &str = "ferrule.io/kept-for-host";
+/// On a Metal3Machine whose deletion may be due to the removal of a CRD: `true` if it is meant.
+pub const DELETION_CONFIRMED: &str = "ferrule.io/deletion-confirmed";
