@@ -1,6 +1,7 @@
-"""Run by `netbox shell`: writes three tokens into NETBOX_ROOT/tokens.
+"""Run by `netbox shell`: writes tokens into NETBOX_ROOT/tokens.
 
 `admin` is an administrator's. `v1` and `v2` have only the rights that docs/netbox.md lists.
+`no-delete` may delete only deprecated IP addresses, and `no-view` may not see the others either.
 """
 
 import os
@@ -9,19 +10,36 @@ from pathlib import Path
 from core.models import ObjectType
 from users.models import ObjectPermission, Token, User
 
-admin = User.objects.create(username="admin", is_superuser=True)
-adapter = User.objects.create(username="ferrule")
-for actions, models in (
-    (["view"], ["vrf", "prefix", "iprange"]),
-    (["view", "add", "delete"], ["ipaddress"]),
-):
-    permission = ObjectPermission.objects.create(name=" ".join(models), actions=actions)
-    permission.object_types.set(ObjectType.objects.filter(app_label="ipam", model__in=models))
-    permission.users.add(adapter)
 
+def user_with(name, constrained=()):
+    user = User.objects.create(username=name)
+    for action, models in (
+        ("view", ["vrf", "prefix", "iprange"]),
+        ("view", ["ipaddress"]),
+        ("add", ["ipaddress"]),
+        ("delete", ["ipaddress"]),
+    ):
+        is_constrained = action in constrained and models == ["ipaddress"]
+        permission = ObjectPermission.objects.create(
+            name=" ".join([name, action, *models]),
+            actions=[action],
+            constraints={"status": "deprecated"} if is_constrained else None,
+        )
+        permission.object_types.set(ObjectType.objects.filter(app_label="ipam", model__in=models))
+        permission.users.add(user)
+    return user
+
+
+adapter = user_with("ferrule")
 folder = Path(os.environ["NETBOX_ROOT"], "tokens")
 folder.mkdir()
-for name, user, version in (("admin", admin, 2), ("v1", adapter, 1), ("v2", adapter, 2)):
+for name, user, version in (
+    ("admin", User.objects.create(username="admin", is_superuser=True), 2),
+    ("v1", adapter, 1),
+    ("v2", adapter, 2),
+    ("no-delete", user_with("no-delete", ["delete"]), 2),
+    ("no-view", user_with("no-view", ["view", "delete"]), 2),
+):
     token = Token(user=user, version=version)
     token.save()
     (folder / name).write_text(token.token if version == 1 else f"nbt_{token.key}.{token.token}")

@@ -1,5 +1,7 @@
 //! The gRPC adapter.
 
+use std::sync::Arc;
+
 use ferrule_proto::ipam::v1::{
     AllocateRequest, AllocateResponse, AllocateResult, Failure, FailureReason, ListRequest,
     ListResponse, Pool, ReleaseRequest, ReleaseResponse, ReleaseResult, UsageRequest,
@@ -14,12 +16,13 @@ use crate::{NetBoxArgs, SettingsError, ledger::Ledger, mark::Marks, scope::Fault
 
 /// The `Ipam` contract over one NetBox.
 #[derive(Debug)]
-pub struct Service(Ledger);
+pub struct Service(Arc<Ledger>);
 
 /// Checks the flags and their files, without calling NetBox.
 pub async fn server(args: &NetBoxArgs) -> Result<IpamServer<Service>, SettingsError> {
-    let service = Service(Ledger::new(args).await?);
-    Ok(IpamServer::new(service).max_decoding_message_size(MAX_MESSAGE_BYTES))
+    let ledger = Arc::new(Ledger::new(args).await?);
+    tokio::spawn(ledger.clone().delete_late_records());
+    Ok(IpamServer::new(Service(ledger)).max_decoding_message_size(MAX_MESSAGE_BYTES))
 }
 
 #[tonic::async_trait]

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use ferrule_proto::ipam::v1::{
@@ -18,17 +19,29 @@ use crate::{
     netbox::{Error, NetBox, Record},
     plan::{self, Refusals, Step, View},
     policy::Grant,
+    restart::Restart,
     scope::{Fault, Scope},
+    span::Span,
 };
 
 /// How often one call reads NetBox before it leaves the field to other writers.
 const ROUNDS: usize = 16;
+/// How often to look for the records of an earlier process's late writes.
+const LATE_RECORD_INTERVAL: Duration = Duration::from_secs(3);
+/// How long one such look may keep a pool's calls waiting.
+const LATE_RECORD_DEADLINE: Duration = Duration::from_secs(10);
+
+const IN_DOUBT: &str = "NetBox did not answer a request to record this lease, and may yet do so";
+const CUT_OFF: &str =
+    "the adapter has just started, and NetBox may yet record this lease for an earlier one";
+const HIDDEN: &str = "NetBox has a record of this lease that the token may not see";
 
 #[derive(Debug)]
 pub struct Ledger {
     netbox: NetBox,
     grants: Vec<Grant>,
     doubts: Doubts,
+    restart: Restart,
     turns: parking_lot::Mutex<HashMap<Marks, Weak<Mutex<()>>>>,
 }
 
@@ -38,6 +51,7 @@ impl Ledger {
             netbox: NetBox::new(args).await?,
             grants: args.allow.clone(),
             doubts: Doubts::new(args.settle),
+            restart: Restart::new(args.settle),
             turns: parking_lot::Mutex::default(),
         })
     }
@@ -52,6 +66,21 @@ impl Ledger {
     ) -> Result<Vec<Outcome>, Fault> {
         // First of all, so that no later release overtakes this call.
         let _turn = self.turn(marks).await;
+        let keys = || request.requests.iter().map(|claim| &claim.lease_key);
+        keys().for_each(|key| self.restart.note_request(marks, key));
+        let outcomes = self.lease(pool, marks, request).await;
+        if !matches!(outcomes, Err(Fault::NetBox(_))) {
+            keys().for_each(|key| self.restart.note_answer(marks, key));
+        }
+        outcomes
+    }
+
+    async fn lease(
+        &self,
+        pool: &Pool,
+        marks: &Marks,
+        request: &AllocateRequest,
+    ) -> Result<Vec<Outcome>, Fault> {
         let scope = Scope::resolve(&self.netbox, &self.grants, pool).await?;
         // Those of the pool's records that an edit has left outside its scope.
         let mut strays = self.records_of(marks).await?;
@@ -62,6 +91,7 @@ impl Ledger {
             view.records.extend(strays.iter().cloned());
             view.records.sort_by_key(|record| record.id);
             let step = plan::next_step(request, marks, &scope, &view, &refusals);
+            let mut made = Vec::new();
             match step.map_err(|_| Error::Malformed)? {
                 Step::Answer(outcomes) => return Ok(outcomes),
                 Step::Withdraw(records) => {
@@ -76,12 +106,20 @@ impl Ledger {
                             Err(Error::Refused(why)) => {
                                 refusals.insert((lease.lease_key, lease.address), why);
                             }
-                            outcome => outcome?,
+                            outcome => made.push(outcome?),
                         }
                     }
                 }
             }
             view.records = self.netbox.records_in(scope.vrf, &scope.networks).await?;
+            made.retain(|new| view.records.iter().all(|record| record.id != new.id));
+            if !made.is_empty() {
+                // Each further round would make them again.
+                for record in made {
+                    self.netbox.delete(record.id).await?;
+                }
+                return Err(Error::Unlisted.into());
+            }
         }
         Err(Error::Contended.into())
     }
@@ -96,22 +134,72 @@ impl Ledger {
         let records = self.records_of(marks).await?;
         let mut failures = Vec::new();
         for release in releases {
-            let mark = marks.mark(&release.lease_key);
-            let mut message = self.doubts.remain(&mark).then(|| {
-                "NetBox did not answer a request to record this lease, and may yet do so".to_owned()
-            });
-            for record in records.iter().filter(|record| record.mark == mark) {
-                match self.delete(record).await {
-                    Err(Error::Refused(why)) => {
-                        message =
-                            Some(format!("NetBox refused to delete record {}: {why}", record.id));
-                    }
-                    outcome => outcome?,
-                }
+            let message = self.end(marks, release, &records).await?;
+            if message.is_none() {
+                self.restart.note_release(marks, &release.lease_key);
             }
             failures.push(message.map(|message| Failure { message, ..Failure::default() }));
         }
         Ok(failures)
+    }
+
+    /// Deletes a lease's records, which are among `records`, and says why it may still be held.
+    async fn end(
+        &self,
+        marks: &Marks,
+        release: &LeaseRelease,
+        records: &[Record],
+    ) -> Result<Option<String>, Error> {
+        let mark = marks.mark(&release.lease_key);
+        let own: Vec<_> = records.iter().filter(|record| record.mark == mark).collect();
+        let mut message = self.doubts.remain(&mark).then(|| IN_DOUBT.to_owned());
+        let mut are_deleted = !own.is_empty();
+        for record in &own {
+            match self.delete(record).await {
+                Err(Error::Refused(why)) => {
+                    message = Some(format!("NetBox refused to delete record {}: {why}", record.id));
+                }
+                outcome => are_deleted &= outcome?,
+            }
+        }
+        if message.is_some() || are_deleted {
+            return Ok(message);
+        }
+        if own.is_empty() && self.restart.may_have_cut_off(marks, release) {
+            return Ok(Some(CUT_OFF.into()));
+        }
+        match self.netbox.is_taken(&mark).await {
+            // Nothing says that it ever had a record, and a NetBox that takes no writes is the
+            // likely reason. Its claim must be able to go.
+            Err(Error::Failed(_)) if own.is_empty() && release.address.is_empty() => Ok(None),
+            taken => Ok(taken?.then(|| HIDDEN.into())),
+        }
+    }
+
+    /// Deletes the records that an earlier process sent, and that appear after their release.
+    pub async fn delete_late_records(self: Arc<Self>) {
+        loop {
+            let mut is_done = !self.restart.is_recent();
+            for marks in self.restart.watched_pools() {
+                let attempt =
+                    tokio::time::timeout(LATE_RECORD_DEADLINE, self.delete_released(&marks));
+                is_done &= matches!(attempt.await, Ok(Ok(()) | Err(Error::Refused(_))));
+            }
+            if is_done {
+                return self.restart.forget();
+            }
+            tokio::time::sleep(LATE_RECORD_INTERVAL).await;
+        }
+    }
+
+    async fn delete_released(&self, marks: &Marks) -> Result<(), Error> {
+        let _turn = self.turn(marks).await;
+        for record in self.records_of(marks).await? {
+            if marks.key(&record.mark).is_some_and(|key| self.restart.is_released(marks, key)) {
+                self.delete(&record).await?;
+            }
+        }
+        Ok(())
     }
 
     /// The leases whose records have an id above `after`, which is also the page token.
@@ -142,11 +230,22 @@ impl Ledger {
     }
 
     async fn view(&self, scope: &Scope) -> Result<View, Error> {
-        let (records, populated) = tokio::try_join!(
+        let prefixes = async {
+            let mut blocks = Vec::new();
+            for &parent in &scope.parents {
+                blocks.extend(self.netbox.taken_prefixes(scope.vrf, parent).await?);
+            }
+            Ok(blocks)
+        };
+        let (records, ranges, prefixes) = tokio::try_join!(
             self.netbox.records_in(scope.vrf, &scope.networks),
-            self.netbox.populated_ranges(scope.vrf),
+            self.netbox.taken_ranges(scope.vrf),
+            prefixes,
         )?;
-        Ok(View { records, populated })
+        let own: Vec<_> = scope.pool.ranges.iter().filter_map(Span::of).collect();
+        let mut blocks = [ranges, prefixes].concat();
+        blocks.retain(|block| own.iter().any(|&range| block.takes_from(range)));
+        Ok(View { records, blocks })
     }
 
     /// The pool's records, wherever they are. Call this in the pool's turn.
@@ -164,7 +263,7 @@ impl Ledger {
         marks: &Marks,
         claim: &LeaseRequest,
         lease: &Lease,
-    ) -> Result<(), Error> {
+    ) -> Result<Record, Error> {
         let mark = marks.mark(&lease.lease_key);
         let address = format!("{}/{}", lease.address, lease.prefix);
         self.doubts.raise(&mark);
@@ -179,13 +278,16 @@ impl Ledger {
             return Err(self.netbox.no_field());
         }
         tracing::info!(id = record.id, address, mark, "created a record");
-        Ok(())
+        Ok(record)
     }
 
-    async fn delete(&self, record: &Record) -> Result<(), Error> {
-        self.netbox.delete(record.id).await?;
-        tracing::info!(id = record.id, address = %record.address, mark = record.mark, "deleted a record");
-        Ok(())
+    /// Whether this request deleted it. If not, it is gone, or the token may no longer see it.
+    async fn delete(&self, record: &Record) -> Result<bool, Error> {
+        let is_deleted = self.netbox.delete(record.id).await?;
+        if is_deleted {
+            tracing::info!(id = record.id, address = %record.address, mark = record.mark, "deleted a record");
+        }
+        Ok(is_deleted)
     }
 }
 

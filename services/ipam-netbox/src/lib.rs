@@ -21,6 +21,7 @@ mod netbox;
 mod parameters;
 mod plan;
 mod policy;
+mod restart;
 mod scope;
 mod span;
 

@@ -13,7 +13,7 @@ use serde_json::json;
 
 pub use self::{
     error::{Error, SettingsError},
-    objects::{Record, Vrf},
+    objects::{Block, Record, Vrf},
 };
 use self::{
     http::Http,
@@ -65,11 +65,27 @@ impl NetBox {
         Ok(found.map(|range| range.start_address.prefix_len()))
     }
 
-    pub async fn populated_ranges(&self, vrf: Vrf) -> Result<Vec<Span>, Error> {
-        let filters = vec![filter("vrf_id", vrf), filter("mark_populated", true)];
-        let ranges = self.all::<Range>(&filters).await?.into_iter();
-        let populated = ranges.filter(|range| range.vrf == vrf && range.mark_populated);
-        Ok(populated.filter_map(|range| range.span()).collect())
+    /// The VRF's IP ranges that are taken, some perhaps twice.
+    pub async fn taken_ranges(&self, vrf: Vrf) -> Result<Vec<Block>, Error> {
+        // NetBox has no way to ask for any of several filters.
+        let having = async |name, value| {
+            self.all::<Range>(&vec![filter("vrf_id", vrf), filter(name, value)]).await
+        };
+        let lists = tokio::try_join!(
+            having("mark_populated", "true"),
+            having("mark_utilized", "true"),
+            having("status", "reserved"),
+        )?;
+        let ranges = <[_; 3]>::from(lists).into_iter().flatten();
+        Ok(ranges.filter(|range| range.vrf == vrf).filter_map(|range| range.block()).collect())
+    }
+
+    /// The prefixes that are taken, of those that are or lie within `network`.
+    pub async fn taken_prefixes(&self, vrf: Vrf, network: IpNet) -> Result<Vec<Block>, Error> {
+        let filters = vec![filter("vrf_id", vrf), filter("within_include", network)];
+        let prefixes = self.all::<Prefix>(&filters).await?.into_iter();
+        let within = prefixes.filter(|found| found.vrf == vrf && network.contains(&found.prefix));
+        Ok(within.filter_map(|found| found.block()).collect())
     }
 
     /// Everyone's records in these networks.
@@ -129,11 +145,30 @@ impl NetBox {
         Ok(parse::<Address>(&answer)?.into_record(&self.field))
     }
 
-    /// Succeeds if the record is already gone.
-    pub async fn delete(&self, id: u64) -> Result<(), Error> {
+    /// False if the record is already gone, or the token may not see it.
+    pub async fn delete(&self, id: u64) -> Result<bool, Error> {
         match self.http.call(Method::DELETE, &format!("{}/{id}/", Address::PATH), &[], None).await {
-            Ok(_) | Err(Error::NotFound { by_netbox: true }) => Ok(()),
+            // NetBox says the same of a record that a permission's constraint leaves out.
+            Err(Error::NotFound { by_netbox: true }) => {
+                let found = self.all::<Address>(&vec![filter("id", id)]).await?;
+                if found.iter().any(|address| address.id() == id) {
+                    return Err(Error::Refused("the token may not delete it".into()));
+                }
+                Ok(false)
+            }
+            outcome => outcome.map(|_| true),
+        }
+    }
+
+    /// Whether a record has this mark, even one that the token may not see.
+    ///
+    /// No list shows such a record, but it still makes a second one with its mark invalid. So this
+    /// sends one that is refused either way, as no address can have the mask /0, and reads why.
+    pub async fn is_taken(&self, mark: &str) -> Result<bool, Error> {
+        match self.create(Vrf::Global, "192.0.2.0/0", mark, "").await {
+            Err(Error::Refused(why)) => Ok(why.contains(&self.field) && why.contains("unique")),
             Err(error) => Err(error),
+            Ok(record) => self.delete(record.id).await.map(|_| false),
         }
     }
 

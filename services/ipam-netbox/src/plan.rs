@@ -11,15 +11,20 @@ use ferrule_proto::ipam::v1::{
 };
 use ferrule_service::InvalidArgument;
 
-use crate::{mark::Marks, netbox::Record, scope::Scope, span::Span};
+use crate::{
+    mark::Marks,
+    netbox::{Block, Record},
+    scope::Scope,
+    span::Span,
+};
 
 /// One reading of NetBox.
 #[derive(Debug)]
 pub struct View {
     /// The pool's records and all others in its scope, oldest first.
     pub records: Vec<Record>,
-    /// The IP ranges that are marked as populated, which have no records but are in use.
-    pub populated: Vec<Span>,
+    /// What is taken from the pool's ranges without records.
+    pub blocks: Vec<Block>,
 }
 
 /// NetBox's reasons for refusing to record an address for a key.
@@ -39,8 +44,22 @@ impl View {
     pub fn in_use(&self, scope: &Scope, callers: &[AddressRange]) -> Vec<AddressRange> {
         let records = self.records.iter().filter(|record| record.vrf == scope.vrf);
         let spans = records.map(|record| Span::from(record.address.addr()));
-        let spans = spans.chain(self.populated.iter().copied()).map(AddressRange::from);
+        let spans = spans.chain(self.blocks.iter().map(|block| block.span)).map(AddressRange::from);
         spans.chain(callers.iter().cloned()).collect()
+    }
+
+    /// The part that NetBox's blocks have in a failure.
+    fn blame(&self, failure: &Failure) -> Option<String> {
+        let address = failure.address.parse::<IpAddr>().ok();
+        let block = match failure.reason() {
+            FailureReason::InUse => self
+                .blocks
+                .iter()
+                .find(|block| address.is_some_and(|it| block.span.covers(it.into()))),
+            FailureReason::Exhausted => self.blocks.first(),
+            _ => None,
+        };
+        block.map(Block::to_string)
     }
 }
 
@@ -93,6 +112,8 @@ pub fn next_step<'a>(
                 let holder = address.and_then(|address| oldest.get(&(scope.vrf, address)));
                 if let (FailureReason::InUse, Some(id)) = (failure.reason(), holder) {
                     failure.message = format!("{}: NetBox has it as record {id}", failure.message);
+                } else if let Some(cause) = view.blame(&failure) {
+                    failure.message = format!("{}: {cause}", failure.message);
                 }
                 outcomes.push(Outcome::Failure(failure));
             }

@@ -18,6 +18,8 @@ pub struct Scope {
     pub vrf: Vrf,
     /// Together they cover the ranges.
     pub networks: Vec<IpNet>,
+    /// Those of the objects that the ranges lie within.
+    pub parents: Vec<IpNet>,
 }
 
 /// Why a call has no ordinary answer.
@@ -76,7 +78,7 @@ impl Scope {
             Some(parent) => Some(find_parent(netbox, vrf, parent).await?),
             None => None,
         };
-        let (mut ranges, mut networks) = (Vec::new(), Vec::new());
+        let (mut ranges, mut networks, mut parents) = (Vec::new(), Vec::new(), Vec::new());
         for wish in wishes {
             let (outer, length) = match named {
                 Some(named) => named,
@@ -91,12 +93,15 @@ impl Scope {
             }
             ranges.push(range);
             networks.push(span.network());
+            if !parents.contains(&outer.network()) {
+                parents.push(outer.network());
+            }
         }
         let pool = Pool { ranges, ..pool.clone() };
         // Only now can the pool's prefix length be held against the family of its addresses.
         match ferrule_ipam::faults(&pool).into_iter().next() {
             Some(fault) => Err(fault.into()),
-            None => Ok(Self { pool, vrf, networks: IpNet::aggregate(&networks) }),
+            None => Ok(Self { pool, vrf, networks: IpNet::aggregate(&networks), parents }),
         }
     }
 }

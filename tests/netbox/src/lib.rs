@@ -27,6 +27,10 @@ pub struct NetBox {
     pub token: String,
     /// A version 1 token of the same user.
     pub v1_token: String,
+    /// A token whose right to delete IP addresses is constrained to deprecated ones.
+    pub no_delete_token: String,
+    /// A token whose right to view them is constrained too.
+    pub no_view_token: String,
     admin_token: String,
     client: reqwest::Client,
 }
@@ -34,21 +38,25 @@ pub struct NetBox {
 impl NetBox {
     /// With the custom field that docs/netbox.md asks for.
     pub async fn start() -> Self {
-        let (url, [admin_token, token, v1_token]) = match env::var("FERRULE_NETBOX_URL") {
+        let (url, tokens) = match env::var("FERRULE_NETBOX_URL") {
             Ok(url) => {
                 let folder = PathBuf::from(env::var_os("FERRULE_NETBOX_TOKENS").unwrap());
                 (
                     url,
-                    ["admin", "v2", "v1"]
+                    ["admin", "v2", "v1", "no-delete", "no-view"]
                         .map(|name| fs::read_to_string(folder.join(name)).unwrap()),
                 )
             }
             Err(_) => (
                 serve(stand_in::router()).await,
-                [stand_in::V2, stand_in::V2, stand_in::V1].map(Into::into),
+                [stand_in::V2, stand_in::V2, stand_in::V1, stand_in::NO_DELETE, stand_in::NO_VIEW]
+                    .map(Into::into),
             ),
         };
-        let netbox = Self { url, token, v1_token, admin_token, client: client() };
+        let [admin_token, token, v1_token, no_delete_token, no_view_token] = tokens;
+        let client = client();
+        let netbox =
+            Self { url, token, v1_token, no_delete_token, no_view_token, admin_token, client };
         let field = json!({
             "name": FIELD, "type": "text", "object_types": ["ipam.ipaddress"],
             "unique": true, "filter_logic": "exact", "ui_editable": "no",
@@ -108,6 +116,14 @@ impl NetBox {
     /// Records an address as a person would.
     pub async fn add(&self, vrf: &Vrf, address: &str) -> u64 {
         self.create("ipam/ip-addresses", json!({"address": address, "vrf": vrf.id})).await
+    }
+
+    /// Adds an IP range between two addresses of a /24, with further `fields`.
+    pub async fn add_range(&self, vrf: &Vrf, first: &str, last: &str, mut fields: Value) {
+        fields["start_address"] = format!("{first}/24").into();
+        fields["end_address"] = format!("{last}/24").into();
+        fields["vrf"] = vrf.id.into();
+        self.create("ipam/ip-ranges", fields).await;
     }
 
     /// A VRF's IP address records, oldest first.

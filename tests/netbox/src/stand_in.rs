@@ -16,6 +16,8 @@ use serde_json::{Map, Value, json};
 
 pub const V1: &str = "0123456789abcdef0123456789abcdef01234567";
 pub const V2: &str = "nbt_standinkey00.0123456789standin0123456789standin012345";
+pub const NO_DELETE: &str = "nbt_nodeletekey0.0123456789standin0123456789standin012345";
+pub const NO_VIEW: &str = "nbt_noviewkey000.0123456789standin0123456789standin012345";
 
 const ADDRESSES: &str = "ipam/ip-addresses";
 const FIELDS: &str = "extras/custom-fields";
@@ -43,7 +45,9 @@ pub fn router() -> Router {
                 return (StatusCode::MOVED_PERMANENTLY, location).into_response();
             }
             let (status, body) = match header("authorization").split_once(' ') {
-                Some(("Token" | "Bearer", V1 | V2)) => store.lock().answer(&method, &url, &body),
+                Some(("Token" | "Bearer", token @ (V1 | V2 | NO_DELETE | NO_VIEW))) => {
+                    store.lock().answer(token, &method, &url, &body)
+                }
                 _ => (403, json!({"detail": "Invalid token"})),
             };
             (StatusCode::from_u16(status).unwrap(), body.to_string()).into_response()
@@ -52,18 +56,26 @@ pub fn router() -> Router {
 }
 
 impl Store {
-    fn answer(&mut self, method: &Method, url: &Url, body: &[u8]) -> Answer {
+    fn answer(&mut self, token: &str, method: &Method, url: &Url, body: &[u8]) -> Answer {
         let path = url.path().trim_start_matches("/api/").trim_end_matches('/');
         let Some(&kind) = self.objects.keys().find(|kind| path.starts_with(**kind)) else {
             return (404, Value::Null);
         };
         let id = path[kind.len()..].trim_start_matches('/').parse::<u64>().ok();
+        // A constraint narrows what a request looks among, so the rest seems not to exist.
+        let is_constrained = kind == ADDRESSES
+            && (token == NO_VIEW || token == NO_DELETE && method == Method::DELETE);
+        let in_reach =
+            |object: &Value| !is_constrained || object["status"]["value"] == "deprecated";
         match (method.as_str(), id) {
-            ("GET", None) => self.list(kind, url),
+            ("GET", None) => self.list(kind, url, in_reach),
             ("POST", None) => self.create(kind, serde_json::from_slice(body).unwrap()),
             ("DELETE", Some(id)) => {
                 let objects = self.objects.get_mut(kind).unwrap();
-                match objects.extract_if(.., |object| object["id"] == id).count() {
+                match objects
+                    .extract_if(.., |object| object["id"] == id && in_reach(object))
+                    .count()
+                {
                     0 => (404, json!({"detail": "No such object."})),
                     _ => (204, Value::Null),
                 }
@@ -100,8 +112,13 @@ impl Store {
             };
             let mut others = self.objects[ADDRESSES].iter();
             if field["unique"] == true && others.any(|old| old["custom_fields"][name] == *value) {
-                return Some(json!({"__all__": [format!("'{name}' must be unique.")]}));
+                return Some(
+                    json!({"__all__": [format!("Custom field '{name}' must have a unique value.")]}),
+                );
             }
+        }
+        if net(&new["address"]).prefix_len() == 0 {
+            return Some(json!({"address": ["Cannot create IP address with /0 mask."]}));
         }
         let address = net(&new["address"]).addr();
         let in_vrf = |kind| self.objects[kind].iter().filter(|old| old["vrf"]["id"] == new["vrf"]);
@@ -119,14 +136,17 @@ impl Store {
         populated.then(|| json!({"address": ["It is inside a populated range."]}))
     }
 
-    fn list(&self, kind: &str, url: &Url) -> Answer {
+    fn list(&self, kind: &str, url: &Url, in_reach: impl Fn(&Value) -> bool) -> Answer {
         let mut query: HashMap<String, Vec<String>> = HashMap::new();
         for (name, value) in url.query_pairs() {
             query.entry(name.into()).or_default().push(value.into());
         }
         let one = |name: &str| query.get(name).map(|values| values[0].as_str());
         let passes = |object: &&Value| {
-            query.iter().all(|(name, values)| values.iter().any(|v| self.matches(object, name, v)))
+            in_reach(object)
+                && query
+                    .iter()
+                    .all(|(name, values)| values.iter().any(|v| self.matches(object, name, v)))
         };
         let mut found: Vec<_> = self.objects[kind].iter().filter(passes).collect();
         if kind == ADDRESSES && one("ordering") != Some("id") {
@@ -173,7 +193,10 @@ impl Store {
             "parent" => network().contains(&net(&object["address"]).addr()),
             "contains" => net(&object["prefix"]).contains(&network()),
             "start_address" => net(&object[filter]).addr().to_string() == value,
-            "mark_populated" => (object[filter] == true) == (value == "true"),
+            "within_include" => network().contains(&net(&object["prefix"])),
+            "status" => object["status"]["value"] == value,
+            "id" => object["id"].as_u64() == value.parse().ok(),
+            "mark_populated" | "mark_utilized" => (object[filter] == true) == (value == "true"),
             _ => true,
         }
     }

@@ -49,6 +49,8 @@ pub enum Error {
     Malformed,
     #[error("NetBox's IP addresses have no custom text field {0}")]
     NoField(String),
+    #[error("NetBox does not list a record that it has just made: the token may not see it")]
+    Unlisted,
     #[error("others keep taking the addresses that were picked")]
     Contended,
 }
@@ -73,6 +75,7 @@ impl From<Error> for Status {
             | Error::NotFound { .. }
             | Error::Refused(_)
             | Error::Malformed
+            | Error::Unlisted
             | Error::NoField(_) => Code::FailedPrecondition,
         };
         Self::new(code, error_chain(&error))

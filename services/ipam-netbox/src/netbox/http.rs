@@ -83,7 +83,8 @@ impl Http {
         authorization.set_sensitive(true);
         let mut request = (self.client().await?.request(method.clone(), url.clone()))
             .header(header::AUTHORIZATION, authorization)
-            .header(header::ACCEPT, "application/json");
+            .header(header::ACCEPT, "application/json")
+            .header(header::ACCEPT_LANGUAGE, "en");
         if let Some(body) = body {
             request = request.json(body);
         }

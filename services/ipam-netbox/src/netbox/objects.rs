@@ -54,6 +54,35 @@ impl Record {
     }
 }
 
+/// An IP range or a prefix whose addresses are taken, though they have no records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    pub span: Span,
+    cause: &'static str,
+}
+
+impl Block {
+    const RESERVED: &str = "reserved";
+
+    fn new(span: Span, populated: bool, utilized: bool, status: &Choice) -> Option<Self> {
+        let reserved = status.value == Self::RESERVED;
+        let causes = [(populated, "populated"), (utilized, "utilized"), (reserved, Self::RESERVED)];
+        causes.into_iter().find_map(|(applies, cause)| applies.then_some(Self { span, cause }))
+    }
+
+    /// Whether it takes addresses from a pool's range. A reservation of all of that is the pool's.
+    pub fn takes_from(self, range: Span) -> bool {
+        let is_for_pool = self.cause == Self::RESERVED && self.span.covers(range);
+        self.span.within(range).is_some() && !is_for_pool
+    }
+}
+
+impl fmt::Display for Block {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "NetBox has {} as {}", self.span, self.cause)
+    }
+}
+
 #[derive(Deserialize)]
 pub struct Page<T> {
     pub next: Option<String>,
@@ -81,8 +110,12 @@ macro_rules! listed {
 }
 
 listed!(NamedVrf, "ipam/vrfs", "id,name");
-listed!(Prefix, "ipam/prefixes", "id,prefix,vrf,status");
-listed!(Range, "ipam/ip-ranges", "id,start_address,end_address,vrf,mark_populated");
+listed!(Prefix, "ipam/prefixes", "id,prefix,vrf,status,mark_utilized");
+listed!(
+    Range,
+    "ipam/ip-ranges",
+    "id,start_address,end_address,vrf,status,mark_populated,mark_utilized"
+);
 listed!(Address, "ipam/ip-addresses", "id,address,vrf,custom_fields");
 
 #[derive(Deserialize)]
@@ -100,9 +133,17 @@ pub struct Prefix {
     #[serde(deserialize_with = "vrf")]
     pub vrf: Vrf,
     pub status: Choice,
+    #[serde(default)]
+    mark_utilized: bool,
 }
 
-#[derive(Deserialize)]
+impl Prefix {
+    pub fn block(&self) -> Option<Block> {
+        Block::new(self.prefix.into(), false, self.mark_utilized, &self.status)
+    }
+}
+
+#[derive(Default, Deserialize)]
 pub struct Choice {
     pub value: String,
 }
@@ -117,12 +158,20 @@ pub struct Range {
     #[serde(deserialize_with = "vrf")]
     pub vrf: Vrf,
     #[serde(default)]
-    pub mark_populated: bool,
+    status: Choice,
+    #[serde(default)]
+    mark_populated: bool,
+    #[serde(default)]
+    mark_utilized: bool,
 }
 
 impl Range {
     pub fn span(&self) -> Option<Span> {
         Span::new(self.start_address.addr(), self.end_address.addr())
+    }
+
+    pub fn block(&self) -> Option<Block> {
+        Block::new(self.span()?, self.mark_populated, self.mark_utilized, &self.status)
     }
 }
 

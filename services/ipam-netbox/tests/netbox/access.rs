@@ -2,7 +2,7 @@
 
 use std::{fs, sync::Arc};
 
-use ferrule_netbox_testkit::{Fault, Method, Proxy};
+use ferrule_netbox_testkit::{Fault, Method, Proxy, unique};
 use ferrule_proto::ipam::v1::Pool;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::json;
@@ -34,6 +34,39 @@ async fn either_kind_of_token_works_can_be_replaced_and_is_never_shown() {
     for secret in [v1, v2, wrong].map(|token| token.rsplit('.').next().unwrap()) {
         assert!(!log.contains(secret));
     }
+}
+
+#[tokio::test]
+async fn a_record_that_the_token_may_not_delete_or_see_is_not_released() {
+    let site = Site::new().await;
+    let (adapter, pool, netbox) = (site.adapter(&[]).await, site.pool(), &site.netbox);
+    adapter.allocate(&pool, &["a"]).await;
+    let mut failures = Vec::new();
+    for token in [&netbox.no_delete_token, &netbox.no_view_token] {
+        fs::write(&adapter.token_file, token).unwrap();
+        failures.push(adapter.release(&pool, "a").await.unwrap().unwrap_or_default());
+        assert_eq!(adapter.release(&pool, "unknown").await.unwrap(), None);
+    }
+    assert!(failures[0].ends_with("the token may not delete it"), "{failures:?}");
+    assert!(failures[1].ends_with("the token may not see"), "{failures:?}");
+    assert_eq!(site.addresses().await, ["192.0.2.1/24"]);
+
+    fs::write(&adapter.token_file, &netbox.token).unwrap();
+    assert_eq!(adapter.release(&pool, "a").await.unwrap(), None);
+    assert!(site.addresses().await.is_empty());
+}
+
+#[tokio::test]
+async fn a_token_that_cannot_see_its_own_records_does_not_write_them_again_and_again() {
+    let site = Site::with_vrf(false).await;
+    let name = unique("loose_");
+    let field = json!({"name": name, "type": "text", "object_types": ["ipam.ipaddress"]});
+    site.netbox.create("extras/custom-fields", field).await;
+    let args = ["--lease-field", &name];
+    let adapter = Adapter::start(&site.proxy.url, &site.netbox.no_view_token, &args).await;
+    let status = adapter.call(&site.pool(), &["a"]).await.unwrap_err();
+    assert!(status.message().contains("the token may not see"), "{status}");
+    assert_eq!(site.addresses().await, ["192.0.2.1/24"]);
 }
 
 #[tokio::test]

@@ -167,8 +167,12 @@ impl Adapter {
 
     /// The failure's message, if there is one.
     pub async fn release(&self, pool: &Pool, key: &str) -> Result<Option<String>, Status> {
-        let releases = vec![LeaseRelease { lease_key: key.into(), ..LeaseRelease::default() }];
-        let request = ReleaseRequest { pool: Some(pool.clone()), releases };
+        self.end(pool, LeaseRelease { lease_key: key.into(), ..LeaseRelease::default() }).await
+    }
+
+    /// Like [`Self::release`], with all that the reconciler says.
+    pub async fn end(&self, pool: &Pool, lease: LeaseRelease) -> Result<Option<String>, Status> {
+        let request = ReleaseRequest { pool: Some(pool.clone()), releases: vec![lease] };
         let result = self.client().release(request).await?.into_inner().results.remove(0);
         Ok(result.failure.map(|failure| failure.message))
     }

@@ -113,8 +113,42 @@ async fn what_netbox_holds_is_not_leased_whatever_its_mask() {
     let adapter = site.adapter(&[]).await;
     let got = adapter.allocate(&site.pool(), &["a", "b=192.0.2.1", "c=192.0.2.5"]).await;
     let taken = format!("Requested IP not available: NetBox has it as record {id}");
-    assert_eq!(got, ["192.0.2.10/24", &taken, "Requested IP not available"]);
+    let populated = "Requested IP not available: NetBox has 192.0.2.3-192.0.2.9 as populated";
+    assert_eq!(got, ["192.0.2.10/24", &taken, populated]);
     assert_eq!(adapter.usage(&site.pool()).await, ["10", "244"]);
+}
+
+#[tokio::test]
+async fn no_address_is_leased_in_a_range_or_prefix_that_is_utilized_or_reserved() {
+    let site = Site::new().await;
+    let (adapter, netbox, vrf) = (site.adapter(&[]).await, &site.netbox, &site.vrf);
+    assert_eq!(adapter.allocate(&site.pool(), &["old=192.0.2.9"]).await, ["192.0.2.9/24"]);
+    for prefix in [
+        json!({"prefix": "192.0.2.0/30", "vrf": vrf.id, "mark_utilized": true}),
+        json!({"prefix": "192.0.2.4/30", "vrf": vrf.id, "status": "reserved"}),
+        // These say nothing of the pool's prefix.
+        json!({"prefix": "192.0.2.0/23", "vrf": vrf.id, "mark_utilized": true}),
+        json!({"prefix": "192.0.2.0/25", "vrf": vrf.id}),
+    ] {
+        netbox.create("ipam/prefixes", prefix).await;
+    }
+    netbox.add_range(vrf, "192.0.2.8", "192.0.2.19", json!({"mark_utilized": true})).await;
+    netbox.add_range(vrf, "192.0.2.20", "192.0.2.29", json!({"status": "reserved"})).await;
+    netbox.add_range(vrf, "192.0.2.30", "192.0.2.39", json!({})).await;
+
+    let got = adapter.allocate(&site.pool(), &["a", "b=192.0.2.10", "old"]).await;
+    let utilized = "NetBox has 192.0.2.8-192.0.2.19 as utilized";
+    let refused = format!("Requested IP not available: {utilized}");
+    assert_eq!(got, ["192.0.2.30/24", &refused, "192.0.2.9/24"]);
+    // 192.0.2.0 to 192.0.2.30 are used.
+    assert_eq!(adapter.usage(&site.pool()).await, ["31", "224"]);
+
+    // A reservation of all of a pool's range is for that pool. A full range is full for anyone.
+    let on = |range| site.pool_with(&[("range", range)]);
+    assert_eq!(adapter.allocate(&on("192.0.2.20-192.0.2.29"), &["c"]).await, ["192.0.2.20/24"]);
+    let got = adapter.allocate(&on("192.0.2.8-192.0.2.19"), &["d"]).await;
+    assert_eq!(got, [format!("Exhausted IP Pools: {utilized}")]);
+    assert_eq!(adapter.release(&site.pool(), "old").await.unwrap(), None);
 }
 
 #[tokio::test]

@@ -6,4 +6,5 @@ mod access;
 mod faults;
 mod fixture;
 mod leases;
+mod restart;
 mod traps;

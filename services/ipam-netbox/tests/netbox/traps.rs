@@ -77,3 +77,41 @@ async fn filters_match_loosely_or_not_at_all_and_next_is_absolute() {
     assert_eq!(page["results"][0]["address"], "192.0.2.1/32");
     assert!(page["next"].as_str().unwrap().starts_with(&netbox.url), "{page}");
 }
+
+#[tokio::test]
+async fn a_record_beyond_a_constraint_seems_gone_but_its_mark_is_still_taken() {
+    let netbox = NetBox::start().await;
+    let (vrf, mark) = (netbox.vrf(true, &[]).await, unique("mark-"));
+    let id = post(&netbox, &vrf, "192.0.2.1/24", json!({FIELD: mark})).await.1["id"].clone();
+    for (token, seen) in [(&netbox.no_delete_token, 1), (&netbox.no_view_token, 0)] {
+        let call = async |method, path: &str, body| {
+            let path = format!("ipam/ip-addresses/{path}");
+            netbox.call_as(&format!("Bearer {token}"), method, &path, body).await
+        };
+        assert_eq!(call(Method::GET, &format!("?id={id}"), None).await.1["count"], seen);
+        let (status, body) = call(Method::DELETE, &format!("{id}/"), None).await;
+        assert!(status == 404 && body["detail"].is_string(), "{status} {body}");
+
+        // Custom fields are judged before the mask, and no record can have this one.
+        for (mark, words) in [(mark.clone(), "must have a unique value"), (unique("free-"), "/0")] {
+            let record = json!({"address": "192.0.2.0/0", "custom_fields": {FIELD: mark}});
+            let (status, body) = call(Method::POST, "", Some(record)).await;
+            assert!(status == 400 && body.to_string().contains(words), "{status} {body}");
+        }
+    }
+    assert_eq!(netbox.addresses(&vrf).await, ["192.0.2.1/24"]);
+}
+
+#[tokio::test]
+async fn only_a_populated_range_refuses_a_record() {
+    let netbox = NetBox::start().await;
+    for (fields, status) in [
+        (json!({"mark_populated": true}), 400),
+        (json!({"mark_utilized": true}), 201),
+        (json!({"status": "reserved"}), 201),
+    ] {
+        let vrf = netbox.vrf(true, &[]).await;
+        netbox.add_range(&vrf, "192.0.2.1", "192.0.2.9", fields).await;
+        assert_eq!(post(&netbox, &vrf, "192.0.2.5/24", json!({})).await.0, status);
+    }
+}
