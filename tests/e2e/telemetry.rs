@@ -1,4 +1,4 @@
-//! Traces, logs and metrics. The scenarios share one sandbox, which exports to [`collector`].
+//! Traces, logs and metrics. The sandboxes export to a [`collector`].
 
 mod collector;
 
@@ -9,16 +9,24 @@ use std::time::Duration;
 use ferrule_api::progress::TraceId;
 use tokio::time::sleep;
 
-use self::collector::{Collector, Span};
+use self::collector::{Collector, Socket, Span};
 use crate::harness::*;
 
 tests! {
     every_machine_has_its_trace_and_no_secret_leaks => own()
         .arg("--log-format=json")
         .env("RUST_LOG", "info,ferrule=debug")
-        .env("OTEL_EXPORTER_OTLP_ENDPOINT", collector::url())
+        .env("OTEL_EXPORTER_OTLP_ENDPOINT", ALL_TRACES.url())
         .env("OTEL_BSP_SCHEDULE_DELAY", "100"),
+    a_ratio_keeps_some_traces_and_each_of_them_whole => own()
+        .env("OTEL_EXPORTER_OTLP_ENDPOINT", SOME_TRACES.url())
+        .env("OTEL_BSP_SCHEDULE_DELAY", "100")
+        .env("OTEL_TRACES_SAMPLER", "parentbased_traceidratio")
+        .env("OTEL_TRACES_SAMPLER_ARG", "0.5"),
 }
+
+static ALL_TRACES: Socket = Socket::new();
+static SOME_TRACES: Socket = Socket::new();
 
 const SERVERS: [&str; 4] =
     ["ferrule-reconciler", "ferrule-host-selector", "ferrule-ipam", "ferrule-data-renderer"];
@@ -34,7 +42,7 @@ const HOLD: Duration = Duration::from_secs(2);
 async fn every_machine_has_its_trace_and_no_secret_leaks(t: &T) {
     // A collector that never answers holds nothing up.
     t.one_running().await;
-    let collector = Collector::start();
+    let collector = Collector::start(&ALL_TRACES);
 
     a_batch_shows_in_the_trace_of_each_machine(t, &collector).await;
     a_trace_survives_a_restart(t, &collector).await;
@@ -48,6 +56,31 @@ async fn every_machine_has_its_trace_and_no_secret_leaks(t: &T) {
     t.label(HOST, "h0", "example.com/touched", "yes").await;
     t.stays_quiet().await;
     assert_eq!(collector.spans().len(), sent, "{:#?}", &collector.spans()[sent..]);
+}
+
+async fn a_ratio_keeps_some_traces_and_each_of_them_whole(t: &T) {
+    // All or none are kept by chance once in eight million runs.
+    const MACHINES: usize = 24;
+    let collector = Collector::start(&SOME_TRACES);
+    t.site(MACHINES).await;
+    let names: Vec<_> = (0..MACHINES).map(|number| format!("m{number}")).collect();
+    for name in &names {
+        t.add_machine(name, json!({})).await;
+    }
+    for name in &names {
+        t.running(name).await;
+    }
+    t.stays_quiet().await;
+
+    let (spans, mut kept) = (collector.spans(), 0);
+    for name in &names {
+        let id = trace_id(t, name).await;
+        if spans.iter().any(|span| span.trace == id) {
+            root(&collector.trace(&id, &[&CALLS[..], &["provision machine"]].concat()).await);
+            kept += 1;
+        }
+    }
+    assert!((1..MACHINES).contains(&kept), "kept {kept} of {MACHINES} traces");
 }
 
 async fn trace_id(t: &T, machine: &str) -> String {

@@ -18,11 +18,17 @@ use tonic::{Request, Response, Status};
 
 use crate::harness::eventually;
 
-/// Until the collector starts, connections open and nothing answers.
-static SOCKET: LazyLock<TcpListener> = LazyLock::new(|| TcpListener::bind("127.0.0.1:0").unwrap());
+/// Until a collector starts on it, connections open and nothing answers.
+pub struct Socket(LazyLock<TcpListener>);
 
-pub fn url() -> String {
-    format!("http://{}", SOCKET.local_addr().unwrap())
+impl Socket {
+    pub const fn new() -> Self {
+        Self(LazyLock::new(|| TcpListener::bind("127.0.0.1:0").unwrap()))
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.0.local_addr().unwrap())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -52,8 +58,8 @@ pub struct Collector {
 }
 
 impl Collector {
-    pub fn start() -> Self {
-        let socket = SOCKET.try_clone().unwrap();
+    pub fn start(socket: &Socket) -> Self {
+        let socket = socket.0.try_clone().unwrap();
         socket.set_nonblocking(true).unwrap();
         let incoming = TcpIncoming::from(tokio::net::TcpListener::from_std(socket).unwrap());
         let collector = Self::default();

@@ -54,7 +54,10 @@ pub(super) fn exporter() -> Option<&'static Exporter> {
 /// What `OTEL_TRACES_SAMPLER` makes of a new trace.
 pub(super) fn samples(trace_id: TraceId) -> bool {
     static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
-    let result = CONFIG.sampler.should_sample(None, trace_id, "", &SpanKind::Internal, &[], &[]);
+    // A ratio goes by the leading bits of the id's second half, which in a UID hold its variant.
+    // The last seven bytes are random in every id, so the sampler gets those in their place.
+    let random = TraceId::from(u128::from_be_bytes(trace_id.to_bytes()).rotate_left(8));
+    let result = CONFIG.sampler.should_sample(None, random, "", &SpanKind::Internal, &[], &[]);
     result.decision == SamplingDecision::RecordAndSample
 }
 
