@@ -13,6 +13,8 @@ tests! {
     addresses_start_with_the_allocated_and_follow_the_node,
     addresses_are_deduplicated_and_capped,
     chosen_host_labels_reach_the_machine_and_the_node,
+    label_sync_removes_only_what_it_set,
+    label_sync_carries_on_from_an_earlier_controller,
     label_sync_stops_for_a_pause_or_a_bad_prefix,
 }
 
@@ -169,7 +171,7 @@ async fn chosen_host_labels_reach_the_machine_and_the_node(t: &T) {
     t.patch(
         NODE,
         node.name(),
-        labelled("site.example/stale", "x").with(labelled("own.example/a", "x")),
+        labelled("site.example/own", "x").with(labelled("own.example/a", "x")),
     )
     .await;
     t.patch(HOST, "h0", labelled(RACK, "r1").with(labelled("private.example/b", "x"))).await;
@@ -181,15 +183,75 @@ async fn chosen_host_labels_reach_the_machine_and_the_node(t: &T) {
         t.label(HOST, "h0", RACK, rack).await;
         for (kind, name) in [(MACHINE, "m"), (NODE, node.name())] {
             let synced = t.wait(kind, name, |it| it.label(RACK) == rack).await;
-            assert_eq!(
-                [synced.label("private.example/b"), synced.label("site.example/stale")],
-                [None; 2]
-            );
+            assert_eq!(synced.label("private.example/b"), None);
+            assert_eq!(synced.label("site.example/own").is_some(), kind == NODE);
         }
     }
     assert_eq!(t.get(NODE, node.name()).await.label("own.example/a"), Some("x"));
     t.stays_quiet().await;
     assert_eq!(t.writes_to(NODE, node.name()).len(), before + 3);
+}
+
+const CONTROL_PLANE_ROLE: &str = "node-role.kubernetes.io/control-plane";
+
+fn with_labels(labels: &Value) -> Value {
+    json!({"metadata": {"labels": labels}})
+}
+
+async fn label_sync_removes_only_what_it_set(t: &T) {
+    const ROLE: &str = "node-role.kubernetes.io/storage";
+    const RACK: &str = "site.example/rack";
+    const ROW: &str = "site.example/row";
+    t.one_running().await;
+    let node = t.node_of("m").await;
+    let own = json!({CONTROL_PLANE_ROLE: "", RACK: "own", ROW: "1"});
+    t.patch(NODE, node.name(), with_labels(&own)).await;
+    t.patch(HOST, "h0", with_labels(&json!({ROLE: "", RACK: "r1", ROW: "1"}))).await;
+    t.annotate(METAL3_CLUSTER, "c", SYNC_PREFIXES, "node-role.kubernetes.io,site.example").await;
+    let synced = t.wait(NODE, node.name(), |it| it.label(ROLE).is_some()).await;
+    assert_eq!([CONTROL_PLANE_ROLE, RACK].map(|key| synced.label(key)), [Some(""), Some("r1")]);
+
+    // Someone takes over one of the Machine's.
+    t.wait(MACHINE, "m", |it| it.label(RACK).is_some()).await;
+    t.label(MACHINE, "m", RACK, "theirs").await;
+    t.patch(HOST, "h0", with_labels(&json!({ROLE: null, RACK: null, ROW: null}))).await;
+    let left = t.wait(NODE, node.name(), |it| it.label(ROLE).is_none()).await;
+    let expected = [Some(""), Some("own"), Some("1")];
+    assert_eq!([CONTROL_PLANE_ROLE, RACK, ROW].map(|key| left.label(key)), expected);
+    let machine = t.wait(MACHINE, "m", |it| it.label(ROLE).is_none()).await;
+    assert_eq!([RACK, ROW].map(|key| machine.label(key)), [Some("theirs"), None]);
+    t.stays_quiet().await;
+}
+
+async fn label_sync_carries_on_from_an_earlier_controller(t: &T) {
+    const RACK: &str = "site.example/rack";
+    const ROW: &str = "site.example/row";
+    t.one_running().await;
+    let node = t.node_of("m").await;
+    t.pause(true).await;
+    t.condition(METAL3_MACHINE, "m", "Paused", "Paused", "").await;
+    // CAPM3 copied the row, and noted nothing. Ferrule copied the others, and noted their keys on
+    // the Machine.
+    let noted = with_labels(&json!({CONTROL_PLANE_ROLE: "", RACK: "r1"}));
+    let keys = annotated("ferrule.io/synced-labels", &format!("{CONTROL_PLANE_ROLE},{RACK}"));
+    t.patch(MACHINE, "m", noted.clone().with(keys)).await;
+    for (kind, name) in [(HOST, "h0"), (NODE, node.name())] {
+        t.patch(kind, name, noted.clone().with(labelled(ROW, "1"))).await;
+    }
+    t.annotate(METAL3_CLUSTER, "c", SYNC_PREFIXES, "node-role.kubernetes.io,site.example").await;
+    t.settled().await;
+    t.pause(false).await;
+    t.wait(MACHINE, "m", |it| it.label(ROW).is_some()).await;
+    t.settled().await;
+
+    t.label(HOST, "h0", ROW, "2").await;
+    t.wait(NODE, node.name(), |it| it.label(ROW) == Some("2")).await;
+    t.patch(HOST, "h0", with_labels(&json!({CONTROL_PLANE_ROLE: null, RACK: null, ROW: null})))
+        .await;
+    for (kind, name, role) in [(NODE, node.name(), Some("")), (MACHINE, "m", None)] {
+        let left = t.wait(kind, name, |it| it.label(RACK).is_none()).await;
+        assert_eq!([CONTROL_PLANE_ROLE, ROW].map(|key| left.label(key)), [role, None]);
+    }
 }
 
 async fn label_sync_stops_for_a_pause_or_a_bad_prefix(t: &T) {

@@ -1,20 +1,18 @@
 //! Copies the host labels that have the Metal3Cluster's chosen prefixes to the Machine and the Node.
 
-use std::collections::BTreeMap;
+mod copies;
 
 use ferrule_api::{
-    bmo::BareMetalHost,
-    capi::Machine,
     names::annotation,
     v1beta2::{Metal3Cluster, Metal3Machine},
 };
-use k8s_openapi::api::core::v1::Node;
 
+use self::copies::{has_only_keys, sync_machine, sync_node};
 use crate::{
     context::Context,
     engine::{Effects, Next, Pass, Plan},
     lineage::Lineage,
-    meta::{Edit, Meta},
+    meta::Meta,
     note,
     pairing::Hosts,
     workload::Workload,
@@ -49,16 +47,22 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     };
 
     let mut plan = Plan::default();
-    plan.patch("copy host labels to the Machine", &**machine, |it| {
-        sync_machine(it, host, &prefixes)
-    });
     let workload = machine.node_name().map(|name| (name, context.workloads.get(pass, &**cluster)));
     let mut effects = context.effects(pass);
-    if let Some((name, Workload::Ready(connection))) = &workload
-        && let Some(node) = connection.node(pass, name)
-    {
-        plan.patch("copy host labels to the Node", &*node, |it| sync_node(it, host, &prefixes));
+    let mut is_node_behind = workload.is_some();
+    if let Some((name, Workload::Ready(connection))) = &workload {
+        is_node_behind = connection.node(pass, name).is_some_and(|node| {
+            plan.patch("copy host labels to the Node", &*node, |it| {
+                sync_node(it, machine, host, &prefixes)
+            })
+        });
         effects = Effects { workload: Some(&connection.writer), ..effects };
+    }
+    // A list of keys also stands for the Node, until that has a record of its own.
+    if !(is_node_behind && has_only_keys(machine)) {
+        plan.patch("copy host labels to the Machine", &**machine, |it| {
+            sync_machine(it, host, &prefixes)
+        });
     }
     effects.apply(plan).await
 }
@@ -66,17 +70,11 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
 /// The prefixes that the Metal3Cluster lists. One that is invalid stops the whole sync.
 pub fn prefixes(cluster: &Metal3Cluster) -> Result<Vec<&str>, String> {
     const KEY: &str = annotation::LABEL_SYNC_PREFIXES;
-    let is_label = |part: &str| {
-        !part.is_empty()
-            && part.trim_matches('-') == part
-            && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-    };
     let listed = cluster.annotation(KEY).unwrap_or_default().split(',').map(str::trim);
     listed
         .filter(|prefix| !prefix.is_empty())
         .map(|prefix| {
-            let is_valid = prefix.len() <= 253 && prefix.split('.').all(is_label);
-            if is_valid {
+            if is_dns_subdomain(prefix) {
                 Ok(prefix)
             } else {
                 Err(format!("annotation {KEY}: {prefix:?} is not a DNS subdomain"))
@@ -85,43 +83,13 @@ pub fn prefixes(cluster: &Metal3Cluster) -> Result<Vec<&str>, String> {
         .collect()
 }
 
-fn chosen<'a>(object: &'a impl Meta, prefixes: &[&str]) -> BTreeMap<&'a str, &'a str> {
-    let labels = object.labels().iter().map(|(key, value)| (&**key, &**value));
-    labels
-        .filter(|(key, _)| {
-            key.split_once('/').is_some_and(|(prefix, _)| prefixes.contains(&prefix))
-        })
-        .collect()
-}
-
-/// Under the prefixes, the Node's labels are made equal to the host's.
-fn sync_node(node: &mut Node, host: &BareMetalHost, prefixes: &[&str]) {
-    let stale: Vec<_> = chosen(node, prefixes).into_keys().map(str::to_owned).collect();
-    for key in &stale {
-        node.metadata.remove_label(key);
-    }
-    for (key, value) in chosen(host, prefixes) {
-        node.metadata.set_label(key, value);
-    }
-}
-
-/// A Machine's other labels are Cluster API's, which would put them back. So only those that were
-/// copied here are changed or removed.
-fn sync_machine(machine: &mut Machine, host: &BareMetalHost, prefixes: &[&str]) {
-    let copied = machine.annotation(note::SYNCED_LABELS).unwrap_or_default().to_owned();
-    copied.split(',').for_each(|key| machine.metadata.remove_label(key));
-    let mut labels = chosen(host, prefixes);
-    labels.retain(|key, _| machine.label(key).is_none());
-    for (key, value) in &labels {
-        machine.metadata.set_label(key, value);
-    }
-    if labels.is_empty() {
-        machine.metadata.remove_annotation(note::SYNCED_LABELS);
-    } else {
-        machine
-            .metadata
-            .set_annotation(note::SYNCED_LABELS, &labels.into_keys().collect::<Vec<_>>().join(","));
-    }
+pub fn is_dns_subdomain(text: &str) -> bool {
+    let is_label = |part: &str| {
+        !part.is_empty()
+            && part.trim_matches('-') == part
+            && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+    };
+    text.len() <= 253 && text.split('.').all(is_label)
 }
 
 #[cfg(test)]
@@ -129,45 +97,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::fixture::{self, parsed};
-
-    const PREFIXES: &[&str] = &["site.example"];
-
-    fn host(labels: &serde_json::Value) -> BareMetalHost {
-        parsed(fixture::host("h"), &json!({"metadata": {"labels": labels}}))
-    }
-
-    #[test]
-    fn a_node_gets_exactly_the_hosts_labels_under_the_prefixes() {
-        let labels = json!({"site.example/row": "old", "site.example/rack": "old", "sub.site.example/x": "own"});
-        let mut node: Node = parsed(json!({}), &json!({"metadata": {"labels": labels}}));
-        sync_node(
-            &mut node,
-            &host(&json!({"site.example/rack": "r1", "other.example/y": "no"})),
-            PREFIXES,
-        );
-        assert_eq!(
-            json!(node.labels()),
-            json!({"site.example/rack": "r1", "sub.site.example/x": "own"})
-        );
-    }
-
-    #[test]
-    fn a_machine_keeps_the_labels_that_others_gave_it() {
-        let own = json!({"site.example/team": "own"});
-        let mut machine: Machine = parsed(json!({}), &json!({"metadata": {"labels": own}}));
-        sync_machine(
-            &mut machine,
-            &host(&json!({"site.example/rack": "r1", "site.example/team": "host"})),
-            PREFIXES,
-        );
-        assert_eq!(
-            json!(machine.labels()),
-            json!({"site.example/rack": "r1", "site.example/team": "own"})
-        );
-        sync_machine(&mut machine, &host(&json!({})), PREFIXES);
-        assert_eq!((json!(machine.labels()), machine.annotations().len()), (own, 0));
-    }
+    use crate::fixture::parsed;
 
     #[test]
     fn prefixes_are_trimmed_and_one_bad_entry_stops_them_all() {
