@@ -1,10 +1,16 @@
 //! Metal3Clusters: the endpoint, failure domains, and deletion.
 
+mod kamaji;
+
+use self::kamaji::Kamaji;
 use crate::harness::*;
 
 tests! {
     failure_domains_reach_the_cluster_and_old_failures_are_cleared,
     an_endpoint_is_awaited_and_taken_from_either_object,
+    kamaji_comes_up_with_no_endpoint_fixed,
+    kamaji_comes_up_with_the_endpoint_on_the_cluster_alone,
+    a_control_plane_that_cannot_be_read_is_named_and_tried_again,
     a_cluster_waits_for_its_owner_and_obeys_pause,
     an_externally_managed_cluster_is_left_alone,
     deletion_waits_for_the_machines_and_says_so,
@@ -58,6 +64,72 @@ async fn an_endpoint_is_awaited_and_taken_from_either_object(t: &T) {
             endpoint
         );
     }
+}
+
+fn hosted_endpoint() -> Value {
+    json!({"host": "192.0.2.200", "port": 30443})
+}
+
+async fn kamaji_comes_up_with_no_endpoint_fixed(t: &T) {
+    let kamaji = Kamaji::install(t).await;
+    t.apply(metal3_cluster("c").with(no_endpoint())).await;
+    t.apply(Kamaji::cluster()).await;
+    let waiting = "WaitingForControlPlaneEndpoint";
+    t.condition(METAL3_CLUSTER, "c", INFRASTRUCTURE, waiting, "").await;
+    kamaji.create().await;
+    t.stays_quiet().await;
+
+    let _workload = kamaji.run(hosted_endpoint()).await;
+    for kind in [METAL3_CLUSTER, CLUSTER] {
+        assert_eq!(*t.get(kind, "c").await.at(ENDPOINT), hosted_endpoint());
+    }
+    t.add_hosts(1).await;
+    t.add_machine("m", no_template()).await;
+    t.running("m").await;
+
+    // Cluster API keeps the first endpoint, and the Nodes have joined through it.
+    kamaji.publish(json!({"host": "192.0.2.201", "port": 1})).await;
+    t.stays_quiet().await;
+    assert_eq!(*t.get(METAL3_CLUSTER, "c").await.at(ENDPOINT), hosted_endpoint());
+}
+
+async fn kamaji_comes_up_with_the_endpoint_on_the_cluster_alone(t: &T) {
+    let kamaji = Kamaji::install(t).await;
+    kamaji.create().await;
+    t.apply(metal3_cluster("c").with(no_endpoint())).await;
+    t.apply(Kamaji::cluster().with(json!({"spec": {"controlPlaneEndpoint": hosted_endpoint()}})))
+        .await;
+    kamaji.run(hosted_endpoint()).await;
+}
+
+async fn a_control_plane_that_cannot_be_read_is_named_and_tried_again(t: &T) {
+    const GROUP: &str = "hosted.example.com";
+    const HOSTED: Kind = Kind {
+        name: "Hosted",
+        api_version: "hosted.example.com/v1",
+        plural: "hosteds",
+        namespaced: true,
+    };
+    t.apply(metal3_cluster("c").with(no_endpoint())).await;
+    t.apply(cluster("c").with(json!({"spec": {"controlPlaneRef": reference(HOSTED, "cp")}}))).await;
+    let says =
+        async |reason, words| t.condition(METAL3_CLUSTER, "c", INFRASTRUCTURE, reason, words).await;
+    says("WaitingForControlPlaneEndpoint", "Hosted cp").await;
+    kamaji::define(t, HOSTED).await;
+    says("ControlPlaneEndpointFailed", "forbidden").await;
+
+    let spec = json!({"spec": {"controlPlaneEndpoint": {"host": "api.example.com"}}});
+    kamaji::create(t, HOSTED, object(HOSTED, "cp").with(spec)).await;
+    let rule = json!({"apiGroups": [GROUP], "resources": ["*"], "verbs": ["get", "list", "watch"]});
+    t.apply(object(CLUSTER_ROLE, GROUP).with(json!({"rules": [rule]}))).await;
+    let rbac = CLUSTER_ROLE.group();
+    t.apply(object(CLUSTER_ROLE_BINDING, GROUP).with(json!({
+        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": GROUP},
+        "subjects": [{"apiGroup": rbac, "kind": "Group", "name": "system:authenticated"}],
+    })))
+    .await;
+    let provisioned = t.wait_eq(METAL3_CLUSTER, "c", PROVISIONED, true).await;
+    assert_eq!(*provisioned.at(ENDPOINT), json!({"host": "api.example.com", "port": 6443}));
 }
 
 async fn a_cluster_waits_for_its_owner_and_obeys_pause(t: &T) {

@@ -21,6 +21,7 @@ use crate::{
     cache::View,
     condition::{Verdict, some_of},
     context::Context,
+    control_planes::Published,
     engine::{Next, Pass, Plan},
     host, index,
     life::Life,
@@ -35,6 +36,8 @@ struct Observed {
     pool: Option<Arc<IPPool>>,
     /// The claims for the endpoint, each with its address.
     claims: Vec<(Claim, Option<Address>)>,
+    /// What the control plane says, if nothing else gives an endpoint.
+    published: Option<Published>,
     /// During deletion: what is left of the cluster.
     remains: Vec<String>,
 }
@@ -68,12 +71,18 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         Ok(life) => life,
         Err(error) => return Next::Failed(error.to_string()),
     };
-    let (observed, mut plan) = (Observed::from_cache(view, metal3_cluster), Plan::default());
+    let (mut observed, mut plan) = (Observed::from_cache(view, metal3_cluster), Plan::default());
+    if let Some(reference) = endpoint::control_plane_to_ask(&observed) {
+        observed.published = Some(context.control_planes.endpoint(pass, reference).await);
+    }
     let standing = decide(&observed, life, &address::new_lease_key(), &mut plan);
-    context
-        .effects(pass)
-        .conclude(plan, |failure| status::report(&observed, standing, failure, Timestamp::now()))
-        .await
+    let report =
+        |failure: Option<&str>| status::report(&observed, standing, failure, Timestamp::now());
+    let next = context.effects(pass).conclude(plan, report).await;
+    match observed.published {
+        Some(Published::UnknownKind | Published::Unreadable(_)) => next.and(Next::Retry),
+        _ => next,
+    }
 }
 
 /// Sees to the claims that name a Metal3Cluster that does not exist.
@@ -105,7 +114,8 @@ impl Observed {
         let claims = claims.into_iter().map(|claim| (claim.clone(), claim.address(view))).collect();
         let wanted = metal3_cluster.spec.control_plane_endpoint_from_pool.as_ref();
         let pool = wanted.and_then(|pool| view.get(&pool.name));
-        let mut observed = Self { metal3_cluster, cluster, pool, claims, remains: Vec::new() };
+        let mut observed =
+            Self { metal3_cluster, cluster, pool, claims, published: None, remains: Vec::new() };
         if observed.metal3_cluster.is_deleting() {
             observed.remains = observed.remains(view);
         }

@@ -1,20 +1,26 @@
 //! Control planes of any provider, whose kinds are known only from discovery.
 //!
-//! Only node reuse reads them, so nothing is watched until it first does.
+//! Only node reuse and a cluster that lacks an endpoint read them, so a kind is not watched until
+//! it is first read.
 
 use std::{collections::HashSet, pin::pin, sync::Arc};
 
-use ferrule_api::capi::CONTROL_PLANE_GROUP;
+use ferrule_api::{
+    Endpoint,
+    capi::{CONTROL_PLANE_GROUP, ContractRef},
+};
 use futures::StreamExt;
 use kube::{
     core::{ApiResource, GroupVersionKind},
     runtime::{WatchStreamExt, watcher},
 };
 use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
     engine::{ApiError, Bus, Kind, Pass, Raw, Writer},
+    label_sync::is_dns_subdomain,
     meta::Meta,
 };
 
@@ -32,18 +38,37 @@ pub struct ControlPlane {
     pub template: Option<String>,
 }
 
+/// What a Cluster's control plane says of its endpoint.
+#[derive(Debug)]
+pub enum Published {
+    Endpoint(Endpoint),
+    /// It has none, or does not exist. The pass is woken when that may have changed.
+    Nothing,
+    /// There is nothing to watch, as the API server does not serve its kind.
+    UnknownKind,
+    Unreadable(String),
+}
+
 pub struct ControlPlanes {
     writer: Arc<Writer>,
     namespace: Option<String>,
     watched: Mutex<HashSet<Kind>>,
     /// Topics are the keys of control planes that are going, and `()` for "any may have gone".
     departures: Bus,
+    /// Likewise, for changes to those that stay.
+    changes: Bus,
 }
 
 impl ControlPlanes {
     pub fn new(writer: Arc<Writer>, namespace: Option<&str>) -> Self {
         let namespace = namespace.map(str::to_owned);
-        Self { writer, namespace, watched: Mutex::default(), departures: Bus::default() }
+        Self {
+            writer,
+            namespace,
+            watched: Mutex::default(),
+            departures: Bus::default(),
+            changes: Bus::default(),
+        }
     }
 
     /// Reads the control plane of this name, and wakes the pass when it goes.
@@ -51,7 +76,7 @@ impl ControlPlanes {
         let key = pass.key.sibling(name);
         self.departures.subscribe(pass, &key);
         self.departures.subscribe(pass, ());
-        for kind in self.kinds().await? {
+        for kind in self.kinds(CONTROL_PLANE_GROUP).await? {
             let object = self.writer.fetch(&kind, &key).await?;
             if let Some(object) = object.filter(|it| it["metadata"]["deletionTimestamp"].is_null())
             {
@@ -62,12 +87,33 @@ impl ControlPlanes {
         Ok(None)
     }
 
-    /// Each kind of the group, in the most preferred version that serves it.
-    async fn kinds(&self) -> Result<Vec<Kind>, ApiError> {
-        let path = format!("/apis/{CONTROL_PLANE_GROUP}");
-        let group = self.writer.fetch_path(&path).await?.unwrap_or_default();
+    /// Reads the endpoint from the place that Cluster API's contract gives it.
+    pub async fn endpoint(&self, pass: &Pass, reference: &ContractRef) -> Published {
+        let key = pass.key.sibling(&reference.name);
+        self.changes.subscribe(pass, &key);
+        self.changes.subscribe(pass, ());
+        let read = async {
+            let mut kinds = self.kinds(reference.group()).await?.into_iter();
+            let Some(kind) = kinds.find(|kind| kind.0.kind == reference.kind) else {
+                return Ok(Published::UnknownKind);
+            };
+            let object = self.writer.fetch(&kind, &key).await?;
+            self.watch(kind);
+            Ok(object.as_ref().and_then(endpoint).map_or(Published::Nothing, Published::Endpoint))
+        };
+        read.await.unwrap_or_else(|error: ApiError| Published::Unreadable(error.to_string()))
+    }
+
+    /// Each kind of a group, in the most preferred version that serves it.
+    async fn kinds(&self, group: &str) -> Result<Vec<Kind>, ApiError> {
+        // It is a user's text, and becomes part of a path.
+        if !is_dns_subdomain(group) {
+            return Ok(Vec::new());
+        }
+        let path = format!("/apis/{group}");
+        let served = self.writer.fetch_path(&path).await?.unwrap_or_default();
         let mut kinds: Vec<Kind> = Vec::new();
-        for version in items(&group["versions"]).filter_map(|it| it["version"].as_str()) {
+        for version in items(&served["versions"]).filter_map(|it| it["version"].as_str()) {
             let list =
                 self.writer.fetch_path(&format!("{path}/{version}")).await?.unwrap_or_default();
             for resource in items(&list["resources"]) {
@@ -77,7 +123,7 @@ impl ControlPlanes {
                     && !kind.ends_with("Template")
                     && !kinds.iter().any(|known| known.0.plural == plural)
                 {
-                    let gvk = GroupVersionKind::gvk(CONTROL_PLANE_GROUP, version, kind);
+                    let gvk = GroupVersionKind::gvk(group, version, kind);
                     kinds.push(Kind(ApiResource::from_gvk_with_plural(&gvk, plural)));
                 }
             }
@@ -90,16 +136,19 @@ impl ControlPlanes {
         if !self.watched.lock().insert(kind) {
             return;
         }
-        let departures = self.departures.clone();
+        let (departures, changes) = (self.departures.clone(), self.changes.clone());
         tokio::spawn(async move {
             let mut events = pin!(watcher(api, watcher::Config::default()).default_backoff());
             while let Some(event) = events.next().await {
                 match event {
-                    Ok(watcher::Event::Apply(it)) if it.is_deleting() => {
+                    Ok(watcher::Event::Apply(it)) if !it.is_deleting() => changes.publish(it.key()),
+                    Ok(watcher::Event::Apply(it) | watcher::Event::Delete(it)) => {
                         departures.publish(it.key())
                     }
-                    Ok(watcher::Event::Delete(it)) => departures.publish(it.key()),
-                    Ok(watcher::Event::InitDone) => departures.publish(()),
+                    Ok(watcher::Event::InitDone) => {
+                        departures.publish(());
+                        changes.publish(());
+                    }
                     _ => {}
                 }
             }
@@ -109,6 +158,12 @@ impl ControlPlanes {
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+fn endpoint(control_plane: &Value) -> Option<Endpoint> {
+    let endpoint = Endpoint::deserialize(&control_plane["spec"]["controlPlaneEndpoint"]).ok()?;
+    let is_live = control_plane["metadata"]["deletionTimestamp"].is_null();
+    (is_live && endpoint.host.is_some()).then_some(endpoint)
 }
 
 fn template(control_plane: &Value) -> Option<String> {

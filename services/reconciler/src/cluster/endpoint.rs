@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use ferrule_api::{
     Endpoint,
-    capi::{Cluster, IPPoolRef},
+    capi::{Cluster, ContractRef, IPPoolRef},
     names::{self, ENDPOINT_SUFFIX, annotation, finalizer, label},
 };
 
@@ -12,6 +12,7 @@ use super::Observed;
 use crate::{
     address::{Address, Claim},
     condition::Verdict,
+    control_planes::Published,
     engine::{Plan, Write},
     meta::{self, Edit, Meta},
     note,
@@ -19,6 +20,20 @@ use crate::{
 
 pub const WAITING: &str = "WaitingForControlPlaneEndpoint";
 pub const FAILED: &str = "ControlPlaneEndpointFailed";
+
+/// The control plane, if it is the only source left. A hosted one waits for the Metal3Cluster to
+/// have its endpoint, and Cluster API copies that to the Cluster only afterwards.
+pub(super) fn control_plane_to_ask(observed: &Observed) -> Option<&ContractRef> {
+    let (own, theirs) = (&observed.metal3_cluster.spec, &observed.cluster.as_ref()?.spec);
+    let has_host = [&own.control_plane_endpoint, &theirs.control_plane_endpoint]
+        .into_iter()
+        .flatten()
+        .any(|endpoint| endpoint.host.is_some());
+    let is_needed = !has_host
+        && own.control_plane_endpoint_from_pool.is_none()
+        && !observed.metal3_cluster.is_deleting();
+    theirs.control_plane_ref.as_ref().filter(|_| is_needed)
+}
 
 pub(super) fn decide(
     observed: &Observed,
@@ -28,7 +43,10 @@ pub(super) fn decide(
 ) -> Verdict {
     let metal3_cluster = &*observed.metal3_cluster;
     let own = metal3_cluster.spec.control_plane_endpoint.clone().unwrap_or_default();
-    let theirs = cluster.spec.control_plane_endpoint.clone().unwrap_or_default();
+    let theirs = match &observed.published {
+        Some(Published::Endpoint(endpoint)) => endpoint.clone(),
+        _ => cluster.spec.control_plane_endpoint.clone().unwrap_or_default(),
+    };
     let mut host = own.host.clone().or(theirs.host);
     let pool =
         metal3_cluster.spec.control_plane_endpoint_from_pool.as_ref().map(|pool| IPPoolRef {
@@ -47,16 +65,30 @@ pub(super) fn decide(
         }
     }
     if host.is_none() {
-        return Verdict::no(
-            WAITING,
-            "waiting for spec.controlPlaneEndpoint.host, on this object or on its Cluster",
-        );
+        return missing(observed, cluster);
     }
-    // A port that the Cluster has goes with its host.
+    // A port that the Cluster or its control plane has goes with its host.
     let port = if own.host.is_some() { own.port } else { theirs.port.or(own.port) };
     let endpoint = Some(Endpoint { host, port: port.or(Some(Endpoint::DEFAULT_PORT)) });
     plan.patch("set the endpoint", metal3_cluster, |it| it.spec.control_plane_endpoint = endpoint);
     Verdict::yes("Ready")
+}
+
+fn missing(observed: &Observed, cluster: &Cluster) -> Verdict {
+    const WAIT: &str =
+        "waiting for spec.controlPlaneEndpoint.host, on this object or on its Cluster";
+    let Some(ContractRef { kind, name, .. }) = &cluster.spec.control_plane_ref else {
+        return Verdict::no(WAITING, WAIT);
+    };
+    match &observed.published {
+        Some(Published::Unreadable(cause)) => {
+            Verdict::no(FAILED, format!("cannot read the endpoint of {kind} {name}: {cause}"))
+        }
+        Some(Published::UnknownKind) => {
+            Verdict::no(WAITING, format!("{WAIT}, or on {kind} {name}, whose CRD is not installed"))
+        }
+        _ => Verdict::no(WAITING, format!("{WAIT}, or on {kind} {name}")),
+    }
 }
 
 /// Drops what a mistyped pool name left behind. A claim with an address stays to the end.

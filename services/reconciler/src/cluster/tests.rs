@@ -103,6 +103,22 @@ fn a_port_goes_with_the_host_that_is_taken() {
 }
 
 #[test]
+fn the_control_plane_is_asked_only_if_nothing_else_gives_an_endpoint() {
+    let hosted = json!({"spec": {"controlPlaneRef": {"kind": "Hosted", "name": "cp"}}});
+    let from_pool = json!({"spec": {"controlPlaneEndpointFromPool": {"name": "p"}}});
+    for (own, theirs, is_asked) in [
+        (endpoint(None, Some(6443)), json!({}), true),
+        (endpoint(Some("own"), None), json!({}), false),
+        (json!({}), endpoint(Some("theirs"), None), false),
+        (from_pool, json!({}), false),
+        (deleting(), json!({}), false),
+    ] {
+        let observed = observe(&own, vec![cluster(&merged(theirs, &hosted))]);
+        assert_eq!(endpoint::control_plane_to_ask(&observed).is_some(), is_asked, "{own}");
+    }
+}
+
+#[test]
 fn an_address_from_a_pool_is_claimed_once_and_never_traded() {
     let pool = |host| {
         merged(
