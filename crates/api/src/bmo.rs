@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ObjectRef, ObjectReference,
+    ObjectRef, ObjectReference, Time,
     macros::{kind, objects, text_enums},
     names::annotation::{UNHEALTHY, UNHEALTHY_LEGACY},
     v1beta2::{ChecksumType, CleaningMode, CustomDeploy, DiskFormat, DiskType},
@@ -91,6 +91,20 @@ objects! {
         required powered_on: bool,
         /// What inspection found.
         optional hardware: Option<Hardware>,
+        /// What was last done to the host.
+        optional operation_history: OperationHistory,
+    }
+
+    /// The last run of each operation on a host.
+    pub struct OperationHistory {
+        /// The last deprovisioning.
+        optional deprovision: Operation,
+    }
+
+    /// One run of an operation.
+    pub struct Operation {
+        /// When it began, if it ever did.
+        optional start: Option<Time>,
     }
 
     /// Where a host is in its life cycle.

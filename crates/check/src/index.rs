@@ -85,6 +85,17 @@ impl<'a> Index<'a> {
         self.addresses.get(&(claim.api, (key(claim.meta).0, claim.bound_to?)))
     }
 
+    /// Each claim that is bound, with its address.
+    pub fn bindings(&self) -> impl Iterator<Item = (&Claim<'a>, &Address<'a>)> {
+        self.claims.values().filter_map(|claim| {
+            let ip = self.address_of(claim)?;
+            // A deleted claim's status outlasts its release, when the address may be another's.
+            let released = claim.meta.deletion_timestamp.is_some()
+                && self.holder_of(ip).is_none_or(|holder| holder.id != claim.id);
+            (!released).then_some((claim, ip))
+        })
+    }
+
     /// The claim that the address's spec names.
     pub fn holder_of(&self, address: &Address<'a>) -> Option<&Claim<'a>> {
         let claim = self.claims.get(&(address.api, (key(address.meta).0, address.claim)))?;
@@ -137,10 +148,7 @@ fn claims(all: &Snapshot) -> impl Iterator<Item = Claim<'_>> {
 }
 
 fn addresses(all: &Snapshot) -> impl Iterator<Item = Address<'_>> {
-    let canonical = |text: &str| {
-        text.parse().map_or_else(|_| text.to_owned(), |ip: IpAddr| ip.to_canonical().to_string())
-    };
-    let metal3 = all.ip_addresses.iter().map(move |ip| Address {
+    let metal3 = all.ip_addresses.iter().map(|ip| Address {
         api: Api::Metal3,
         id: ObjectId::of(ip),
         meta: &ip.metadata,
@@ -148,7 +156,7 @@ fn addresses(all: &Snapshot) -> impl Iterator<Item = Address<'_>> {
         text: canonical(&ip.spec.address),
         claim: &ip.spec.claim.name,
     });
-    metal3.chain(all.capi_addresses.iter().map(move |ip| Address {
+    metal3.chain(all.capi_addresses.iter().map(|ip| Address {
         api: Api::ClusterApi,
         id: ObjectId::of(ip),
         meta: &ip.metadata,
@@ -156,6 +164,11 @@ fn addresses(all: &Snapshot) -> impl Iterator<Item = Address<'_>> {
         text: canonical(&ip.spec.address),
         claim: &ip.spec.claim_ref.name,
     }))
+}
+
+/// An address in one spelling. Other text stays as it is.
+pub(crate) fn canonical(text: &str) -> String {
+    text.parse().map_or_else(|_| text.to_owned(), |ip: IpAddr| ip.to_canonical().to_string())
 }
 
 fn by_key<K: Resource>(objects: &[K]) -> HashMap<Key<'_>, &K> {
@@ -168,6 +181,10 @@ pub(crate) fn key(meta: &ObjectMeta) -> Key<'_> {
 
 pub(crate) fn annotation_of<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
     meta.annotations.as_ref()?.get(key).map(String::as_str)
+}
+
+pub(crate) fn label_of<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
+    meta.labels.as_ref()?.get(key).map(String::as_str)
 }
 
 /// The owner of kind `K`, in any version. By name, as a move changes UIDs.

@@ -76,11 +76,24 @@ impl<'a> PoolRecords<'a> {
         self.pool.is_some_and(|pool| pool.spec.provider_name() == provider)
     }
 
+    /// The providers that keep records of the pool's leases, as far as its objects tell.
+    pub(crate) fn record_keepers(&self) -> impl Iterator<Item = &'a str> {
+        // The default one is the built-in server, unless it has been replaced.
+        let is_default_replaced = self.addresses.iter().any(|address| {
+            annotation_of(address.meta, annotation::PROVIDER) == Some(DEFAULT_PROVIDER)
+                && annotation_of(address.meta, annotation::PROVIDER_DIGEST).is_some()
+        });
+        self.providers
+            .iter()
+            .copied()
+            .filter(move |&it| it != DEFAULT_PROVIDER || is_default_replaced)
+    }
+
     /// Judges all the leases that `provider` has for the pool, or its failure to list them.
     pub fn check(&self, provider: &str, listed: Result<&[Lease], &str>) -> Vec<Violation> {
         let of_pool = |rule, message| {
             let objects = vec![ObjectId::new::<IPPool>(self.namespace, self.name)];
-            Violation { rule, objects, message }
+            Violation::new(rule, objects, message)
         };
         let leases = match listed {
             Ok(leases) => leases,
@@ -122,11 +135,7 @@ impl<'a> PoolRecords<'a> {
                 Some(_) => return None,
             };
             let message = format!("the provider {provider} {problem} {}", address.text);
-            Some(Violation {
-                rule: Rule::AddressWithoutLease,
-                objects: vec![address.id.clone()],
-                message,
-            })
+            Some(Violation::new(Rule::AddressWithoutLease, [address.id.clone()], message))
         };
         self.addresses.iter().filter_map(violation).collect()
     }

@@ -5,6 +5,7 @@
 //!
 //! The rules share no logic with the reconciler, so that a mistake there shows here.
 
+pub mod capm3;
 mod index;
 mod installation;
 mod leases;

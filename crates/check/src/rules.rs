@@ -1,6 +1,7 @@
 //! The rules, grouped by what they look at.
 
 mod addresses;
+mod clashes;
 mod data;
 mod finalizers;
 mod hosts;
@@ -19,6 +20,7 @@ pub(crate) fn run(index: &Index) -> Vec<Violation> {
     }
     hosts::check(index, &mut report);
     addresses::check(index, &mut report);
+    clashes::check(index, &mut report);
     running::check(index, &mut report);
     data::check(index, &mut report);
     finalizers::check(index, &mut report);
@@ -36,7 +38,7 @@ struct Report(Vec<Violation>);
 
 impl Report {
     fn add(&mut self, rule: Rule, objects: impl Into<Vec<ObjectId>>, message: impl Into<String>) {
-        self.0.push(Violation { rule, objects: objects.into(), message: message.into() });
+        self.0.push(Violation::new(rule, objects, message));
     }
 }
 

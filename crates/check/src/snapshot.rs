@@ -87,8 +87,7 @@ impl Snapshot {
     /// may be absent from the cluster. A kind that is served only as v1beta1, as by CAPM3 up to
     /// v1.12, is read in that version.
     pub async fn read(client: Client, namespace: Option<&str>) -> Result<Self, ReadError> {
-        let mut reader =
-            Reader { client, namespace, revision: None, unreadable: vec![], not_served: vec![] };
+        let mut reader = Reader::new(client, namespace);
         Ok(Self {
             machines: reader.required().await?,
             hosts: reader.required().await?,
@@ -108,7 +107,7 @@ impl Snapshot {
     }
 }
 
-struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     client: Client,
     namespace: Option<&'a str>,
     /// That of the first list. All custom resources share one etcd, and so one revision counter.
@@ -117,7 +116,11 @@ struct Reader<'a> {
     not_served: Vec<String>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(client: Client, namespace: Option<&'a str>) -> Self {
+        Self { client, namespace, revision: None, unreadable: vec![], not_served: vec![] }
+    }
+
     async fn optional<K>(&mut self) -> Result<Vec<K>, ReadError>
     where
         K: Resource<DynamicType = ()> + DeserializeOwned,
@@ -135,7 +138,15 @@ impl Reader<'_> {
     where
         K: Resource<DynamicType = ()> + DeserializeOwned,
     {
-        let resource = ApiResource::erase::<K>(&());
+        let items = self.untyped(ApiResource::erase::<K>(&())).await?;
+        Ok(items.into_iter().filter_map(|item| self.parse(item)).collect())
+    }
+
+    /// The objects in this version, or else in v1beta1.
+    pub async fn untyped(
+        &mut self,
+        resource: ApiResource,
+    ) -> Result<Vec<DynamicObject>, ReadError> {
         match self.list(&resource).await {
             Err(current @ ReadError::NotServed(_)) if resource.version == "v1beta2" => {
                 let api_version = format!("{}/v1beta1", resource.group);
@@ -149,10 +160,7 @@ impl Reader<'_> {
         }
     }
 
-    async fn list<K>(&mut self, resource: &ApiResource) -> Result<Vec<K>, ReadError>
-    where
-        K: Resource<DynamicType = ()> + DeserializeOwned,
-    {
+    async fn list(&mut self, resource: &ApiResource) -> Result<Vec<DynamicObject>, ReadError> {
         // Untyped, so that one object that does not parse cannot fail its whole page.
         let api: Api<DynamicObject> = match self.namespace {
             Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, resource),
@@ -166,7 +174,10 @@ impl Reader<'_> {
         loop {
             let page = api.list(&params).await.map_err(|error| list_error(resource, error))?;
             self.revision = self.revision.take().or(page.metadata.resource_version);
-            objects.extend(page.items.into_iter().filter_map(|item| self.parse(item)));
+            objects.extend(page.items.into_iter().map(|mut item| {
+                item.metadata.managed_fields = None;
+                item
+            }));
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
                 return Ok(objects);
@@ -174,11 +185,10 @@ impl Reader<'_> {
         }
     }
 
-    fn parse<K>(&mut self, mut item: DynamicObject) -> Option<K>
+    fn parse<K>(&mut self, item: DynamicObject) -> Option<K>
     where
         K: Resource<DynamicType = ()> + DeserializeOwned,
     {
-        item.metadata.managed_fields = None;
         current::<K>(json!(item))
             .and_then(|json| serde_json::from_value(json).map_err(|error| error.to_string()))
             .map_err(|problem| {

@@ -2,17 +2,25 @@
 
 use std::fmt;
 
-use kube::Resource;
+use kube::{Resource, ResourceExt, api::DynamicObject};
 use serde::{Serialize, ser::SerializeStruct};
 
 /// One way in which the objects can be wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[non_exhaustive]
 pub enum Rule {
+    /// CAPM3 would drop a field, or not honour an annotation or a provider.
+    LostWithCapm3,
     /// A host has an image for a machine that does not name it.
     ImageWithoutPair,
     /// Two claims are bound to one address of a pool.
     AddressHeldTwice,
+    /// Claims of two pools on one network are bound to one address.
+    AddressInTwoPools,
+    /// A claim that did not ask for it holds a gateway's, DNS server's or endpoint's address.
+    ReservedAddressHeld,
+    /// Another host has been given an address with which a released host still runs.
+    AddressStillInUse,
     /// A host still runs, but an address or the data that it was given is no longer held.
     ReleasedWhileRunning,
     /// An object has had side effects, and lacks the finalizer that would undo them.
@@ -49,6 +57,8 @@ pub enum Rule {
     UpstreamWebhook,
     /// `clusterctl move` would not take a pool.
     PoolLeftBehind,
+    /// A free host may have booted its old system, whose addresses nothing holds.
+    HostMayStillRun,
 }
 
 /// How much a breach matters.
@@ -56,7 +66,7 @@ pub enum Rule {
 pub enum Severity {
     /// Something is broken or leaked.
     Error,
-    /// Nothing is broken, but a takeover or a move has to allow for it.
+    /// Nothing is known to be broken, but it needs a look, or a takeover or a move has to allow for it.
     Warning,
 }
 
@@ -76,6 +86,7 @@ impl Rule {
             Self::HostOwnedByMachine
             | Self::UpstreamRunning
             | Self::UpstreamWebhook
+            | Self::HostMayStillRun
             | Self::PoolLeftBehind => Severity::Warning,
             _ => Severity::Error,
         }
@@ -85,7 +96,12 @@ impl Rule {
     pub fn holds(self) -> Holds {
         match self {
             Self::ImageWithoutPair
+            | Self::LostWithCapm3
             | Self::AddressHeldTwice
+            | Self::AddressInTwoPools
+            | Self::ReservedAddressHeld
+            | Self::AddressStillInUse
+            | Self::HostMayStillRun
             | Self::ReleasedWhileRunning
             | Self::MissingFinalizer
             | Self::CrossNamespaceReference
@@ -135,6 +151,16 @@ impl ObjectId {
         let (namespace, name) = crate::index::key(object.meta());
         Self::new::<K>(namespace, name)
     }
+
+    pub(crate) fn of_dynamic(object: &DynamicObject) -> Self {
+        let types = object.types.clone().unwrap_or_default();
+        Self {
+            group: types.api_version.split_once('/').map_or("", |(group, _)| group).to_owned(),
+            kind: types.kind,
+            namespace: object.namespace().unwrap_or_default(),
+            name: object.name_any(),
+        }
+    }
 }
 
 impl fmt::Display for ObjectId {
@@ -150,31 +176,50 @@ impl fmt::Display for ObjectId {
     }
 }
 
-/// One breach of a rule. As JSON it has the keys `rule`, `severity`, `holds`, `objects` and `message`.
+/// One breach of a rule. As JSON it has the keys `rule`, `severity`, `holds`, `objects`
+/// and `message`, and `field` if there is one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Violation {
     /// The rule.
     pub rule: Rule,
     /// The objects that are involved.
     pub objects: Vec<ObjectId>,
+    /// The field that is concerned, where the rule is about one.
+    pub field: Option<String>,
     /// What is wrong with them.
     pub message: String,
+}
+
+impl Violation {
+    pub(crate) fn new(
+        rule: Rule,
+        objects: impl Into<Vec<ObjectId>>,
+        message: impl Into<String>,
+    ) -> Self {
+        Self { rule, objects: objects.into(), field: None, message: message.into() }
+    }
 }
 
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let objects: Vec<_> = self.objects.iter().map(ToString::to_string).collect();
-        write!(f, "{:?}: {}: {}", self.rule, objects.join(", "), self.message)
+        write!(f, "{:?}: {}: ", self.rule, objects.join(", "))?;
+        self.field.iter().try_for_each(|field| write!(f, "{field}: "))?;
+        f.write_str(&self.message)
     }
 }
 
 impl Serialize for Violation {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Violation", 5)?;
+        let mut fields =
+            serializer.serialize_struct("Violation", 5 + usize::from(self.field.is_some()))?;
         fields.serialize_field("rule", &self.rule)?;
         fields.serialize_field("severity", &self.rule.severity())?;
         fields.serialize_field("holds", &self.rule.holds())?;
         fields.serialize_field("objects", &self.objects)?;
+        if let Some(field) = &self.field {
+            fields.serialize_field("field", field)?;
+        }
         fields.serialize_field("message", &self.message)?;
         fields.end()
     }

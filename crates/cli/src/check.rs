@@ -5,7 +5,7 @@ mod leases;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use ferrule_check::{Holds, Installation, Severity, Snapshot, Violation};
+use ferrule_check::{Holds, Installation, Rule, Severity, Snapshot, Violation, capm3};
 
 use crate::{Failure, cluster};
 
@@ -20,6 +20,9 @@ pub struct Args {
     /// The form of the report
     #[arg(short, long, value_enum, default_value_t = Format::Text, value_name = "FORMAT")]
     output: Format,
+    /// Also list what going back to CAPM3 would lose, and fail if there is anything
+    #[arg(long)]
+    capm3: bool,
     #[command(flatten)]
     providers: leases::Args,
 }
@@ -35,7 +38,12 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     let client = cluster::connect(args.kubeconfig).await?;
     let snapshot = Snapshot::read(client.clone(), args.namespace.as_deref()).await?;
     let installation = Installation::read(&client).await;
-    let mut violations = ferrule_check::check(&snapshot);
+    let mut violations = Vec::new();
+    if args.capm3 {
+        let objects = capm3::read(client, args.namespace.as_deref()).await?;
+        violations = capm3::check(&snapshot, &objects);
+    }
+    violations.extend(ferrule_check::check(&snapshot));
     violations.extend(ferrule_check::check_installation(&snapshot, &installation));
     let (unmatched, unasked) = leases::check(&snapshot, &registry).await;
     violations.extend(unmatched);
@@ -46,7 +54,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         eprintln!("not checked, as it cannot be read: {what}");
     }
     let report = match args.output {
-        Format::Text => describe(&snapshot, &violations),
+        Format::Text => describe(&snapshot, &violations, args.capm3),
         Format::Json => serde_json::to_string_pretty(&violations)?,
     };
     writeln!(io::stdout(), "{report}")?;
@@ -62,7 +70,7 @@ fn is_error(violation: &Violation) -> bool {
 }
 
 /// Says what was read as well, since a mistyped namespace has no violations either.
-fn describe(snapshot: &Snapshot, violations: &[Violation]) -> String {
+fn describe(snapshot: &Snapshot, violations: &[Violation], for_capm3: bool) -> String {
     let addresses = snapshot.ip_addresses.len() + snapshot.capi_addresses.len();
     let (machines, hosts) = (snapshot.machines.len(), snapshot.hosts.len());
     let mut lines =
@@ -77,6 +85,11 @@ fn describe(snapshot: &Snapshot, violations: &[Violation]) -> String {
     }));
     if !violations.iter().any(is_error) {
         lines.push("Every invariant holds.".into());
+    }
+    // An object that cannot be read may have anything to lose.
+    let may_lose = |it: &Violation| matches!(it.rule, Rule::LostWithCapm3 | Rule::Unreadable);
+    if for_capm3 && !violations.iter().any(may_lose) {
+        lines.push("CAPM3 would lose nothing.".into());
     }
     lines.join("\n")
 }

@@ -7,13 +7,8 @@ use crate::{
 };
 
 pub(super) fn check(index: &Index, report: &mut Report) {
-    let bound = index.claims.values().filter_map(|claim| {
-        let ip = index.address_of(claim)?;
-        // A deleted claim's status outlasts its release, when the address may be another's.
-        let released = claim.meta.deletion_timestamp.is_some()
-            && index.holder_of(ip).is_none_or(|holder| holder.id != claim.id);
-        (!released).then(|| ((key(ip.meta).0, ip.pool, &ip.text), claim.id.clone()))
-    });
+    let bound =
+        index.bindings().map(|(claim, ip)| ((key(ip.meta).0, ip.pool, &ip.text), claim.id.clone()));
     for ((_, pool, address), claims) in shared(bound) {
         let message = format!("each is bound to {address} of pool {}", pool.name);
         report.add(Rule::AddressHeldTwice, claims, message);

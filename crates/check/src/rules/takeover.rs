@@ -33,7 +33,11 @@ fn controllers(installation: &Installation, report: &mut Report) {
     for object in
         running.chain(held().filter(|lease| UPSTREAM_LEASES.contains(&&*lease.name_any())))
     {
-        report.add(rule, [id(object)], format!("an upstream controller is running, {consequence}"));
+        report.add(
+            rule,
+            [ObjectId::of_dynamic(object)],
+            format!("an upstream controller is running, {consequence}"),
+        );
     }
 }
 
@@ -67,7 +71,7 @@ fn webhooks(installation: &Installation, report: &mut Report) {
         installation.webhooks.iter().filter(|it| is_named(it.name_any()) && is_upstream(it))
     {
         let message = "once the upstream controller is stopped, this refuses every write of its kinds; delete it then";
-        report.add(Rule::UpstreamWebhook, [id(object)], message);
+        report.add(Rule::UpstreamWebhook, [ObjectId::of_dynamic(object)], message);
     }
 }
 
@@ -87,16 +91,6 @@ fn pools(snapshot: &Snapshot, installation: &Installation, report: &mut Report) 
             );
             report.add(Rule::PoolLeftBehind, [ObjectId::of(pool)], message);
         }
-    }
-}
-
-fn id(object: &DynamicObject) -> ObjectId {
-    let types = object.types.clone().unwrap_or_default();
-    ObjectId {
-        group: types.api_version.split_once('/').map_or("", |(group, _)| group).to_owned(),
-        kind: types.kind,
-        namespace: object.namespace().unwrap_or_default(),
-        name: object.name_any(),
     }
 }
 

@@ -2,6 +2,8 @@
 
 #![cfg(test)]
 
+mod capm3;
+mod clashes;
 mod fleet;
 mod leases;
 
