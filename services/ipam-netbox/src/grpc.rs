@@ -34,8 +34,9 @@ impl Ipam for Service {
         let request = call.get_ref();
         let (pool, marks) = pool(request.pool.as_ref())?;
         // The built-in server is the judge of the request's form and of the pool's own text.
+        // What only it finds unusable may not be so once NetBox has given the prefix length.
         let judged = ferrule_ipam::allocate(request)?;
-        if judged.invalid_pool.is_some() {
+        if judged.invalid_pool.is_some() && !ferrule_ipam::faults(pool).is_empty() {
             return Ok(Response::new(judged));
         }
         let (outcomes, invalid_pool) = match self.0.allocate(pool, &marks, request).await {
@@ -85,7 +86,7 @@ impl Ipam for Service {
         let request = call.get_ref();
         let (pool, _) = pool(request.pool.as_ref())?;
         let judged = ferrule_ipam::usage(request)?;
-        if judged.invalid_pool.is_some() {
+        if judged.invalid_pool.is_some() && !ferrule_ipam::faults(pool).is_empty() {
             return Ok(Response::new(judged));
         }
         Ok(Response::new(match self.0.usage(pool, request).await {

@@ -83,12 +83,18 @@ impl From<IpAddr> for Address {
     }
 }
 
+impl From<Address> for IpAddr {
+    fn from(address: Address) -> Self {
+        match (address.family, u32::try_from(address.bits)) {
+            (Family::V4, Ok(bits)) => Ipv4Addr::from_bits(bits).into(),
+            _ => Ipv6Addr::from_bits(address.bits).into(),
+        }
+    }
+}
+
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.family, u32::try_from(self.bits)) {
-            (Family::V4, Ok(bits)) => Ipv4Addr::from_bits(bits).fmt(f),
-            _ => Ipv6Addr::from_bits(self.bits).fmt(f),
-        }
+        IpAddr::from(*self).fmt(f)
     }
 }
 
@@ -150,6 +156,11 @@ impl Span {
 
     pub fn contains(self, address: Address) -> bool {
         self.first <= address && address <= self.last
+    }
+
+    /// The addresses that are in both.
+    pub fn shared(self, other: Self) -> Option<Self> {
+        Self::new(self.first.max(other.first), self.last.min(other.last))
     }
 
     /// How many addresses. Exact for every span but the whole of IPv6, which is one more.

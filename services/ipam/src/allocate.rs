@@ -15,6 +15,7 @@ use crate::{
     range::Range,
     request,
     set::AddressSet,
+    unusable::parse_usable,
 };
 
 /// Gives each claim an address, or says why it gets none. No address is leased twice, and none
@@ -25,7 +26,7 @@ pub fn allocate(request: &AllocateRequest) -> Result<AllocateResponse, InvalidAr
     let in_use = request::in_use(&request.in_use)?;
     request::lease_keys("requests", claims.iter().map(|claim| &claim.lease_key))?;
 
-    let (outcomes, invalid_pool) = match Pool::parse(pool) {
+    let (outcomes, invalid_pool) = match parse_usable(pool) {
         Ok(pool) => (serve(&pool, in_use, claims), None),
         Err(invalid) => {
             let message = format!("Invalid IP pool: {}: {}", invalid.field, invalid.message);

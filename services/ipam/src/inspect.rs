@@ -10,7 +10,7 @@ use crate::{
     set::AddressSet,
 };
 
-/// What makes a pool invalid. Unlike a call, it goes on after the first fault: each range,
+/// What cannot be read in a pool. Unlike a call, it goes on after the first fault: each range,
 /// exclusion and preallocation is judged by itself.
 pub fn faults(pool: &proto::Pool) -> Vec<InvalidPool> {
     let blank = proto::Pool::default;
@@ -68,6 +68,11 @@ impl Extent {
     /// Whether it covers `address`.
     pub fn contains(&self, address: IpAddr) -> bool {
         self.0.contains(Address::from(address.to_canonical()))
+    }
+
+    /// The first and last address of each run that it covers, lowest first.
+    pub fn runs(&self) -> impl Iterator<Item = (IpAddr, IpAddr)> {
+        self.0.spans().map(|span| (span.first().into(), span.last().into()))
     }
 
     /// How many addresses it covers, up to `u128::MAX`.

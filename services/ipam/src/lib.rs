@@ -15,11 +15,13 @@ mod pool;
 mod range;
 mod request;
 mod set;
+mod unusable;
 mod usage;
 
 pub use allocate::allocate;
 use ferrule_service::{Error, LogArgs, ServerArgs};
 pub use inspect::{Extent, faults};
+pub use unusable::{Unusable, unusable};
 pub use usage::usage;
 
 /// Decides which address each claim gets, for Ferrule's reconciler.

@@ -19,7 +19,8 @@ pub struct Pool<'a> {
     /// Never leased, even by name.
     pub excluded: AddressSet,
     pub preallocations: BTreeMap<&'a str, Address>,
-    gateways: Vec<Address>,
+    /// Gateways and DNS servers, which are leased only by name.
+    servers: Vec<Address>,
 }
 
 impl<'a> Pool<'a> {
@@ -28,20 +29,21 @@ impl<'a> Pool<'a> {
             Ok(strategy) => strategy == Strategy::Random,
             Err(_) => return Err(invalid("strategy", "is not known to this server")),
         };
-        let mut gateways =
-            Vec::from_iter(check_settings(pool.prefix, &pool.gateway, &pool.dns_servers)?);
+        let mut servers = check_settings(pool.prefix, &pool.gateway, &pool.dns_servers)?;
 
         let mut bounded = Vec::new();
         for (index, text) in pool.ranges.iter().enumerate() {
-            let gateway = check_settings(text.prefix, &text.gateway, &text.dns_servers);
-            gateways.extend(gateway.map_err(in_range(index))?);
+            let own = check_settings(text.prefix, &text.gateway, &text.dns_servers);
+            servers.extend(own.map_err(in_range(index))?);
             let bounds = Bounds::parse(text, random).map_err(in_range(index))?;
             bounded.extend(bounds.map(|bounds| (index, text, bounds)));
         }
         let has = |family| bounded.iter().any(|(.., bounds)| bounds.family() == family);
         let mixed = has(Family::V4) && has(Family::V6);
         let ranges = bounded.iter().map(|(index, text, bounds)| {
-            Ok(Range {
+            let range = Range {
+                index: *index,
+                text,
                 span: bounds.span,
                 prefix: prefix(pool, *index, text, bounds, mixed)?,
                 gateway: gateway(pool, text, bounds.family(), mixed),
@@ -49,7 +51,8 @@ impl<'a> Pool<'a> {
                     [] => &pool.dns_servers,
                     own => own,
                 },
-            })
+            };
+            Ok(range.bounded())
         });
         let ranges = ranges.collect::<Result<_, _>>()?;
 
@@ -63,7 +66,7 @@ impl<'a> Pool<'a> {
             let blame = |e| invalid(format!("preallocations[{}]", quote(claim)), e);
             preallocations.insert(claim.as_str(), Address::parse(text).map_err(blame)?);
         }
-        Ok(Self { ranges, random, excluded, preallocations, gateways })
+        Ok(Self { ranges, random, excluded, preallocations, servers })
     }
 
     /// What a claim for any address cannot get, apart from network and broadcast addresses, of
@@ -71,7 +74,7 @@ impl<'a> Pool<'a> {
     pub fn unavailable(&self, in_use: AddressSet) -> AddressSet {
         let mut set = in_use;
         set.extend(self.excluded.spans());
-        set.extend(self.preallocations.values().chain(&self.gateways).copied());
+        set.extend(self.preallocations.values().chain(&self.servers).copied());
         set
     }
 }
@@ -169,19 +172,22 @@ fn gateway<'a>(
     if range.gateway.is_empty() && !foreign { &pool.gateway } else { &range.gateway }
 }
 
-/// Checks the settings that a pool and a range both have, and gives the gateway.
+/// Checks the settings that a pool and a range both have, and gives the servers among them.
 fn check_settings(
     prefix: i32,
     gateway: &str,
     dns_servers: &[String],
-) -> Result<Option<Address>, InvalidPool> {
+) -> Result<Vec<Address>, InvalidPool> {
     if !(0..=128).contains(&prefix) {
         return Err(invalid("prefix", format!("{prefix} is not between 0 and 128")));
     }
-    for (index, server) in dns_servers.iter().enumerate() {
-        Address::parse(server).map_err(|e| invalid(format!("dns_servers[{index}]"), e))?;
+    let mut servers = Vec::new();
+    for (index, text) in dns_servers.iter().enumerate() {
+        servers
+            .push(Address::parse(text).map_err(|e| invalid(format!("dns_servers[{index}]"), e))?);
     }
-    optional("gateway", gateway, Address::parse)
+    servers.extend(optional("gateway", gateway, Address::parse)?);
+    Ok(servers)
 }
 
 fn optional<T>(
@@ -192,11 +198,11 @@ fn optional<T>(
     (!text.is_empty()).then(|| parse(text).map_err(|e| invalid(field, e))).transpose()
 }
 
-fn invalid(field: impl Into<String>, message: impl Into<String>) -> InvalidPool {
+pub fn invalid(field: impl Into<String>, message: impl Into<String>) -> InvalidPool {
     InvalidPool { field: field.into(), message: message.into() }
 }
 
 /// Turns a path within a range into one within the pool.
-fn in_range(index: usize) -> impl Fn(InvalidPool) -> InvalidPool {
+pub fn in_range(index: usize) -> impl Fn(InvalidPool) -> InvalidPool {
     move |fault| invalid(format!("ranges[{index}].{}", fault.field), fault.message)
 }

@@ -1,12 +1,17 @@
 //! One range of a pool, and which of its addresses suit a host.
 
-use ferrule_proto::ipam::v1::Lease;
+use std::net::IpAddr;
 
-use crate::address::{Address, Family, Span};
+use ferrule_proto::ipam::v1::{Lease, PoolRange};
+
+use crate::address::{Address, Cidr, Family, Span};
 
 /// A range's addresses, with the settings that their leases get.
 #[derive(Debug)]
 pub struct Range<'a> {
+    /// Its place among the ranges that the user wrote.
+    pub index: usize,
+    pub text: &'a PoolRange,
     pub span: Span,
     /// At most the family's width.
     pub prefix: u8,
@@ -23,6 +28,25 @@ impl Range<'_> {
             gateway: self.gateway.to_owned(),
             dns_servers: self.dns_servers.to_vec(),
         }
+    }
+
+    /// The addresses that have the gateway on their subnet. `None` if the subnet has no say: the
+    /// gateway is link-local or of the other family, or each address is a network to itself.
+    pub fn gateway_network(&self) -> Option<Span> {
+        let (gateway, family) = (Address::parse(self.gateway).ok()?, self.span.first().family());
+        let is_link_local = match gateway.into() {
+            IpAddr::V4(ip) => ip.is_link_local(),
+            IpAddr::V6(ip) => ip.is_unicast_link_local(),
+        };
+        (gateway.family() == family && self.prefix < family.width() && !is_link_local)
+            .then(|| Cidr { written: gateway, prefix: self.prefix }.span())
+    }
+
+    /// Ends a range that has only a start where its gateway's subnet does.
+    pub fn bounded(self) -> Self {
+        let is_open = self.text.end.is_empty() && self.text.subnet.is_empty();
+        let network = self.gateway_network().filter(|it| is_open && it.contains(self.span.first()));
+        Self { span: network.and_then(|it| it.shared(self.span)).unwrap_or(self.span), ..self }
     }
 
     pub fn is_host_address(&self, address: Address) -> bool {

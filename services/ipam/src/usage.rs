@@ -3,14 +3,14 @@
 use ferrule_proto::ipam::v1::{UsageRequest, UsageResponse};
 use ferrule_service::InvalidArgument;
 
-use crate::{address::Span, pool::Pool, request, set::AddressSet};
+use crate::{address::Span, request, set::AddressSet, unusable::parse_usable};
 
 /// Counts what is used, and what is free: exactly as many as [`allocate`](crate::allocate) would
 /// still lease to claims for any address.
 pub fn usage(request: &UsageRequest) -> Result<UsageResponse, InvalidArgument> {
     let pool = request::pool(request.pool.as_ref())?;
     let mut taken = request::in_use(&request.in_use)?;
-    let pool = match Pool::parse(pool) {
+    let pool = match parse_usable(pool) {
         Ok(pool) => pool,
         Err(invalid) => {
             return Ok(UsageResponse { invalid_pool: Some(invalid), ..UsageResponse::default() });

@@ -63,9 +63,10 @@ impl<'a> Model<'a> {
     fn is_special(&self, address: IpAddr) -> bool {
         let net = IpNet::new(address, self.prefix(address)).unwrap();
         let is_edge = address == net.network() || (address.is_ipv4() && address == net.broadcast());
-        let mut gateways = self.pool.ranges.iter().map(|r| &r.gateway).chain([&self.pool.gateway]);
+        let gateways = self.pool.ranges.iter().map(|r| &r.gateway).chain([&self.pool.gateway]);
+        let mut servers = gateways.chain(&self.pool.dns_servers);
         (is_edge && net.max_prefix_len() - net.prefix_len() > 1)
-            || gateways.any(|gateway| ip(gateway) == Some(address))
+            || servers.any(|server| ip(server) == Some(address))
     }
 
     fn in_ranges(&self) -> impl Iterator<Item = IpAddr> {

@@ -31,8 +31,7 @@ struct Window(IpAddr);
 
 impl Window {
     fn any() -> impl Strategy<Value = Self> {
-        let top_v6 = "ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffe0";
-        let firsts = vec!["0.0.0.0", "192.0.2.224", "255.255.255.224", "::", "2001:db8::", top_v6];
+        let firsts = vec!["0.0.0.0", "192.0.2.224", "255.255.255.224", "::", "2001:db8::"];
         select(firsts).prop_map(|first| Self(first.parse().unwrap()))
     }
 
@@ -44,7 +43,7 @@ impl Window {
     }
 
     fn is_top(self) -> bool {
-        self.0.to_string().starts_with(if self.0.is_ipv4() { "255" } else { "ffff" })
+        self.0.to_string().starts_with("255")
     }
 
     /// An address, not in canonical form if it is IPv6.
@@ -132,7 +131,7 @@ fn cases() -> impl Strategy<Value = Case> {
             let claims = wishes.into_iter().enumerate();
             Case {
                 universe: universe.into_iter().collect(),
-                pool: Pool {
+                pool: usable(Pool {
                     name,
                     ranges,
                     prefix,
@@ -141,7 +140,7 @@ fn cases() -> impl Strategy<Value = Case> {
                     excluded,
                     preallocations,
                     ..Pool::default()
-                },
+                }),
                 in_use,
                 claims: claims
                     .map(|(i, ip)| claim(&format!("c{i}={}", ip.unwrap_or_default())))
@@ -149,6 +148,24 @@ fn cases() -> impl Strategy<Value = Case> {
             }
         })
     })
+}
+
+/// Gives a prefix length to the ranges that have none, and makes DNS servers of gateways that do
+/// not suit their ranges. Those of open ranges go too, as they would end them.
+fn usable(mut pool: Pool) -> Pool {
+    for range in pool.ranges.iter_mut().filter(|it| it.subnet.is_empty() && it.prefix == 0) {
+        range.prefix = if pool.prefix == 0 { 20 } else { 0 };
+    }
+    let is_open = |range: &PoolRange| range.end.is_empty() && range.subnet.is_empty();
+    if pool.ranges.iter().any(is_open) || !ferrule_ipam::unusable(&pool).is_empty() {
+        let gateways = pool.ranges.iter_mut().map(|it| &mut it.gateway).chain([&mut pool.gateway]);
+        pool.dns_servers = gateways.map(std::mem::take).filter(|it| !it.is_empty()).collect();
+    }
+    // One has nothing but the loopback address.
+    if !ferrule_ipam::unusable(&pool).is_empty() {
+        pool.ranges.clear();
+    }
+    pool
 }
 
 impl Case {

@@ -18,14 +18,14 @@ fn assert_leases(cases: &[(&str, &str)]) {
 fn every_form_of_range_has_the_right_addresses() {
     assert_leases(&[
         ("", ""),
-        ("| start=10.0.0.5 end=10.0.0.7", "10.0.0.5 10.0.0.6 10.0.0.7"),
-        ("| start=10.0.0.5 end=10.0.0.5", "10.0.0.5"),
+        ("prefix=8 | start=10.0.0.5 end=10.0.0.7", "10.0.0.5 10.0.0.6 10.0.0.7"),
+        ("prefix=8 | start=10.0.0.5 end=10.0.0.5", "10.0.0.5"),
         ("| start=10.0.0.5 end=10.0.0.99 subnet=10.0.0.0/29", "10.0.0.5 10.0.0.6"),
         ("| start=10.0.0.1 end=10.0.0.10 subnet=10.0.0.8/29", "10.0.0.9 10.0.0.10"),
         ("| start=10.0.0.5 subnet=10.0.0.0/29", "10.0.0.5 10.0.0.6"),
         ("| start=10.0.0.5 subnet=10.0.0.8/29", ""),
         ("| start=10.0.0.50 subnet=10.0.0.8/29", ""),
-        ("| start=255.255.255.253", "255.255.255.253 255.255.255.254"),
+        ("prefix=8 | start=255.255.255.253", "255.255.255.253 255.255.255.254"),
         ("| subnet=10.0.0.0/30", "10.0.0.1 10.0.0.2"),
         ("| subnet=10.0.0.4/29", "10.0.0.5 10.0.0.6"),
         ("| subnet=10.0.0.0/24 end=10.0.0.2", "10.0.0.1 10.0.0.2"),
@@ -33,13 +33,17 @@ fn every_form_of_range_has_the_right_addresses() {
         ("| subnet=255.255.255.255/8", ""),
         ("| end=10.0.0.9", ""),
         ("| subnet=2001:DB8:0::/126", "2001:db8::1 2001:db8::2 2001:db8::3"),
-        ("| start=2001:db8::ffff end=2001:db8::1:0", "2001:db8::ffff 2001:db8::1:0"),
+        ("prefix=8 | start=2001:db8::ffff end=2001:db8::1:0", "2001:db8::ffff 2001:db8::1:0"),
     ]);
 }
 
 #[test]
-fn gateway_network_and_broadcast_addresses_are_skipped() {
+fn servers_and_network_and_broadcast_addresses_are_skipped() {
     assert_leases(&[
+        (
+            "dns=10.0.0.1 | subnet=10.0.0.0/29 dns=10.0.0.3 dns=10.0.0.4",
+            "10.0.0.2 10.0.0.5 10.0.0.6",
+        ),
         ("gateway=10.0.0.1 | start=10.0.0.0 subnet=10.0.0.0/30", "10.0.0.2"),
         ("prefix=24 | start=10.0.0.254 end=10.0.1.1", "10.0.0.254 10.0.1.1"),
         ("prefix=23 | start=10.0.0.255 end=10.0.1.0", "10.0.0.255 10.0.1.0"),
@@ -52,10 +56,58 @@ fn gateway_network_and_broadcast_addresses_are_skipped() {
         ),
         ("| start=2001:db8:: subnet=2001:db8::/127", "2001:db8:: 2001:db8::1"),
         (
-            "| start=10.0.0.1 end=10.0.0.2 | start=10.0.0.9 end=10.0.0.9 gateway=10.0.0.1",
+            "prefix=8 | start=10.0.0.1 end=10.0.0.2 | start=10.0.0.9 end=10.0.0.9 gateway=10.0.0.1",
             "10.0.0.2 10.0.0.9",
         ),
     ]);
+}
+
+#[test]
+fn what_a_host_can_use_is_not_refused() {
+    assert_leases(&[
+        ("prefix=24 gateway=10.0.0.1 | start=10.0.0.253", "10.0.0.253 10.0.0.254"),
+        ("prefix=24 gateway=10.0.0.1 | start=10.0.0.254 end=10.0.1.0", "10.0.0.254"),
+        (
+            "prefix=24 gateway=10.0.0.1 excluded=10.0.1.0/24 | start=10.0.0.254 end=10.0.1.9",
+            "10.0.0.254",
+        ),
+        ("prefix=32 gateway=10.0.0.1 | start=10.0.0.1 end=10.0.0.2", "10.0.0.2"),
+        ("prefix=31 gateway=10.0.0.1 | start=10.0.0.0 end=10.0.0.1", "10.0.0.0"),
+        ("prefix=128 gateway=2001:db8::1 | subnet=2001:db8:1::/127", "2001:db8:1::1"),
+        (
+            "prefix=127 gateway=fe80::1 | subnet=2001:db8::/126",
+            "2001:db8::1 2001:db8::2 2001:db8::3",
+        ),
+        ("gateway=2001:db8:0:ff::ff | subnet=2001:db8::/127", "2001:db8::1"),
+        ("prefix=24 | subnet=0.0.0.0/0 end=0.0.0.1", "0.0.0.1"),
+    ]);
+}
+
+#[test]
+fn a_range_that_no_host_could_use_names_its_field_and_is_no_fault_of_the_text() {
+    let lan = |ranges: &str| format!("prefix=24 gateway=192.0.2.1 | {ranges}");
+    for (text, field, message) in [
+        ("| start=10.0.0.9 end=10.0.0.9".into(), "ranges[0].prefix", "prefix length 0"),
+        ("| subnet=10.0.0.0/8 | start=2001:db8::5".into(), "ranges[1].prefix", "prefix length 0"),
+        ("| subnet=0.0.0.0/0".into(), "ranges[0].subnet", "prefix length 0"),
+        (lan("start=192.0.2.254 end=192.0.3.40"), "ranges[0].end", "runs past 192.0.2.0/24"),
+        (lan("start=192.0.1.200 end=192.0.2.40"), "ranges[0].start", "runs past 192.0.2.0/24"),
+        (lan("subnet=192.0.2.0/23"), "ranges[0].subnet", "runs past 192.0.2.0/24"),
+        (lan("subnet=192.0.2.0/24 | subnet=192.0.3.0/24"), "ranges[1].gateway", "is required"),
+        (lan("subnet=192.0.2.0/24 gateway=192.0.2.255"), "ranges[0].gateway", "broadcast"),
+        (lan("subnet=224.0.0.0/24"), "ranges[0].subnet", "multicast"),
+        ("gateway=127.0.0.1 | subnet=10.0.0.0/8".into(), "gateway", "loopback"),
+        ("prefix=64 gateway=2001:db8::1 | subnet=2001:db8::/48".into(), "ranges[0].subnet", "past"),
+    ] {
+        let pool = pool(&text);
+        let [found] = &ferrule_ipam::unusable(&pool)[..] else { panic!("{text}") };
+        assert!(found.fault.field == field && found.fault.message.contains(message), "{found:?}");
+        assert_eq!(found.lacks_prefix, message == "prefix length 0");
+        assert_eq!(ferrule_ipam::faults(&pool), []);
+        assert_eq!(addresses(&pool, &[], &claims(1)), ["InvalidPool"], "{text}");
+        let usage = ferrule_ipam::usage(&UsageRequest { pool: Some(pool), in_use: vec![] });
+        assert_eq!(usage.unwrap().invalid_pool.as_ref(), Some(&found.fault));
+    }
 }
 
 #[test]
@@ -73,7 +125,7 @@ fn exclusions_take_every_form() {
 fn ranges_are_used_in_order_and_an_overlap_belongs_to_the_first() {
     assert_leases(&[
         (
-            "| start=10.0.0.5 end=10.0.0.6 | start=10.0.0.4 end=10.0.0.7",
+            "prefix=8 | start=10.0.0.5 end=10.0.0.6 | start=10.0.0.4 end=10.0.0.7",
             "10.0.0.5 10.0.0.6 10.0.0.4 10.0.0.7",
         ),
         (
@@ -88,22 +140,21 @@ fn an_ipv4_address_spelled_as_ipv6_is_the_same_address() {
     assert_leases(&[
         ("excluded=::ffff:a00:1 | subnet=10.0.0.0/30", "10.0.0.2"),
         ("| subnet=::ffff:a00:0/126 | subnet=10.0.0.0/30", "10.0.0.1 10.0.0.2"),
-        ("| start=::fffe:ffff:ffff end=::1:0:0:0", "::fffe:ffff:ffff ::1:0:0:0"),
+        ("prefix=8 | start=::fffe:ffff:ffff end=::1:0:0:0", "::fffe:ffff:ffff ::1:0:0:0"),
     ]);
 }
 
 #[test]
 fn a_lease_has_its_ranges_settings_or_else_the_pools() {
     let own = "prefix=24 gateway=10.0.0.1 dns=10.0.0.53 pre:p=10.0.1.7 | start=10.0.0.9 end=10.0.0.9 \
-               | subnet=10.0.1.0/24 prefix=26 gateway=10.0.1.62 dns=10.0.1.53 dns=2001:DB8::35";
-    let v4_first = "prefix=24 gateway=10.0.0.1 | subnet=10.0.0.0/16 | subnet=2001:db8::/64";
+               | subnet=10.0.1.0/26 prefix=26 gateway=10.0.1.62 dns=10.0.1.53 dns=2001:DB8::35";
+    let v4_first = "prefix=24 gateway=10.0.0.1 | subnet=10.0.0.0/25 | subnet=2001:db8::/64";
     let v6_first = "prefix=56 gateway=FE80::1 | subnet=2001:db8::/64 | subnet=10.0.0.0/16";
     for (text, wish, expected) in [
         (own, "c", "10.0.0.9/24 10.0.0.1 10.0.0.53"),
         (own, "p", "10.0.1.7/26 10.0.1.62 10.0.1.53 2001:DB8::35"),
         (own, "c=10.0.1.8", "10.0.1.8/26 10.0.1.62 10.0.1.53 2001:DB8::35"),
         ("| subnet=10.0.0.0/22", "c", "10.0.0.1/22"),
-        ("| start=10.0.0.9", "c", "10.0.0.9/0"),
         ("gateway=fe80::1 | subnet=10.0.0.0/24", "c", "10.0.0.1/24 fe80::1"),
         (v4_first, "c", "10.0.0.2/24 10.0.0.1"),
         (v4_first, "c=2001:db8::5", "2001:db8::5/64"),

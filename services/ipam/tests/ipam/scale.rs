@@ -22,15 +22,15 @@ fn counts_are_exact_for_any_size() {
     for (text, free) in [
         ("| subnet=10.0.0.0/8", (1 << 24) - 2),
         ("prefix=24 | subnet=10.0.0.0/8", 254 << 16),
-        ("| subnet=0.0.0.0/0", (1 << 32) - 2),
+        ("prefix=1 | subnet=0.0.0.0/0", (1 << 32) - 4),
         ("| subnet=2001:db8::/48", (1 << 80) - 1),
         ("prefix=64 | subnet=2001:db8::/48", (1 << 80) - (1 << 16)),
-        ("| subnet=::/0 | start=::", all_v6),
+        ("prefix=1 | subnet=::/0 | start=::", all_v6 - 1),
         ("| start=:: prefix=128 | start=0.0.0.0 prefix=32", u128::MAX - 1),
     ] {
         assert_eq!(usage(&pool(text), &[]), [free, 0, free], "{text}");
     }
-    let everything = pool("| start=:: | start=0.0.0.0");
+    let everything = pool("| start=:: prefix=1 | start=0.0.0.0 prefix=1");
     let used = in_use(&format!("::-{TOP} 0.0.0.0-255.255.255.255"));
     assert_eq!(usage(&everything, &used), [u128::MAX - 1, u128::MAX - 1, 0]);
     assert_eq!(addresses(&everything, &used, &claims(1)), ["Exhausted"]);
@@ -40,7 +40,7 @@ fn counts_are_exact_for_any_size() {
 fn the_top_of_the_address_space_is_leased_once() {
     let used = in_use("::-ffff:ffff:ffff:ffff:ffff:ffff:ffff:fffe");
     for strategy in ["1", "random"] {
-        let pool = pool(&format!("strategy={strategy} | start=:: end={TOP}"));
+        let pool = pool(&format!("strategy={strategy} prefix=1 | start=:: end={TOP}"));
         assert_eq!(addresses(&pool, &used, &claims(2)), [TOP, "Exhausted"]);
     }
 }
