@@ -12,7 +12,7 @@ use std::process::Child;
 use std::sync::LazyLock;
 
 use self::backend::{Backend, Fault};
-use crate::harness::*;
+use crate::harness::{self, *};
 
 tests! {
     no_lease_is_leaked_or_doubled => own()
@@ -20,6 +20,8 @@ tests! {
         .arg(&B.flag("b", ",timeout=2s"))
         .arg(&B.flag("alias", ""))
         .arg(&A.flag("patient", ",timeout=10m")),
+    a_provider_is_told_what_else_uses_its_network => own().arg(&A.flag("a", "")),
+    a_replaced_default_is_told_to_release_its_leases => own(),
 }
 
 const RECONCILER: &str = "ferrule-reconciler";
@@ -41,9 +43,79 @@ async fn no_lease_is_leaked_or_doubled(t: &T) {
     Box::pin(switching::the_default_changes_and_a_provider_goes_for_good(t)).await;
 }
 
+async fn a_provider_is_told_what_else_uses_its_network(t: &T) {
+    t.apply(harness::pool("near").with(ending_at(100))).await;
+    t.lease(ip_claim("near", "near").with(annotated("ipAddress", "192.0.2.100"))).await;
+    let endpoint = json!({"spec": {"controlPlaneEndpoint": {"host": "192.0.2.101"}}});
+    t.apply(metal3_cluster("c").with(endpoint)).await;
+    let spec = json!({"spec": {"separateNetwork": null, "dnsServers": ["192.0.2.102"]}});
+    t.apply(pool_on("shared", "a").with(spec)).await;
+    assert_eq!(t.lease(ip_claim("shared", "shared")).await, "192.0.2.103");
+
+    A.fail("shared", Fault::Lie(|answer| faults::first(answer).address = "192.0.2.101".into()));
+    t.apply(ip_claim("misled", "shared")).await;
+    t.condition(IP_CLAIM, "misled", "Ready", "AllocationFailed", "a control-plane endpoint").await;
+}
+
+async fn a_replaced_default_is_told_to_release_its_leases(t: &T) {
+    t.skip_admission().await;
+    t.server(RECONCILER).stop();
+    let (old, new) = (Backend::start(), Backend::start());
+    let start = |flags: &[String]| StandIn::start(t, "name=a,", flags);
+    let stand_in = start(&[old.flag("default", "")]);
+    t.apply(pool("p")).await;
+    for claim in ["a", "b", "c"] {
+        t.lease(ip_claim(claim, "p")).await;
+    }
+    drop(stand_in);
+
+    // The claim goes, but the lease is not forgotten while nothing says how to reach its server.
+    let stand_in = start(&[new.flag("default", "")]);
+    new.holds("p", &[100, 101, 102]).await;
+    t.remove(IP_CLAIM, "a").await;
+    t.condition(IP_POOL, "p", "AddressesClaimed", "ReleaseFailed", "--ipam-provider").await;
+    assert!(old.state().releases.is_empty(), "no flag names it");
+    drop(stand_in);
+
+    let stand_in = start(&[new.flag("default", ""), old.flag("former", "")]);
+    t.remove(IP_CLAIM, "b").await;
+    old.holds("p", &[102]).await;
+    new.holds("p", &[102]).await;
+    drop(stand_in);
+
+    let stand_in = start(&[new.flag("default", "")]);
+    t.remove(IP_CLAIM, "c").await;
+    let gone = "ferrule.io/servers-gone";
+    t.condition(IP_POOL, "p", "AddressesClaimed", "ReleaseFailed", gone).await;
+    let pool = t.get(IP_POOL, "p").await;
+    let (_, id) = pool.condition("AddressesClaimed").text("/message").rsplit_once('=').unwrap();
+    t.annotate(IP_POOL, "p", gone, id).await;
+    new.holds("p", &[]).await;
+
+    // A server that has only moved has the leases already, so its old URL is owed nothing.
+    t.lease(ip_claim("d", "p")).await;
+    drop(stand_in);
+    let moved = Backend::start();
+    moved.state().leases.clone_from(&new.state().leases);
+    let digest = |it: &Value| it.annotation("ferrule.io/provider-digest").map(str::to_owned);
+    let before = t.address_of(IP_CLAIM, "d").await;
+    let stand_in = start(&[moved.flag("default", "")]);
+    t.wait(IP_ADDRESS, before.name(), |it| digest(it) != digest(&before)).await;
+    t.remove(IP_CLAIM, "d").await;
+    assert!(t.names(IP_ADDRESS).await.is_empty() && moved.held("p").is_empty());
+    drop(stand_in);
+    t.server(RECONCILER).resume();
+}
+
+/// The scenarios' pools have the same addresses, and nothing to do with each other.
+fn pool(name: &str) -> Value {
+    harness::pool(name).with(json!({"spec": {"separateNetwork": true}}))
+}
+
 /// A pool with no ranges.
 fn pool_on(name: &str, provider: &str) -> Value {
-    with_spec(IP_POOL, name, json!({"namePrefix": name, "provider": {"name": provider}}))
+    let spec = json!({"namePrefix": name, "provider": {"name": provider}, "separateNetwork": true});
+    with_spec(IP_POOL, name, spec)
 }
 
 async fn switch(t: &T, pool: &str, provider: &str) {

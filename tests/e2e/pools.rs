@@ -38,7 +38,11 @@ async fn every_form_of_range_gives_its_first_usable_address(t: &T) {
     ];
     join_all(forms.into_iter().enumerate().map(async |(number, (range, first, total))| {
         let name = format!("p{number}");
-        t.apply(pool(&name).with(json!({"spec": {"prefix": null, "pools": [range]}}))).await;
+        t.apply(
+            pool(&name)
+                .with(json!({"spec": {"prefix": null, "pools": [range], "separateNetwork": true}})),
+        )
+        .await;
         t.apply(ip_claim(&name, &name)).await;
         let spec = &t.address_of(IP_CLAIM, &name).await["spec"];
         assert_eq!(format!("{}/{}", spec.text("/address"), spec["prefix"]), first, "{range}");
@@ -100,6 +104,7 @@ async fn preallocated_and_requested_addresses_go_only_to_their_claims(t: &T) {
 }
 
 async fn a_refused_claim_fails_alone_and_names_the_holder(t: &T) {
+    t.skip_admission().await;
     t.apply(pool("p")).await;
     assert_eq!(t.lease(ip_claim("first", "p")).await, "192.0.2.10");
     let preallocations = json!({"late": "192.0.2.10", "torn": "192.0.2.20"});
@@ -186,7 +191,7 @@ async fn exclusions_are_skipped_and_the_counts_are_shown(t: &T) {
 
 async fn pools_that_share_a_name_prefix_name_their_clash(t: &T) {
     t.apply(pool("p")).await;
-    t.apply(pool("q").with(json!({"spec": {"namePrefix": "p"}}))).await;
+    t.apply(pool("q").with(json!({"spec": {"namePrefix": "p", "separateNetwork": true}}))).await;
     t.lease(ip_claim("a", "p")).await;
     t.apply(ip_claim("b", "q")).await;
     let clash = "IPAddress p-192-0-2-10 already exists, held by IPClaim a on pool p";
@@ -224,9 +229,9 @@ async fn every_pause_is_honoured_and_a_late_cluster_is_noticed(t: &T) {
     ];
     join_all(claims.iter().map(|claim| t.apply(claim.clone()))).await;
     t.delete(IP_CLAIM, "waiting").await;
-    assert_eq!(t.lease(ip_claim("free", "open")).await, "192.0.2.10");
+    assert_eq!(t.lease(ip_claim("free", "open")).await, "192.0.2.11");
     t.settled().await;
-    assert_eq!(t.names(IP_ADDRESS).await, ["open-192-0-2-10", "owned-192-0-2-10"]);
+    assert_eq!(t.names(IP_ADDRESS).await, ["open-192-0-2-11", "owned-192-0-2-10"]);
 
     t.patch(CLUSTER, "c", json!({"spec": {"paused": false}})).await;
     t.annotate(IP_POOL, "paused", PAUSED, None).await;

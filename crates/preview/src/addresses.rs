@@ -7,14 +7,18 @@ use std::{
 
 use ferrule_api::{
     capi::IPPoolRef,
-    ipam::AllocationStrategy,
+    ipam::{AllocationStrategy, IPPool},
     names::{self, annotation},
 };
 use ferrule_proto::ipam::v1::{AllocateRequest, Lease, LeaseRequest, allocate_result::Outcome};
 use ferrule_wire::ipam as wire;
 use kube::{ResourceExt, core::ObjectMeta};
 
-use crate::{Note, manifests::Namespace, report::Report};
+use crate::{
+    Note,
+    manifests::{Found, Namespace},
+    report::Report,
+};
 
 /// A claim by its pool's name and its own.
 pub(crate) type Claim = (String, String);
@@ -27,6 +31,31 @@ pub(crate) struct Ledger<'a> {
     owned: HashSet<String>,
     in_use: HashMap<String, Vec<IpAddr>>,
     waiting: BTreeMap<String, Vec<LeaseRequest>>,
+}
+
+/// What a claim asks for, in the order in which claims are served.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    /// The address that its pool's status lists, which stays its own whatever other pools hold.
+    Held,
+    /// A preallocated or requested address, which may be a server's.
+    Named,
+    Any,
+}
+
+impl Need {
+    fn of(pool: &IPPool, request: &LeaseRequest) -> Self {
+        let claim = &request.claim_name;
+        if pool.status.iter().any(|status| status.indexes.contains_key(claim)) {
+            Self::Held
+        } else if pool.spec.pre_allocations.contains_key(claim)
+            || !request.requested_address.is_empty()
+        {
+            Self::Named
+        } else {
+            Self::Any
+        }
+    }
 }
 
 impl<'a> Ledger<'a> {
@@ -137,48 +166,96 @@ impl<'a> Ledger<'a> {
         });
     }
 
-    /// Serves the claims made so far, with one call per pool.
+    /// Serves the claims made so far. No pool gives away what a later one is known to need.
     pub(crate) fn settle(&mut self, report: &mut Report) {
+        let mut calls = BTreeMap::<_, Vec<_>>::new();
         for (name, requests) in std::mem::take(&mut self.waiting) {
             let Some(pool) = self.namespace.pools.get(&name) else { continue };
-            if pool.spec.leaves_ranges_to_provider() {
-                let unknown = pool.source.says(format!(
-                    "its addresses come from the provider {}, so they cannot be previewed until \
-                     the input has the IPAddress of each claim",
-                    pool.spec.provider_name()
-                ));
-                for request in requests {
-                    let claim = (name.clone(), request.claim_name);
-                    self.claims.insert(claim, Some(Err(unknown.clone())));
-                }
-                continue;
-            }
-            if pool.spec.provider.is_some() {
-                let warning = "the provider may pick other addresses than these";
-                report.warnings.add(pool.source.at("spec.provider", warning));
-            } else if pool.spec.allocation_strategy == Some(AllocationStrategy::Random) {
-                let warning = "a cluster will pick other addresses than these";
-                report.warnings.add(pool.source.at("spec.allocationStrategy", warning));
-            }
-            let used = self.in_use.entry(name.clone()).or_default();
-            let in_use = wire::merged(used.iter().copied());
-            let request = AllocateRequest { pool: Some(wire::pool(pool)), in_use, requests };
-            let response =
-                ferrule_ipam::allocate(&request).map_err(|error| pool.source.says(error));
-            let response = report.check(response).unwrap_or_default();
-            let invalid = response.invalid_pool.as_ref().map(wire::explain_invalid);
-            for (request, result) in request.requests.into_iter().zip(response.results) {
-                let served = result.outcome.map(|outcome| match (outcome, &invalid) {
-                    (Outcome::Lease(lease), _) => {
-                        used.extend(lease.address.parse::<IpAddr>());
-                        Ok(lease)
-                    }
-                    (Outcome::Failure(_), Some(invalid)) => Err(pool.source.explained(invalid)),
-                    (Outcome::Failure(failure), None) => Err(pool.source.says(failure.message)),
-                });
-                self.claims.insert((name.clone(), request.claim_name), served);
+            for request in requests {
+                calls.entry((Need::of(pool, &request), name.clone())).or_default().push(request);
             }
         }
+        for ((need, name), requests) in calls {
+            if let Some(pool) = self.namespace.pools.get(&name) {
+                self.serve(pool, need, requests, report);
+            }
+        }
+    }
+
+    fn serve(
+        &mut self,
+        pool: &Found<IPPool>,
+        need: Need,
+        requests: Vec<LeaseRequest>,
+        report: &mut Report,
+    ) {
+        let name = pool.name_any();
+        if pool.spec.leaves_ranges_to_provider() {
+            let unknown = pool.source.says(format!(
+                "its addresses come from the provider {}, so they cannot be previewed until the \
+                 input has the IPAddress of each claim",
+                pool.spec.provider_name()
+            ));
+            for request in requests {
+                self.claims.insert((name.clone(), request.claim_name), Some(Err(unknown.clone())));
+            }
+            return;
+        }
+        if pool.spec.provider.is_some() {
+            let warning = "the provider may pick other addresses than these";
+            report.warnings.add(pool.source.at("spec.provider", warning));
+        } else if pool.spec.allocation_strategy == Some(AllocationStrategy::Random) {
+            let warning = "a cluster will pick other addresses than these";
+            report.warnings.add(pool.source.at("spec.allocationStrategy", warning));
+        }
+        let servers = if need == Need::Any { self.servers(pool) } else { Vec::new() };
+        let others = if need == Need::Held { Vec::new() } else { self.taken_by_others(pool) };
+        let used = self.in_use.entry(name.clone()).or_default();
+        let in_use = wire::merged(used.iter().copied().chain(others));
+        let text = Some(wire::pool_without(pool, servers));
+        let request = AllocateRequest { pool: text, in_use, requests };
+        let response = ferrule_ipam::allocate(&request).map_err(|error| pool.source.says(error));
+        let response = report.check(response).unwrap_or_default();
+        let invalid = response.invalid_pool.as_ref().map(wire::explain_invalid);
+        for (request, result) in request.requests.into_iter().zip(response.results) {
+            let served = result.outcome.map(|outcome| match (outcome, &invalid) {
+                (Outcome::Lease(lease), _) => {
+                    used.extend(lease.address.parse::<IpAddr>());
+                    Ok(lease)
+                }
+                (Outcome::Failure(_), Some(invalid)) => Err(pool.source.explained(invalid)),
+                (Outcome::Failure(failure), None) => Err(pool.source.says(failure.message)),
+            });
+            self.claims.insert((name.clone(), request.claim_name), served);
+        }
+    }
+
+    /// The other pools on a pool's network.
+    fn neighbours(&self, pool: &IPPool) -> impl Iterator<Item = &IPPool> {
+        let all = self.namespace.pools.iter().map(|other| -> &IPPool { other });
+        all.filter(|other| {
+            other.metadata.name != pool.metadata.name && other.spec.shares_network_with(&pool.spec)
+        })
+    }
+
+    /// The control-plane endpoints, and the gateways and DNS servers of other pools.
+    fn servers(&self, pool: &IPPool) -> Vec<IpAddr> {
+        let Namespace { clusters, metal3_clusters, .. } = self.namespace;
+        let endpoints = (clusters.iter().map(|it| &it.spec.control_plane_endpoint))
+            .chain(metal3_clusters.iter().map(|it| &it.spec.control_plane_endpoint));
+        let endpoints = endpoints.filter_map(|endpoint| wire::endpoint(endpoint.as_ref()));
+        self.neighbours(pool).flat_map(wire::servers).map(|(ip, _)| ip).chain(endpoints).collect()
+    }
+
+    /// What other pools hold, or preallocate while this one does not.
+    fn taken_by_others(&self, pool: &IPPool) -> Vec<IpAddr> {
+        let own: HashSet<_> = wire::preallocations(pool).map(|(_, ip)| ip).collect();
+        let mut taken = Vec::new();
+        for other in self.neighbours(pool) {
+            taken.extend(self.in_use.get(&other.name_any()).into_iter().flatten());
+            taken.extend(wire::preallocations(other).map(|it| it.1).filter(|ip| !own.contains(ip)));
+        }
+        taken
     }
 
     /// The lease of a claim on `pool`, once settled. `blame` places a fault that is the claimant's.

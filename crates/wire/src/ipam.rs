@@ -1,8 +1,11 @@
 //! Requests to the ipam service, and its answers in words.
 
-use std::net::IpAddr;
+use std::{collections::BTreeSet, net::IpAddr};
 
-use ferrule_api::ipam::{AllocationStrategy, IPPool};
+use ferrule_api::{
+    Endpoint,
+    ipam::{AllocationStrategy, IPPool},
+};
 use ferrule_proto::ipam::v1::{AddressRange, InvalidPool, Pool, PoolRange, Strategy};
 use kube::ResourceExt;
 
@@ -37,6 +40,44 @@ pub fn pool(pool: &IPPool) -> Pool {
         preallocations: spec.pre_allocations.clone(),
         provider_parameters: spec.provider.clone().unwrap_or_default().parameters,
     }
+}
+
+/// A pool for claims that take any address. It also excludes `servers`, which every provider
+/// honours. A preallocated one is not free anyway, and has to stay in the count of those used.
+pub fn pool_without(text: &IPPool, servers: impl IntoIterator<Item = IpAddr>) -> Pool {
+    let mut servers = BTreeSet::from_iter(servers);
+    for (_, address) in preallocations(text) {
+        servers.remove(&address);
+    }
+    let mut pool = pool(text);
+    pool.excluded.extend(servers.iter().map(IpAddr::to_string));
+    pool
+}
+
+/// A pool's gateways and DNS servers, each with what it is.
+pub fn servers(pool: &IPPool) -> impl Iterator<Item = (IpAddr, &'static str)> {
+    let ranges = pool.spec.pools.iter().map(|range| (&range.gateway, &range.dns_servers));
+    let settings = ranges.chain([(&pool.spec.gateway, &pool.spec.dns_servers)]);
+    let texts = settings.flat_map(|(gateway, dns_servers)| {
+        let gateway = gateway.iter().map(|text| (text, "a gateway"));
+        gateway.chain(dns_servers.iter().map(|text| (text, "a DNS server")))
+    });
+    texts.filter_map(|(text, role)| Some((address(text)?, role)))
+}
+
+/// A pool's preallocations, by the claim's name.
+pub fn preallocations(pool: &IPPool) -> impl Iterator<Item = (&str, IpAddr)> {
+    pool.spec.pre_allocations.iter().filter_map(|(claim, text)| Some((&**claim, address(text)?)))
+}
+
+/// The address of a control-plane endpoint, unless it is a DNS name.
+pub fn endpoint(endpoint: Option<&Endpoint>) -> Option<IpAddr> {
+    address(endpoint?.host.as_ref()?.trim_matches(['[', ']']))
+}
+
+/// Reads an address so that two spellings of it compare equal.
+pub fn address(text: &str) -> Option<IpAddr> {
+    text.parse().ok().map(|ip: IpAddr| ip.to_canonical())
 }
 
 /// A pool by name alone: one that is gone, or whose text is meant for another provider.

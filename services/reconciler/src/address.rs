@@ -8,6 +8,7 @@ use ferrule_api::{
     ipam::{self, DEFAULT_PROVIDER, IPClaim, IPClaimSpec, IPPool},
     names::{annotation, finalizer, label},
 };
+pub use ferrule_wire::ipam::address as parse;
 use jiff::Timestamp;
 use kube::core::ObjectMeta;
 
@@ -114,11 +115,6 @@ either!(
     finalizer::CAPI_IP_ADDRESS
 );
 
-/// Reads an address so that two spellings of it compare equal.
-pub fn parse(text: &str) -> Option<IpAddr> {
-    text.parse().ok().map(|ip: IpAddr| ip.to_canonical())
-}
-
 /// A lease key. Unlike a claim's name, it is never used twice.
 pub fn new_lease_key() -> String {
     uuid::Uuid::new_v4().to_string()
@@ -191,6 +187,11 @@ impl Claim {
     /// The address that the claim had, by its own metadata.
     pub fn remembered(&self) -> Option<IpAddr> {
         parse(self.annotation(note::ADDRESS)?)
+    }
+
+    /// Whether it has never had an address, so that no host can be running with one.
+    pub fn is_new(&self) -> bool {
+        self.bound_to().is_none() && self.remembered().is_none()
     }
 
     /// The claim's address, if each names the other.
@@ -271,6 +272,13 @@ impl fmt::Display for Claim {
 }
 
 impl Flavor {
+    pub fn other(self) -> Self {
+        match self {
+            Self::Metal3 => Self::Capi,
+            Self::Capi => Self::Metal3,
+        }
+    }
+
     pub fn claim_kind(self) -> &'static str {
         match self {
             Self::Metal3 => "IPClaim",

@@ -116,6 +116,7 @@ impl Cache {
         self.capi_claims.listed_or_missing().await;
         self.capi_addresses.listed_or_missing().await;
         self.clusters.listed_or_missing().await;
+        self.metal3_clusters.listed_or_missing().await;
     }
 
     /// Waits until Metal3Clusters can be served, which needs no hosts.

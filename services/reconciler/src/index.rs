@@ -16,7 +16,9 @@ use crate::{
     engine::{Cached, Index},
     host, lineage,
     meta::Meta,
-    note, remediation,
+    note,
+    pool::nearby,
+    remediation,
     reuse::Group,
 };
 
@@ -87,7 +89,8 @@ impl Cached for Cluster {
     fn indexes(&self) -> Vec<(Index, String)> {
         let control_plane = self.spec.control_plane_ref.as_ref();
         let group = control_plane.map(|it| Group::ControlPlane(it.name.clone()).label());
-        entries([(ALL, Some("")), (REUSE_GROUP, group.as_deref())])
+        let endpoint = nearby::of_endpoint(self.spec.control_plane_endpoint.as_ref());
+        [entries([(ALL, Some("")), (REUSE_GROUP, group.as_deref())]), endpoint].concat()
     }
 }
 
@@ -105,7 +108,8 @@ impl Cached for Machine {
 
 impl Cached for Metal3Cluster {
     fn indexes(&self) -> Vec<(Index, String)> {
-        entries([(CLUSTER, lineage::cluster_of(self))])
+        let endpoint = nearby::of_endpoint(self.spec.control_plane_endpoint.as_ref());
+        [entries([(CLUSTER, lineage::cluster_of(self))]), endpoint].concat()
     }
 }
 
@@ -176,14 +180,14 @@ impl Cached for IPAddressClaim {
 
 impl Cached for ipam::IPAddress {
     fn indexes(&self) -> Vec<(Index, String)> {
-        entries([(POOL, Some(&*self.spec.pool.name))])
+        nearby::of_address(&self.spec.pool.name, &self.spec.address)
     }
 }
 
 impl Cached for capi::IPAddress {
     fn indexes(&self) -> Vec<(Index, String)> {
         let pool = &self.spec.pool_ref;
-        entries([(POOL, pool.is_ip_pool().then_some(&*pool.name))])
+        if pool.is_ip_pool() { nearby::of_address(&pool.name, &self.spec.address) } else { vec![] }
     }
 }
 
@@ -213,7 +217,7 @@ impl Cached for Metal3MachineTemplate {
 
 impl Cached for IPPool {
     fn indexes(&self) -> Vec<(Index, String)> {
-        entries([(ALL, Some(""))])
+        [entries([(ALL, Some(""))]), nearby::of_pool(self)].concat()
     }
 
     fn is_same_but_for_summary(&self, other: &Self) -> bool {

@@ -2,17 +2,23 @@
 //!
 //! The IPAddress objects are the ledger. One pass serves a whole pool and counts its own writes, so
 //! it never offers an address twice; and should another process do so, the address's name, which
-//! can be created only once, decides.
+//! can be created only once, decides. Between pools, and between flavors, [`bind`] does.
 //!
 //! A provider may keep records too. It is asked only once the claim's key and [`trail`](crate::trail)
 //! are stored, and the objects go only once it has released. So a crash at any point leaves enough
 //! to repeat the call, or to undo it.
 
 mod allocate;
+mod bind;
 mod census;
+mod conflicts;
+mod inventory;
 mod judge;
 mod ledger;
+pub mod nearby;
+mod neighbours;
 mod release;
+mod servers;
 mod step;
 mod summary;
 mod switch;
@@ -20,7 +26,7 @@ mod switch;
 mod tests;
 mod vet;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use ferrule_api::{
     ipam::IPPool,
@@ -31,13 +37,17 @@ use jiff::Timestamp;
 
 use self::{
     allocate::Wish,
+    inventory::Inventory,
     ledger::{Account, Ledger},
+    neighbours::Neighbours,
+    servers::Registered,
     step::{Lapse, Step},
     summary::Findings,
     switch::Hold,
 };
 use crate::{
     address::{self, Address, Claim, Flavor},
+    cache::View,
     condition::Verdict,
     context::Context,
     engine::{ApiError, Effects, Inputs, Next, Pass, Plan, Write},
@@ -59,7 +69,13 @@ struct Job<'a> {
 }
 
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
-    let mut ledger = Ledger::observe(context.view(pass), &context.settings);
+    let view = context.view(pass);
+    let observe = || {
+        let ledger = Ledger::observe(view, &context.settings);
+        let pool = ledger.live_pool().filter(|_| !ledger.is_paused);
+        (pool.map(|pool| Inventory::take(view, &ledger, pool)), ledger)
+    };
+    let (mut inventory, mut ledger) = observe();
     if ledger.pool.is_none() && ledger.is_empty() {
         pass.forget();
         return Next::Idle;
@@ -67,11 +83,18 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     if ledger.pool.as_ref().is_some_and(|pool| !context.settings.acts_on(&**pool)) {
         return Next::Idle;
     }
+    let stock = inventory.as_ref().zip(ledger.live_pool());
+    if let Some(rest) = stock.and_then(|(all, pool)| all.rest(pool, Timestamp::now())) {
+        tokio::time::sleep(rest).await;
+        (inventory, ledger) = observe();
+    }
     if let Err(error) = ledger.check_uninstalling(context, pass).await {
         return Next::Failed(error.to_string());
     }
     ledger.unknown_provider =
         context.services.ipam(ledger.provider()).err().map(|it| it.to_string());
+    let registered = |provider| Registered::new(provider, ledger.pool.as_deref());
+    ledger.providers = context.services.providers().map(registered).collect();
     let job =
         Job { context, effects: context.effects(pass), ledger: &ledger, now: Timestamp::now() };
 
@@ -82,12 +105,19 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         if matches!(next, Next::Again | Next::Retry) {
             return next;
         }
+        let stock = inventory.zip(ledger.live_pool());
+        let listing = stock.and_then(|(all, pool)| all.write(&ledger, pool, job.now));
+        let listed = job.effects.apply(Plan::of(listing)).await;
         let (claims, (loose, unreleased)) =
-            tokio::join!(job.serve_claims(&mut findings), job.serve_loose());
+            tokio::join!(job.serve_claims(&listed, &mut findings), job.serve_loose());
         findings.unreleased = unreleased;
-        next = next.and(claims).and(loose);
+        next = next.and(listed).and(claims).and(loose);
     }
-    match &ledger.pool {
+    // The pass may have written to the pool. If anything else has changed, another follows.
+    let is_same = |it: &Arc<IPPool>| {
+        ledger.pool.iter().any(|old| old.uid() == it.uid() && old.spec == it.spec)
+    };
+    match &view.subject().filter(is_same) {
         None => next,
         Some(pool) if pass.due || findings.is_urgent(pool) => {
             next.and(summary::write(job, pool, &findings).await)
@@ -124,6 +154,10 @@ fn guard(ledger: &Ledger) -> Plan {
 }
 
 impl<'a> Job<'a> {
+    fn view(self) -> View<'a> {
+        self.context.view(self.effects.pass)
+    }
+
     /// The pool's provider.
     fn ipam(self) -> Result<Ipam<'a>, ServiceError> {
         self.context.services.ipam(self.ledger.provider())
@@ -140,9 +174,9 @@ impl<'a> Job<'a> {
     }
 
     /// Takes every claim one step on. Each fails alone.
-    async fn serve_claims(self, findings: &mut Findings) -> Next {
+    async fn serve_claims(self, listed: &Next, findings: &mut Findings) -> Next {
         let (mut recoveries, mut wishes) = (Vec::new(), Vec::new());
-        let (mut releases, mut steps) = (Vec::new(), Vec::new());
+        let (mut offers, mut releases, mut steps) = (Vec::new(), Vec::new(), Vec::new());
         let settled = &self.effects.pass.settled;
         for account in self.ledger.accounts.iter().filter(|account| account.is_served) {
             let inputs = self.inputs(account);
@@ -152,6 +186,9 @@ impl<'a> Job<'a> {
             match step::of_claim(self.ledger, account) {
                 Step::Recover(lost) => recoveries.push((&account.claim, Some(lost.to_string()))),
                 Step::Allocate(requested) => wishes.push((&account.claim, requested)),
+                Step::Bind(address) if address.is_unused() && account.claim.is_new() => {
+                    offers.push((account, address));
+                }
                 Step::Release => releases.push(release::of_claim(self.ledger, account, self.now)),
                 step => {
                     steps.push((account, inputs.filter(|_| matches!(step, Step::Keep(_))), step))
@@ -161,12 +198,13 @@ impl<'a> Job<'a> {
         let steps = steps.into_iter().map(|(account, inputs, step)| {
             self.take(account, step).map(move |next| settled.note(inputs, next))
         });
-        let (steps, (released, _), allocated) = tokio::join!(
+        let (steps, bound, (released, _), allocated) = tokio::join!(
             Effects::each(steps),
+            bind::first(self, offers, listed),
             release::run(self, releases),
             self.allocate(recoveries, wishes, findings),
         );
-        released.and(allocated).and(steps)
+        released.and(allocated).and(steps).and(bound)
     }
 
     /// All that it takes to keep a claim bound, unless something is going or has to go.
@@ -194,25 +232,42 @@ impl<'a> Job<'a> {
             return next.and(self.fail_all(waiting, &error.to_string()).await);
         }
         // In a call of their own: the service takes a lost address to be free, so only its claim
-        // may ask.
-        let recovered = allocate::run(self, recoveries, &mut findings.clashes).await;
+        // may ask. And that keeps it, whatever else has it too.
+        let recovered = allocate::run(self, recoveries, &Neighbours::default(), findings).await;
         let served = match &findings.hold {
-            None if recovered != Next::Again => {
-                allocate::run(self, wishes, &mut findings.clashes).await
-            }
+            None if recovered != Next::Again => self.serve_wishes(wishes, findings).await,
             Some(hold @ (Hold::Refused(_) | Hold::Switching(Some(_)))) => {
                 let (name, why) = (&self.ledger.key.name, hold.verdict(self.ledger.provider()));
                 let cause = format!("IPPool {name} is held: {}", why.message);
-                let (verdict, mut plan) = (Verdict::no(step::FAILED, cause), Plan::default());
-                for claim in waiting {
-                    plan.add(claim.report(None, &verdict, self.now));
-                }
-                self.effects.apply(plan).await
+                self.refuse_all(waiting, &Verdict::no(step::FAILED, cause)).await
             }
             // The next pass is on its way.
             _ => Next::Idle,
         };
         next.and(recovered).and(served)
+    }
+
+    /// Asks for the addresses of claims that never had one.
+    async fn serve_wishes(self, wishes: Vec<Wish<'_>>, findings: &mut Findings) -> Next {
+        let Some(pool) = self.ledger.live_pool().filter(|_| !wishes.is_empty()) else {
+            return Next::Idle;
+        };
+        let is_external =
+            pool.spec.provider.is_some() || self.ipam().is_ok_and(|it| it.0.has_shown_records());
+        let neighbours = Neighbours::observe(self.view(), self.ledger, pool, is_external);
+        let invalid = vet::unusable(pool, false).map(|fault| Verdict::no(step::FAILED, fault));
+        match invalid.as_ref().or(neighbours.obstacle.as_ref()) {
+            Some(verdict) => self.refuse_all(wishes.iter().map(|it| it.0).collect(), verdict).await,
+            None => allocate::run(self, wishes, &neighbours, findings).await,
+        }
+    }
+
+    async fn refuse_all(self, claims: Vec<&Claim>, verdict: &Verdict) -> Next {
+        let mut plan = Plan::default();
+        for claim in claims {
+            plan.add(claim.report(None, verdict, self.now));
+        }
+        self.effects.apply(plan).await
     }
 
     /// Frees the addresses without a claim whose time has come.
@@ -249,14 +304,7 @@ impl<'a> Job<'a> {
             Step::Leave => (Plan::of(release::let_leave(claim)), None),
             Step::Refuse(verdict) => (Plan::default(), Some(Err(verdict))),
             Step::Keep(address) => (step::keep(ledger, account, &address), Some(Ok(address))),
-            Step::Bind(address) => match self.twin_of(&address).await {
-                Ok(None) => (step::bind(account, &address, self.now), None),
-                Ok(Some(twin)) => match step::yield_to(&twin, &address) {
-                    Ok(withdrawal) => (withdrawal, None),
-                    Err(verdict) => (Plan::default(), Some(Err(verdict))),
-                },
-                Err(error) => return self.fail(claim, error.to_string()).await,
-            },
+            Step::Bind(address) => return bind::again(self, account, &address).await,
             Step::Allocate(_) | Step::Recover(_) | Step::Release => return Next::Idle,
         };
         let report = |failure: Option<&str>| {
@@ -282,24 +330,6 @@ impl<'a> Job<'a> {
 
     async fn fail_all(self, claims: Vec<&Claim>, cause: &str) -> Next {
         Effects::each(claims.into_iter().map(|claim| self.fail(claim, cause.into()))).await
-    }
-
-    /// A name guards an address only within one flavor, so before an address of ours is bound, the
-    /// other flavor's is looked for past the cache.
-    async fn twin_of(self, address: &Address) -> Result<Option<Address>, ApiError> {
-        if address.lease_key().is_none() {
-            return Ok(None);
-        }
-        let (writer, key) = (&self.context.writer, address.key());
-        let twin = match address.flavor() {
-            Flavor::Metal3 => writer.read(&key).await?.map(Address::Capi),
-            Flavor::Capi => writer.read(&key).await?.map(Address::Metal3),
-        };
-        if let Some(twin) = &twin {
-            // Only to be woken when it goes: it may be another pool's.
-            Address::get(self.context.view(self.effects.pass), twin.flavor(), twin.name());
-        }
-        Ok(twin)
     }
 
     /// Confirms past the cache that no claim has come for an address that someone has deleted.

@@ -131,6 +131,8 @@ impl State {
                     .iter()
                     .any(|it| (ip(&it.first)..=ip(&it.last)).contains(&ip(address)))
         };
+        let excluded = &call.pool.as_ref().unwrap().excluded;
+        let is_free = |address: &String| is_free(address) && !excluded.contains(address);
         let preallocated = call.pool.as_ref().unwrap().preallocations.get(&request.claim_name);
         let found = match preallocated.unwrap_or(&request.requested_address) {
             any if any.is_empty() => (100..200).map(|last| format!("192.0.2.{last}")).find(is_free),

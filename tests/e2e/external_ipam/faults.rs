@@ -95,7 +95,7 @@ async fn a_failed_release_keeps_the_finalizer_and_says_why(t: &T) {
     assert!(A.held("keep").is_empty());
 }
 
-fn first(response: &mut AllocateResponse) -> &mut Lease {
+pub fn first(response: &mut AllocateResponse) -> &mut Lease {
     match &mut response.results[0].outcome {
         Some(Outcome::Lease(lease)) => lease,
         other => panic!("{other:?}"),

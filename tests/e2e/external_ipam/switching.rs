@@ -71,7 +71,7 @@ async fn an_interrupted_switch_leaks_nothing(t: &T) {
     // On to the built-in service, which has no such address until the pool has ranges.
     t.patch(IP_POOL, "hop", json!({"spec": {"provider": null}})).await;
     t.condition(IP_POOL, "hop", "Ready", "RegistrationRefused", "out of bounds").await;
-    t.patch(IP_POOL, "hop", ending_at(120)).await;
+    t.patch(IP_POOL, "hop", ending_at(120).with(json!({"spec": {"prefix": 24}}))).await;
     all_record(t, "hop", "default", 1).await;
     assert_eq!((A.held("hop"), B.held("hop")), (vec![100], vec![100]), "it is still in use");
 

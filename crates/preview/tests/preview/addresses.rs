@@ -142,3 +142,30 @@ fn a_pool_with_a_provider_is_previewed_only_from_its_ranges() {
     let bare = object("IPPool", "p", "spec: {namePrefix: p, provider: {name: netbox}}");
     assert_refused(&[addressed(), bare, two_machines()], "come from the provider netbox");
 }
+
+#[test]
+fn dns_servers_and_endpoints_are_skipped() {
+    let endpoint = "spec: {controlPlaneEndpoint: {host: 192.0.2.11}}";
+    let cluster = object("Metal3Cluster", "other", endpoint);
+    let outcome = run(&[addressed(), pool("dnsServers: [192.0.2.10]"), cluster, two_machines()]);
+    assert_eq!(values(&outcome, "k"), ["192.0.2.12", "192.0.2.13"]);
+}
+
+#[test]
+fn what_another_pool_uses_is_skipped_unless_it_is_a_separate_network() {
+    for (more, expected) in [("", "192.0.2.13"), ("separateNetwork: true", "192.0.2.10")] {
+        let spec = format!(
+            "spec: {{namePrefix: q, gateway: 192.0.2.10, preAllocations: {{z: 192.0.2.11}}, \
+             pools: [{{subnet: 192.0.2.0/24}}], {more}}}\nstatus: {{indexes: {{y: 192.0.2.12}}}}"
+        );
+        let other = object("IPPool", "q", &spec);
+        let outcome = run(&[addressed(), pool(""), other, on("a", "h1"), host("h1")]);
+        assert_eq!(values(&outcome, "k"), [expected]);
+    }
+}
+
+#[test]
+fn a_pool_without_a_prefix_length_is_refused() {
+    let pool = object("IPPool", "p", "spec: {namePrefix: p, pools: [{start: 192.0.2.10}]}");
+    assert_refused(&[addressed(), pool, on("a", "h1"), host("h1")], "spec.pools[0].prefix");
+}

@@ -225,10 +225,37 @@ impl Writer {
 
     /// Lists a kind that is not cached, in all namespaces.
     pub async fn list(&self, kind: &Kind, params: &ListParams) -> Result<Vec<Value>, ApiError> {
+        self.pages(&Request::new(kind.url("")), params, Request::list).await
+    }
+
+    /// Brings the cache up to date with an object, and with all that exist beside it in its
+    /// namespace. Only those that the cache is behind on are read in full.
+    pub async fn catch_up<K: Cached>(&self, store: &Store<K>, own: &Key) -> Result<(), ApiError> {
+        let kind = Kind::of::<K>();
+        let url = Request::new(kind.url(&own.namespace));
+        let mut versions = HashMap::from([(own.clone(), None)]);
+        for object in self.pages(&url, &ListParams::default(), Request::list_metadata).await? {
+            let text = |field| object["metadata"][field].as_str();
+            let key = own.sibling(text("name").unwrap_or_default());
+            versions.insert(key, text("resourceVersion").map(str::to_owned));
+        }
+        for (key, version) in versions {
+            if store.peek(&key).is_none_or(|held| held.meta().resource_version != version) {
+                self.refresh(&kind, &key).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn pages(
+        &self,
+        url: &Request,
+        params: &ListParams,
+        build: fn(&Request, &ListParams) -> Built,
+    ) -> Result<Vec<Value>, ApiError> {
         let (mut params, mut objects) = (params.clone().limit(PAGE), Vec::new());
         loop {
-            let mut page =
-                self.value(&self.send(Request::new(kind.url("")).list(&params)).await?)?;
+            let mut page = self.value(&self.send(build(url, &params)).await?)?;
             if let Some(items) = page.get_mut("items").and_then(Value::as_array_mut) {
                 objects.append(items);
             }

@@ -8,15 +8,19 @@ use ferrule_api::{
     ipam::{self, IPPool},
     names::{self, annotation, finalizer, label},
 };
-use ferrule_proto::ipam::v1::{AllocateRequest, Lease, LeaseRequest};
-use ferrule_providers::ADDRESSES_PER_PASS;
+use ferrule_proto::ipam::v1::{AllocateRequest, Lease, LeaseRequest, Pool};
+use ferrule_providers::{ADDRESSES_PER_PASS, Provider};
 
 use super::{
-    Job,
+    Job, bind,
     census::Stamp,
     judge::{Judge, Refusal},
+    neighbours::Neighbours,
     release,
+    servers::Servers,
     step::{self, FAILED},
+    summary::Findings,
+    vet,
 };
 use crate::{
     address::{Claim, Flavor},
@@ -32,23 +36,36 @@ use crate::{
 pub type Wish<'a> = (&'a Claim, Option<String>);
 
 /// A pass ends with the first batch that gets somewhere: the next one has to know of its addresses.
-pub async fn run(job: Job<'_>, mut wishes: Vec<Wish<'_>>, clashes: &mut Vec<String>) -> Next {
+pub async fn run(
+    job: Job<'_>,
+    mut wishes: Vec<Wish<'_>>,
+    neighbours: &Neighbours,
+    findings: &mut Findings,
+) -> Next {
     let (Some(pool), Ok(ipam), false) = (job.ledger.live_pool(), job.ipam(), wishes.is_empty())
     else {
         return Next::Idle;
     };
-    // As within a batch, those that need one address come before those that could take it.
-    wishes.sort_by_key(|(claim, requested)| {
+    // Those that need one address come before those that could take it, and in calls of their own,
+    // as they may have a server's.
+    let takes_any = |(claim, requested): &Wish<'_>| {
         requested.is_none() && !pool.spec.pre_allocations.contains_key(claim.name())
-    });
-    let mut judge = Judge::new(job.context.view(job.effects.pass), job.ledger, pool);
-    let (mut next, size) = (Next::Idle, ipam.0.batch());
-    for (number, batch) in wishes.chunks(size).enumerate() {
-        match serve(job, ipam, pool, batch, &mut judge, clashes).await {
+    };
+    wishes.sort_by_key(takes_any);
+    let sorts = wishes.chunk_by(|a, b| takes_any(a) == takes_any(b));
+    let batches: Vec<_> = sorts.flat_map(|sort| sort.chunks(ipam.0.batch())).collect();
+    let (mut judge, mut next) = (Judge::new(job.view(), job.ledger, pool, neighbours), Next::Idle);
+    for (number, batch) in batches.iter().enumerate() {
+        let text = if batch.iter().all(takes_any) {
+            neighbours.narrow(pool)
+        } else {
+            ferrule_wire::ipam::pool(pool)
+        };
+        match serve(job, ipam, (pool, text), batch, &mut judge, findings).await {
             Ok(Next::Again) => return Next::Again,
             Ok(served) => next = next.and(served),
             Err(error) => {
-                let unserved = wishes.iter().skip(number * size).map(|(claim, _)| *claim);
+                let unserved = batches[number..].concat().into_iter().map(|(claim, _)| claim);
                 return next.and(job.fail_all(unserved.collect(), &error.to_string()).await);
             }
         }
@@ -60,35 +77,34 @@ pub async fn run(job: Job<'_>, mut wishes: Vec<Wish<'_>>, clashes: &mut Vec<Stri
 async fn serve(
     job: Job<'_>,
     ipam: Ipam<'_>,
-    pool: &IPPool,
+    (pool, text): (&IPPool, Pool),
     wishes: &[Wish<'_>],
     judge: &mut Judge<'_>,
-    clashes: &mut Vec<String>,
+    findings: &mut Findings,
 ) -> Result<Next, ServiceError> {
     let asking: HashSet<_> = wishes.iter().map(|(claim, _)| claim.uid()).collect();
     let requests: Vec<_> =
         wishes.iter().map(|(claim, requested)| request(claim, requested.as_deref())).collect();
     let call = AllocateRequest {
-        pool: Some(ferrule_wire::ipam::pool(pool)),
-        in_use: job.ledger.in_use(|uid| asking.contains(uid)),
+        pool: Some(text),
+        in_use: judge.neighbours.in_use(job.ledger.in_use(|uid| asking.contains(uid))),
         requests: requests.clone(),
     };
     let outcomes = ipam.allocate(call).await?;
 
-    let (stamp, mut unwanted) = (Stamp::new(ipam.0, pool), Vec::new());
+    let mut unwanted = Vec::new();
     let (mut next, mut passes, mut room) = (Next::Idle, Vec::new(), 0..ADDRESSES_PER_PASS);
     for ((&(claim, _), request), outcome) in wishes.iter().zip(requests).zip(outcomes) {
         let (plan, verdict) = match judge.judge(claim, &request, outcome) {
             Ok(_) if room.next().is_none() => continue,
-            Ok((ip, lease)) => {
-                (Plan::of([create(pool, claim, ip, lease, &stamp, judge.is_lost(ip))]), None)
-            }
+            Ok((ip, lease)) => (Plan::of([create(pool, claim, ip, lease, ipam.0)]), None),
             Err(Refusal::Plain(verdict)) => (Plan::default(), Some(verdict)),
             Err(Refusal::Clash(message)) => {
-                clashes.push(message.clone());
+                findings.clashes.push(message.clone());
                 (Plan::default(), Some(Verdict::no(FAILED, message)))
             }
             Err(Refusal::Nonsense { offered, why, is_unwanted }) => {
+                findings.lacks_prefix |= why == vet::NO_PREFIX;
                 unwanted.extend(is_unwanted.then_some(request));
                 // A message that followed each new offer would bring on the next pass at once.
                 let message = match claim.error() {
@@ -130,24 +146,17 @@ pub fn request(claim: &Claim, requested: Option<&str>) -> LeaseRequest {
     }
 }
 
-fn create(
-    pool: &IPPool,
-    claim: &Claim,
-    ip: IpAddr,
-    lease: Lease,
-    stamp: &Stamp<'_>,
-    is_recovered: bool,
-) -> Write {
+fn create(pool: &IPPool, claim: &Claim, ip: IpAddr, lease: Lease, provider: &Provider) -> Write {
     const PURPOSE: &str = "store the address";
     let name = names::ip_address(&pool.spec.name_prefix, ip);
     let metadata = |finalizer| {
         let mut metadata = meta::child_of(claim, &name, step::owners(pool, claim), &[finalizer]);
         metadata.set_annotation(annotation::LEASE, &lease.lease_key);
-        if !is_recovered {
-            metadata.set_annotation(note::UNUSED, "");
-        }
+        // Also one that replaces a lost object: its claim protects the address, and confirms it.
+        metadata.set_annotation(note::UNUSED, &bind::generation(pool));
         Trail::of(claim).write(&mut metadata);
-        stamp.write(&mut metadata);
+        Servers::default().with(provider).write(&mut metadata);
+        Stamp::new(provider, pool).write(&mut metadata);
         metadata
     };
     let (address, gateway) =

@@ -12,6 +12,7 @@ use kube::core::ObjectMeta;
 
 use super::{
     ledger::Ledger,
+    servers::Servers,
     step::{self, Lapse, Step},
 };
 use crate::{
@@ -103,7 +104,12 @@ pub fn unconfirmed<'a>(
 impl Unconfirmed<'_> {
     /// What has to be stored before the provider hears of the address, so that its lease is released
     /// whatever happens next. A claim without a key then takes the address's.
-    pub fn prepare(&self, provider: &str, new_key: impl FnOnce() -> String) -> Option<Write> {
+    pub fn prepare(
+        &self,
+        provider: &str,
+        servers: &Servers,
+        new_key: impl FnOnce() -> String,
+    ) -> Option<Write> {
         let address = self.address;
         let (key, trail) = match self.key {
             Some(key) => (key.to_owned(), Trail::of(address)),
@@ -113,6 +119,7 @@ impl Unconfirmed<'_> {
             meta.add_finalizer(address.pool_finalizer());
             meta.set_annotation(annotation::LEASE, &key);
             trail.with(provider).write(meta);
+            servers.write(meta);
         })
     }
 }

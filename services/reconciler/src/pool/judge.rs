@@ -10,7 +10,12 @@ use ferrule_proto::ipam::v1::{
     Failure, FailureReason, Lease, LeaseRequest, allocate_result::Outcome,
 };
 
-use super::{ledger::Ledger, step::FAILED, vet::Bounds};
+use super::{
+    ledger::Ledger,
+    neighbours::{ENDPOINT, Neighbours},
+    step::FAILED,
+    vet::{self, Bounds},
+};
 use crate::{
     address::{self, Address, Claim, Flavor},
     cache::View,
@@ -41,22 +46,26 @@ pub struct Judge<'a> {
     holders: BTreeMap<IpAddr, &'a Address>,
     /// The claims whose address has no object.
     lost: HashMap<IpAddr, &'a Claim>,
-    preallocated: HashSet<IpAddr>,
+    pub neighbours: &'a Neighbours,
     given: HashSet<IpAddr>,
     bounds: Bounds,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(view: View<'a>, ledger: &'a Ledger, pool: &'a IPPool) -> Self {
+    pub fn new(
+        view: View<'a>,
+        ledger: &'a Ledger,
+        pool: &'a IPPool,
+        neighbours: &'a Neighbours,
+    ) -> Self {
         let lost =
             ledger.accounts.iter().filter_map(|it| Some((ledger.lost_address(it)?, &it.claim)));
-        let preallocated = pool.spec.pre_allocations.values().filter_map(|it| address::parse(it));
         Self {
             view,
             pool,
             holders: ledger.holders(),
             lost: lost.collect(),
-            preallocated: preallocated.collect(),
+            neighbours,
             given: HashSet::new(),
             bounds: Bounds::of(pool),
         }
@@ -97,11 +106,6 @@ impl<'a> Judge<'a> {
         Ok((ip, lease))
     }
 
-    /// Whether a host may be running with the address, although it has no object.
-    pub fn is_lost(&self, ip: IpAddr) -> bool {
-        self.lost.contains_key(&ip)
-    }
-
     /// The lease's address, or how the lease breaks the contract.
     fn check(
         &self,
@@ -110,23 +114,28 @@ impl<'a> Judge<'a> {
         lease: &Lease,
     ) -> Result<IpAddr, &'static str> {
         let ip = address::parse(&lease.address).ok_or("which is not an address")?;
-        let own =
-            self.pool.spec.pre_allocations.get(claim.name()).and_then(|it| address::parse(it));
+        let own = self.bounds.preallocation(claim);
         let requested = address::parse(&request.requested_address);
         let is_lost = self.lost.get(&ip).is_some_and(|other| other.uid() != claim.uid());
+        let is_taken = self.holders.contains_key(&ip) || !self.neighbours.taken(ip).is_empty();
+        let server = self.neighbours.server(ip).map(|server| match server.role {
+            ENDPOINT => "which is a control-plane endpoint",
+            _ => "which is a gateway or a DNS server",
+        });
+        let role = vet::role(ip, lease).or(server).filter(|_| own.or(requested).is_none());
         if lease.lease_key != request.lease_key {
             Err("under another claim's lease key")
         } else if own.iter().chain(&requested).any(|wanted| *wanted != ip) {
             Err("which is not the preallocated or requested address")
         } else if let Some(fault) = self.bounds.fault(ip, lease) {
             Err(fault)
-        } else if own.or(requested).is_none() && address::parse(&lease.gateway) == Some(ip) {
-            Err("which is its own gateway")
-        } else if !self.is_lost(ip) && self.bounds.excludes(ip) {
+        } else if let Some(role) = role {
+            Err(role)
+        } else if !self.lost.contains_key(&ip) && self.bounds.excludes(ip) {
             Err("which is excluded")
-        } else if self.holders.contains_key(&ip) || self.given.contains(&ip) || is_lost {
+        } else if is_taken || self.given.contains(&ip) || is_lost {
             Err("which is in use")
-        } else if own.is_none() && self.preallocated.contains(&ip) {
+        } else if own.is_none() && self.bounds.is_preallocated(ip) {
             Err("which is preallocated to another claim")
         } else {
             Ok(ip)
@@ -135,14 +144,16 @@ impl<'a> Judge<'a> {
 
     fn explain(&self, failure: &Failure) -> Verdict {
         let is_full = failure.reason() == FailureReason::Exhausted;
-        let holder = address::parse(&failure.address).and_then(|ip| self.holders.get(&ip));
-        Verdict::no(
-            if is_full { "PoolExhausted" } else { FAILED },
-            match holder {
-                Some(holder) => format!("{}; it is {}", cause(failure), holder.holder()),
-                None => cause(failure),
-            },
-        )
+        let holder = address::parse(&failure.address).and_then(|ip| {
+            let own = self.holders.get(&ip).map(|it| it.holder());
+            own.or_else(|| Some(self.neighbours.taken(ip).first()?.to_string()))
+        });
+        let remark = match (holder, self.neighbours.awaited().filter(|_| is_full)) {
+            (Some(holder), _) => format!("; it is {holder}"),
+            (None, Some((ip, kept))) => format!("; {ip} is {kept}"),
+            (None, None) => String::new(),
+        };
+        Verdict::no(if is_full { "PoolExhausted" } else { FAILED }, cause(failure) + &remark)
     }
 }
 

@@ -13,6 +13,7 @@ use ferrule_api::{
 };
 use ferrule_proto::ipam::v1::AddressRange;
 
+use super::{inventory::Inventory, servers::Registered};
 use crate::{
     address::{Address, Claim, Flavor},
     args::Settings,
@@ -32,6 +33,9 @@ pub struct Ledger {
     pub is_paused: bool,
     /// Why the provider that the pool names cannot be asked: it is not registered.
     pub unknown_provider: Option<String>,
+    pub providers: Vec<Registered>,
+    /// What a restore or a move has yet to bring.
+    pub missing: Inventory,
     /// Oldest first, which is the order in which they are served.
     pub accounts: Vec<Account>,
     /// Addresses that no claim holds: orphans, and those held back from reuse.
@@ -93,8 +97,8 @@ fn take_spares(claim: &Claim, addresses: &mut Vec<Address>) -> Vec<Address> {
     let distance = |it: &Address| (bound != Some(it.name()), remembered != it.ip());
     addresses.sort_by_key(|it| (distance(it), it.is_unused()));
     // A claim that has had an address takes no other: a host may be running with that one.
-    let is_new = bound.is_none() && remembered.is_none();
-    let is_wanted = addresses.first().is_some_and(|it| is_new || distance(it) != (true, true));
+    let is_wanted =
+        addresses.first().is_some_and(|it| claim.is_new() || distance(it) != (true, true));
     addresses.extract_if(usize::from(is_wanted).., |it| it.is_unused()).collect()
 }
 
@@ -148,19 +152,22 @@ impl Ledger {
             address.is_paused() || view.is_cluster_paused(address.label(label::CLUSTER_NAME))
         };
         let frozen = loose.extract_if(.., is_frozen).collect();
-        let (unknown_provider, uninstalling) = <_>::default();
-        Self {
+        let (unknown_provider, providers, missing, uninstalling) = <_>::default();
+        let ledger = Self {
             key,
             pool,
             cluster,
             is_paused,
             unknown_provider,
+            providers,
+            missing,
             accounts,
             loose,
             frozen,
             leases,
             uninstalling,
-        }
+        };
+        Self { missing: Inventory::missing(view, &ledger), ..ledger }
     }
 
     pub async fn check_uninstalling(
@@ -271,14 +278,19 @@ impl Ledger {
     /// restored. A host may well be running with it.
     pub fn lost_address(&self, account: &Account) -> Option<IpAddr> {
         let claim = Some(&account.claim).filter(|_| account.addresses.is_empty())?;
-        let Some(name) = claim.bound_to() else { return claim.remembered() };
-        let prefix = &self.pool.as_ref()?.spec.name_prefix;
-        let text = name.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('-'));
-        let spellings = text.into_iter().flat_map(|text| {
-            let colons = text.replace('-', ":");
-            [text.replace('-', "."), format!("{colons}::"), colons]
-        });
-        let mut spelled = spellings.filter_map(|text| text.parse().ok());
-        spelled.find(|&ip| names::ip_address(prefix, ip) == name).or(claim.remembered())
+        given_address(claim, self.pool.as_deref())
     }
+}
+
+/// The address that a claim on `pool` has had, by what the claim itself says.
+pub fn given_address(claim: &Claim, pool: Option<&IPPool>) -> Option<IpAddr> {
+    let Some(name) = claim.bound_to() else { return claim.remembered() };
+    let prefix = &pool?.spec.name_prefix;
+    let text = name.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('-'));
+    let spellings = text.into_iter().flat_map(|text| {
+        let colons = text.replace('-', ":");
+        [text.replace('-', "."), format!("{colons}::"), colons]
+    });
+    let mut spelled = spellings.filter_map(|text| text.parse().ok());
+    spelled.find(|&ip| names::ip_address(prefix, ip) == name).or(claim.remembered())
 }

@@ -13,6 +13,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{
     Job, allocate, judge,
     ledger::{Account, Ledger},
+    servers::Servers,
 };
 use crate::{
     address::{self, Address, Claim},
@@ -40,11 +41,18 @@ impl<'a> Release<'a> {
         Self { claim, leases: BTreeMap::new(), writes: Vec::new(), refusal: None }
     }
 
+    fn end_address(&mut self, ledger: &Ledger, address: &Address) {
+        let servers = Servers::of(ledger, address);
+        let trail = servers.providers(ledger).fold(Trail::of(address), |all, it| all.with(&it));
+        self.end(address, trail, address.claim_name(), address.text());
+        self.refusal = self.refusal.take().or_else(|| servers.obstacle(ledger));
+    }
+
     /// Ends the lease under an object's key, with every provider that may have it.
-    fn end(&mut self, object: &impl Meta, claim_name: &str, address: &str) {
+    fn end(&mut self, object: &impl Meta, trail: Trail, claim_name: &str, address: &str) {
         let key = object.annotation(annotation::LEASE).unwrap_or_default();
         let (machine_name, _) = self.claim.map_or_else(|| allocate::user(object), allocate::user);
-        for provider in Trail::of(object).names() {
+        for provider in trail.names() {
             self.leases.entry((provider, key.into())).or_insert_with(|| LeaseRelease {
                 lease_key: key.into(),
                 claim_name: claim_name.into(),
@@ -59,10 +67,12 @@ pub fn of_claim<'a>(ledger: &Ledger, account: &'a Account, now: Timestamp) -> Re
     let claim = &account.claim;
     let (mut release, mut freed) = (Release::new(Some(claim)), Vec::new());
     for address in &account.addresses {
-        match ledger.live_pool().and_then(|pool| reusable_after(pool, claim, address, now)) {
+        let rest = ledger.live_pool().and_then(|pool| reusable_after(pool, claim, address, now));
+        // The address outlasts its claim for as long as a server cannot be told.
+        match rest.or_else(|| Servers::of(ledger, address).obstacle(ledger).map(|_| now)) {
             None => {
                 release.writes.extend(remove(address));
-                release.end(address, claim.name(), address.text());
+                release.end_address(ledger, address);
                 freed.push(address);
             }
             Some(time) => {
@@ -77,7 +87,7 @@ pub fn of_claim<'a>(ledger: &Ledger, account: &'a Account, now: Timestamp) -> Re
     }
     release.writes.extend(unguard_claim(claim));
     if !release.writes.is_empty() && !ledger.is_key_elsewhere(account) {
-        release.end(claim, claim.name(), "");
+        release.end(claim, Trail::of(claim), claim.name(), "");
     }
     // A lease lasts for as long as some address has its key, such as one that is held back.
     release.leases.retain(|(_, key), _| {
@@ -95,7 +105,7 @@ pub fn of_loose(ledger: &Ledger, addresses: &[&Address]) -> Vec<Release<'static>
     let release = |&address: &&Address| {
         let mut release = Release { writes: remove(address).collect(), ..Release::new(None) };
         if address.lease_key().is_some_and(|key| freed.get(key) == Some(&ledger.carriers(key))) {
-            release.end(address, address.claim_name(), address.text());
+            release.end_address(ledger, address);
         }
         release
     };

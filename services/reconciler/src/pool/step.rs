@@ -73,6 +73,12 @@ pub fn of_claim(ledger: &Ledger, account: &Account) -> Step {
     if let Err(why) = can_serve(ledger, claim) {
         return Step::Refuse(Verdict::no(FAILED, why));
     }
+    // Before it gets a key, with which it would not take back an address that has none.
+    if let Some(wait) = ledger.missing.holds_up(&ledger.key.name, claim.name())
+        && claim.is_new()
+    {
+        return Step::Refuse(wait);
+    }
     if !is_guarded || !Trail::of(claim).has(ledger.provider()) || ledger.is_key_elsewhere(account) {
         return Step::Guard;
     }
@@ -184,16 +190,6 @@ fn remember(claim: &Claim, address: &Address) -> Option<Write> {
             meta.set_label(label::MOVE, "");
         }
     })
-}
-
-/// What to do about an unbound address that the other flavor has too. A new one is withdrawn; if
-/// both are new, both are. A restored one may be in use, so it stays, and a person has to choose.
-pub fn yield_to(twin: &Address, address: &Address) -> Result<Plan, Verdict> {
-    if address.is_unused() {
-        return Ok(Plan::of(release::remove(address)));
-    }
-    let (text, holder) = (address.text(), twin.holder());
-    Err(Verdict::no(FAILED, format!("the claim's address {text} is also {holder}")))
 }
 
 /// An address's ownerRefs to its pool and its claim. Cluster API's contract asks for flags on them.

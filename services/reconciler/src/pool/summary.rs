@@ -6,7 +6,7 @@ use ferrule_api::{Time, ipam::IPPool};
 use ferrule_proto::ipam::v1::{UsageRequest, UsageResponse};
 use jiff::Timestamp;
 
-use super::{Job, ledger::Ledger, release, switch::Hold};
+use super::{Job, conflicts, ledger::Ledger, neighbours::Neighbours, release, switch::Hold, vet};
 use crate::{
     address::Address,
     condition::{self, PAUSED, READY, Verdict, some_of},
@@ -22,6 +22,8 @@ const MAX_INDEX_BYTES: usize = 256 << 10;
 #[derive(Default)]
 pub struct Findings {
     pub clashes: Vec<String>,
+    /// The provider has offered an address with no prefix length.
+    pub lacks_prefix: bool,
     /// Why a switch of provider holds the pool.
     pub hold: Option<Hold>,
     /// Why an address without a claim could not be released.
@@ -38,17 +40,18 @@ impl Findings {
 }
 
 pub async fn write(job: Job<'_>, pool: &IPPool, findings: &Findings) -> Next {
+    let neighbours = Neighbours::observe(job.view(), job.ledger, pool, false);
     let request = UsageRequest {
-        pool: Some(ferrule_wire::ipam::pool(pool)),
-        in_use: job.ledger.in_use(|_| false),
+        pool: Some(neighbours.narrow(pool)),
+        in_use: neighbours.in_use(job.ledger.in_use(|_| false)),
     };
     let usage = match (&findings.hold, job.ipam()) {
         (Some(Hold::Unavailable(error)), _) => Err(error.clone()),
         (_, Ok(ipam)) => ipam.usage(request).await,
         (_, Err(error)) => Err(error),
     };
-    let next =
-        job.effects.apply(Plan::of(status(job.ledger, pool, &usage, findings, job.now))).await;
+    let status = status(job.ledger, pool, &neighbours, &usage, findings, job.now);
+    let next = job.effects.apply(Plan::of(status)).await;
     match usage {
         Ok(usage) if usage.invalid_pool.is_some() => next.and(job.retry_if_external(pool).await),
         Err(error) if job.ledger.unknown_provider.is_none() => {
@@ -61,11 +64,13 @@ pub async fn write(job: Job<'_>, pool: &IPPool, findings: &Findings) -> Next {
 pub fn status(
     ledger: &Ledger,
     pool: &IPPool,
+    neighbours: &Neighbours,
     usage: &Result<UsageResponse, ServiceError>,
     findings: &Findings,
     now: Timestamp,
 ) -> Option<Write> {
-    let ready = ready(ledger, pool, usage, findings);
+    let ready = ready(ledger, pool, neighbours, usage, findings);
+    let exclusive = conflicts::verdict(ledger, pool, neighbours);
     let indexes = indexes(ledger);
     Write::status("update the status", pool, |pool| {
         let status = pool.status.get_or_insert_default();
@@ -80,6 +85,8 @@ pub fn status(
         set(READY, ready);
         set(PAUSED, Verdict::paused(ledger.is_paused));
         set("AddressesClaimed", claimed(ledger, findings));
+        set("AddressesExclusive", exclusive);
+        set("AddressesRestored", ledger.missing.verdict(&ledger.key.name));
         if let Ok(usage) = usage {
             set(
                 "AddressesAvailable",
@@ -119,6 +126,7 @@ fn claimed(ledger: &Ledger, findings: &Findings) -> Verdict {
 fn ready(
     ledger: &Ledger,
     pool: &IPPool,
+    neighbours: &Neighbours,
     usage: &Result<UsageResponse, ServiceError>,
     findings: &Findings,
 ) -> Verdict {
@@ -134,6 +142,15 @@ fn ready(
     }
     if let Some(hold) = &findings.hold {
         return hold.verdict(ledger.provider());
+    }
+    if let Some(fault) = vet::unusable(pool, findings.lacks_prefix) {
+        return Verdict::no("InvalidConfiguration", fault);
+    }
+    if ledger.missing.obstacle().is_some() {
+        return ledger.missing.verdict(pool.name());
+    }
+    if let Some(obstacle) = &neighbours.obstacle {
+        return obstacle.clone();
     }
     match (usage.as_ref().map(|usage| &usage.invalid_pool), findings.clashes.first()) {
         (Err(error), _) => Verdict::no("ServiceUnavailable", error),

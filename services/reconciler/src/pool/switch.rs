@@ -18,6 +18,7 @@ use super::{
     Job, allocate,
     census::{self, Stamp, Unconfirmed},
     judge, release,
+    servers::Servers,
     step::{self, Step},
 };
 use crate::{
@@ -97,8 +98,10 @@ impl Switch<'_> {
     /// further change. Addresses that are refused hold up no others.
     async fn advance(&self, mut entries: Vec<Unconfirmed<'_>>) -> (Next, Hold) {
         let paused: Vec<_> = entries.extract_if(.., |entry| entry.is_paused).collect();
-        let mut plan = Plan::default();
-        entries.retain(|it| !plan.add(it.prepare(self.stamp.provider, address::new_lease_key)));
+        let plan = match self.prepare(&mut entries).await {
+            Ok(plan) => plan,
+            Err(error) => return (Next::Failed(error.to_string()), Hold::Unavailable(error)),
+        };
         let (mut next, mut refusals) = (self.job.effects.apply(plan).await, Vec::new());
         for batch in entries.chunks(self.ipam.0.batch()) {
             if next == Next::Again {
@@ -123,6 +126,32 @@ impl Switch<'_> {
             _ => Hold::Switching(None),
         };
         (next, hold)
+    }
+
+    /// Takes out the entries that need a write first. A server that has a lease before it is asked
+    /// for it has only moved, so nothing is left to release at its earlier URL.
+    async fn prepare(&self, entries: &mut Vec<Unconfirmed<'_>>) -> Result<Plan, ServiceError> {
+        let (ledger, provider) = (self.job.ledger, self.ipam.0);
+        let servers = |entry: &Unconfirmed<'_>| Servers::of(ledger, entry.address);
+        let mut known = HashSet::new();
+        if entries.iter().any(|entry| servers(entry).may_have_moved(ledger, provider)) {
+            known = self.ipam.lease_keys(&ferrule_wire::ipam::pool(self.pool)).await?;
+        }
+        let mut plan = Plan::default();
+        entries.retain(|entry| {
+            let mut servers = servers(entry);
+            if servers.may_have_moved(ledger, provider)
+                && entry.key.is_some_and(|it| known.contains(it))
+            {
+                servers = servers.moved(ledger, provider);
+            }
+            !plan.add(entry.prepare(
+                provider.name(),
+                &servers.with(provider),
+                address::new_lease_key,
+            ))
+        });
+        Ok(plan)
     }
 
     async fn register(

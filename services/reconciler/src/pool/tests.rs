@@ -1,5 +1,6 @@
 mod late;
 mod providers;
+mod restore;
 
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 use super::{
     judge::{Judge, Refusal},
     ledger::Ledger,
+    neighbours::Neighbours,
     release,
     step::{self, Lapse, Step},
     summary,
@@ -184,17 +186,6 @@ fn a_claim_takes_its_addresss_key_and_a_copy_gets_its_own() {
 }
 
 #[test]
-fn a_new_address_yields_to_its_twin_and_a_restored_one_stays() {
-    for (patch, expected) in [(unused(), Some(WITHDRAW.to_vec())), (owned_by("IPClaim", "a"), None)]
-    {
-        let ledger = ledger([claim(&[&key("1")]), address(&[&key("1"), &patch])]);
-        let address = &ledger.accounts[0].addresses[0];
-        let withdrawal = step::yield_to(address, address).ok();
-        assert_eq!(withdrawal.as_ref().map(purposes), expected);
-    }
-}
-
-#[test]
 fn an_address_without_a_claim_lapses_only_by_its_delay_or_by_a_persons_deletion() {
     let (live, going) = (Some(pool(&[])), Some(pool(&[&deleting()])));
     let restored = Some(pool(&[&json!({"metadata": {"uid": "new"}})]));
@@ -271,10 +262,17 @@ fn the_judge_refuses_each_kind_of_nonsense() {
         claim(&[&lost, &bound("p-192-0-2-11")]),
         address(&[&for_claim("b")]),
         address(&[&other_pools]),
+        pool(&[&json!({"metadata": {"name": "q"}, "spec": {"separateNetwork": true}})]),
+        pool(&[&json!({"metadata": {"name": "r"}, "spec": {"gateway": "192.0.2.14"}})]),
+        address(&[
+            &json!({"metadata": {"name": "s"}, "spec": {"address": "192.0.2.15", "pool": {"name": "s"}}}),
+        ]),
     ]);
     let pass = pass("p");
     let ledger = Ledger::observe(world.view(&pass), &Settings::default());
-    let mut judge = Judge::new(world.view(&pass), &ledger, ledger.live_pool().unwrap());
+    let (view, pool) = (world.view(&pass), ledger.live_pool().unwrap());
+    let neighbours = Neighbours::observe(view, &ledger, pool, true);
+    let mut judge = Judge::new(view, &ledger, pool, &neighbours);
     let mut judge = |requested: &str, outcome| {
         let (lease_key, requested_address) = ("1".into(), requested.into());
         let request = LeaseRequest { lease_key, requested_address, ..LeaseRequest::default() };
@@ -294,6 +292,12 @@ fn the_judge_refuses_each_kind_of_nonsense() {
         ("", "1", "192.0.2.11", 24, "in use"),
         ("", "1", "192.0.2.12", 24, "preallocated to another"),
         ("", "1", "192.0.2.13", 24, "held by IPClaim a on pool q"),
+        ("", "1", "192.0.2.14", 24, "a gateway"),
+        ("192.0.2.14", "1", "192.0.2.14", 24, "granted"),
+        ("192.0.2.15", "1", "192.0.2.15", 24, "in use"),
+        ("", "1", "192.0.2.20", 0, "prefix length 0"),
+        ("", "1", "192.0.2.20", 30, "network address"),
+        ("", "1", "192.0.2.255", 24, "broadcast address"),
         ("", "1", "192.0.2.20", 24, "granted 192.0.2.20"),
         ("", "1", "192.0.2.20", 24, "in use"),
     ] {
@@ -324,6 +328,7 @@ fn the_summary_is_capped_and_the_ledger_is_not() {
     let plan = Plan::of(summary::status(
         &ledger,
         ledger.live_pool().unwrap(),
+        &Neighbours::default(),
         &usage,
         &<_>::default(),
         now(),

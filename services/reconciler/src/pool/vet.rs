@@ -1,16 +1,27 @@
 //! What a pool's own text says of a lease, whoever holds which address.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::{
+    collections::HashMap,
+    net::{IpAddr, Ipv4Addr},
+};
 
-use ferrule_api::ipam::IPPool;
+use ferrule_api::{ipam::IPPool, names::annotation};
 use ferrule_ipam::Extent;
 use ferrule_proto::ipam::v1::{Lease, PoolRange};
 
-use crate::address::parse;
+use crate::{
+    address::{Claim, parse},
+    meta::Meta,
+};
+
+pub const NO_PREFIX: &str = "with prefix length 0";
 
 pub struct Bounds {
     ranges: Extent,
-    excluded: Vec<String>,
+    /// Every address but those that are excluded.
+    allowed: Extent,
+    preallocations: HashMap<String, IpAddr>,
+    preallocated_to: HashMap<IpAddr, String>,
     gateways: Vec<IpAddr>,
     /// An address of each family that the pool has. Empty if only its provider knows.
     samples: Vec<IpAddr>,
@@ -18,7 +29,12 @@ pub struct Bounds {
 
 impl Bounds {
     pub fn of(pool: &IPPool) -> Self {
+        let entries = || ferrule_wire::ipam::preallocations(pool);
+        let preallocations = entries().map(|(claim, ip)| (claim.to_owned(), ip)).collect();
+        let preallocated_to = entries().map(|(claim, ip)| (ip, claim.to_owned())).collect();
         let pool = ferrule_wire::ipam::pool(pool);
+        let all = ["0.0.0.0", "::"].map(|it| PoolRange { start: it.into(), ..<_>::default() });
+        let allowed = Extent::of(&all).without(&pool.excluded);
         let ends = pool.ranges.iter().flat_map(|range| [&range.start, &range.end, &range.subnet]);
         let mut samples: Vec<_> = ends.filter_map(|text| parse(text.split('/').next()?)).collect();
         if samples.is_empty() {
@@ -26,10 +42,11 @@ impl Bounds {
         }
         let gateways = pool.ranges.iter().map(|range| &range.gateway).chain([&pool.gateway]);
         let gateways = gateways.filter_map(|text| parse(text)).collect();
-        Self { ranges: Extent::of(&pool.ranges), excluded: pool.excluded, gateways, samples }
+        let ranges = Extent::of(&pool.ranges);
+        Self { ranges, allowed, preallocations, preallocated_to, gateways, samples }
     }
 
-    /// Why no host could use the lease. What the user wrote in the pool is taken as meant. An address
+    /// Why no host could use the lease. A gateway that the user wrote is taken as meant. An address
     /// may be outside the ranges, as a provider may have its own.
     pub fn fault(&self, ip: IpAddr, lease: &Lease) -> Option<&'static str> {
         let is_kin = |other: &IpAddr| other.is_ipv4() == ip.is_ipv4();
@@ -40,7 +57,7 @@ impl Bounds {
         let gateway = parse(&lease.gateway);
         Some(if !self.samples.is_empty() && !self.samples.iter().any(is_kin) {
             "which is of the wrong family"
-        } else if is_special && !self.ranges.contains(ip) {
+        } else if is_special {
             "which no host can have"
         } else if lease.prefix > if ip.is_ipv4() { 32 } else { 128 } {
             "with a prefix longer than itself"
@@ -50,13 +67,70 @@ impl Bounds {
             "with a gateway of the wrong family"
         } else if lease.dns_servers.iter().any(|server| parse(server).is_none()) {
             "with a DNS server that is not an address"
+        } else if lease.prefix == 0 {
+            NO_PREFIX
         } else {
             return None;
         })
     }
 
     pub fn excludes(&self, ip: IpAddr) -> bool {
-        let alone = || PoolRange { start: ip.to_string(), end: ip.to_string(), ..<_>::default() };
-        !self.excluded.is_empty() && !Extent::of(&[alone()]).without(&self.excluded).contains(ip)
+        !self.allowed.contains(ip)
     }
+
+    pub fn preallocation(&self, claim: &Claim) -> Option<IpAddr> {
+        self.preallocations.get(claim.name()).copied()
+    }
+
+    pub fn is_preallocated(&self, ip: IpAddr) -> bool {
+        self.preallocated_to.contains_key(&ip)
+    }
+
+    /// Whether the claim asks for this very address.
+    pub fn is_named(&self, claim: &Claim, ip: IpAddr) -> bool {
+        let requested = claim.annotation(annotation::REQUESTED_ADDRESS).and_then(parse);
+        [self.preallocation(claim), requested].contains(&Some(ip))
+    }
+
+    /// Why the pool would not give the address to the claim now. It completes "the address is …".
+    pub fn objection(&self, claim: &Claim, ip: IpAddr, is_ranged: bool) -> Option<String> {
+        let own = self.preallocation(claim);
+        if self.excludes(ip) {
+            Some("in spec.excluded".into())
+        } else if let Some(other) = self.preallocated_to.get(&ip).filter(|_| own != Some(ip)) {
+            Some(format!("preallocated to {other}"))
+        } else if let Some(own) = own.filter(|own| *own != ip) {
+            Some(format!("not its preallocation, {own}"))
+        } else {
+            let is_outside = self.ranges.size() > 0 && !self.ranges.contains(ip);
+            (is_ranged && is_outside).then(|| "outside spec.pools".into())
+        }
+    }
+}
+
+/// What the lease's own settings make of its address, which only a claim that names it may have.
+pub fn role(ip: IpAddr, lease: &Lease) -> Option<&'static str> {
+    let (bits, width) = match ip {
+        IpAddr::V4(ip) => (ip.to_bits().into(), 32_u32),
+        IpAddr::V6(ip) => (ip.to_bits(), 128),
+    };
+    let host_bits = width.saturating_sub(lease.prefix);
+    if parse(&lease.gateway) == Some(ip) {
+        Some("which is its own gateway")
+    } else if lease.dns_servers.iter().any(|server| parse(server) == Some(ip)) {
+        Some("which is its own DNS server")
+    } else if host_bits > 1 && bits.trailing_zeros() >= host_bits {
+        Some("which is a network address")
+    } else if host_bits > 1 && ip.is_ipv4() && bits.trailing_ones() >= host_bits {
+        Some("which is a broadcast address")
+    } else {
+        None
+    }
+}
+
+/// Why the pool's ranges are of no use with any provider, or with one that gives no prefix length.
+pub fn unusable(pool: &IPPool, lacks_prefix: bool) -> Option<String> {
+    let all = ferrule_ipam::unusable(&ferrule_wire::ipam::pool(pool));
+    let first = all.iter().find(|it| lacks_prefix || !it.lacks_prefix)?;
+    Some(ferrule_wire::ipam::explain_invalid(&first.fault))
 }

@@ -1,5 +1,7 @@
 //! Calls to a pool's IPAM provider.
 
+use std::collections::HashSet;
+
 use ferrule_proto::ipam::v1::{
     AllocateRequest, Failure, FailureReason, Pool, ReleaseRequest, ReleaseResult, UsageRequest,
     UsageResponse, allocate_result::Outcome,
@@ -17,6 +19,10 @@ const MAX_COUNT_DIGITS: usize = 40;
 pub struct Ipam<'a>(pub &'a Provider, &'a Cache);
 
 impl Services {
+    pub fn providers(&self) -> impl Iterator<Item = &Provider> {
+        self.providers.iter()
+    }
+
     pub fn ipam(&self, name: &str) -> Result<Ipam<'_>, ServiceError> {
         self.providers.get(name).map(|provider| Ipam(provider, &self.cache)).ok_or_else(|| {
             ServiceError(format!("no IPAM provider named {name} is registered with the reconciler"))
@@ -74,6 +80,12 @@ impl Ipam<'_> {
         } else {
             Err(ServiceError(format!("the {service} service gave a count that is not a number")))
         }
+    }
+
+    /// The keys that have a lease on record.
+    pub async fn lease_keys(self, pool: &Pool) -> Result<HashSet<String>, ServiceError> {
+        let leases = self.0.leases(pool).await.map_err(|error| ServiceError(error.to_string()))?;
+        Ok(leases.into_iter().flatten().map(|lease| lease.lease_key).collect())
     }
 
     pub async fn keeps_records(self, pool: &Pool) -> Result<bool, ServiceError> {

@@ -3,6 +3,7 @@
 use super::*;
 use crate::pool::{
     census::{self, Stamp},
+    servers::{self, Registered},
     vet::Bounds,
 };
 
@@ -61,6 +62,31 @@ fn a_release_reaches_every_provider_that_was_asked() {
         let ledger = ledger([vec![on("b"), claim], addresses].concat());
         let release = release::of_claim(&ledger, &ledger.accounts[0], now());
         assert_eq!(ended(&release), expected, "{case}");
+    }
+}
+
+#[test]
+fn a_stamp_of_an_earlier_release_finds_its_server_under_any_name() {
+    let given_up = annotated(servers::GONE, "other, old");
+    for (registered, on_pool, expected) in [
+        (&[("default", "old")][..], json!({}), Some(vec!["default/1"])),
+        (&[("default", "new"), ("b", "old")], json!({}), Some(vec!["b/1", "default/1"])),
+        (&[("default", "new")], given_up, Some(vec!["default/1"])),
+        (&[("default", "new")], json!({}), None),
+    ] {
+        let (claim, stamp) = (claim(&[&key("1"), &deleting()]), stamped("default", "old"));
+        let mut ledger = ledger([pool(&[&on_pool]), claim, address(&[&key("1"), &stamp])]);
+        for &(name, id) in registered {
+            ledger.providers.push(Registered {
+                name: name.into(),
+                id: id.into(),
+                stamp: id.into(),
+            });
+        }
+        let release = release::of_claim(&ledger, &ledger.accounts[0], now());
+        assert_eq!(ended(&release), expected.clone().unwrap_or_default());
+        let is_kept = release.writes[0].purpose == "hold the address back from reuse";
+        assert_eq!(is_kept, expected.is_none());
     }
 }
 
@@ -137,8 +163,12 @@ fn a_lease_that_no_host_could_use_is_refused() {
         (&ranged, "192.0.2.5", "", "ns1", "with a DNS server that is not an address"),
     ] {
         let ledger = ledger([pool(&[&json!({"spec": spec})])]);
-        let lease =
-            Lease { gateway: gateway.into(), dns_servers: vec![dns.into()], ..<_>::default() };
+        let lease = Lease {
+            prefix: 24,
+            gateway: gateway.into(),
+            dns_servers: vec![dns.into()],
+            ..<_>::default()
+        };
         let fault = Bounds::of(ledger.live_pool().unwrap()).fault(address.parse().unwrap(), &lease);
         assert_eq!(fault.unwrap_or_default(), expected, "{spec} {address}");
     }
@@ -161,7 +191,8 @@ fn a_bad_answer_gives_up_no_lease_that_a_host_may_be_running_with() {
         let request = LeaseRequest { lease_key, requested_address, ..LeaseRequest::default() };
         let lease =
             Lease { lease_key: key.into(), address: address.into(), prefix, ..<_>::default() };
-        let mut judge = Judge::new(world.view(&pass), &ledger, ledger.live_pool().unwrap());
+        let (pool, none) = (ledger.live_pool().unwrap(), Neighbours::default());
+        let mut judge = Judge::new(world.view(&pass), &ledger, pool, &none);
         let refusal = judge.judge(&ledger.accounts[0].claim, &request, Outcome::Lease(lease)).err();
         let is_unwanted =
             refusal.map(|it| matches!(it, Refusal::Nonsense { is_unwanted: true, .. }));

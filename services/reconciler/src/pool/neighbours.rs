@@ -1,0 +1,186 @@
+//! What else is on a pool's network: other pools' addresses, and servers that have no claim.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    fmt,
+    net::IpAddr,
+    sync::Arc,
+};
+
+use ferrule_api::{capi::Cluster, ipam::IPPool, v1beta2::Metal3Cluster};
+use ferrule_proto::ipam::v1::{AddressRange, Pool};
+use ferrule_wire::ipam as wire;
+
+use super::{
+    inventory::{self, Inventory},
+    ledger::{self, Ledger},
+    nearby::Reach,
+};
+use crate::{
+    address::{Address, Claim},
+    cache::View,
+    condition::Verdict,
+    index,
+    meta::Meta,
+};
+
+pub const ENDPOINT: &str = "a control-plane endpoint";
+
+#[derive(Default)]
+pub struct Neighbours {
+    /// What no claim of the pool gets, even by name.
+    taken: BTreeMap<IpAddr, Vec<Taken>>,
+    /// Gateways, DNS servers and endpoints, which only a claim that names them gets.
+    servers: BTreeMap<IpAddr, Server>,
+    /// Why no address can be known to be free.
+    pub obstacle: Option<Verdict>,
+}
+
+pub enum Taken {
+    Stored(Address),
+    /// A claim was given it, and its object is missing.
+    Lost(Claim),
+    Preallocated(Arc<IPPool>),
+    /// A restore has yet to bring it back to the pool of this name.
+    Awaited(String),
+}
+
+pub struct Server {
+    pub role: &'static str,
+    /// The object that names it.
+    owner: String,
+}
+
+impl Neighbours {
+    /// `is_anywhere` says that the pool's provider may pick an address outside the ranges.
+    pub fn observe(view: View<'_>, ledger: &Ledger, pool: &IPPool, is_anywhere: bool) -> Self {
+        let own = (ledger.addresses().filter_map(Address::ip))
+            .chain(ledger.accounts.iter().filter_map(|it| ledger.lost_address(it)));
+        let reach = if is_anywhere { Reach::Everywhere } else { Reach::of(pool, own) };
+        let mut all = Self::default();
+        all.add_servers(pool);
+        all.add_awaited(pool, &ledger.missing);
+        for cluster in reach.find::<Metal3Cluster>(view) {
+            let ip = wire::endpoint(cluster.spec.control_plane_endpoint.as_ref());
+            all.add_server(ip, ENDPOINT, "Metal3Cluster", cluster.name());
+        }
+        for cluster in reach.find::<Cluster>(view) {
+            let ip = wire::endpoint(cluster.spec.control_plane_endpoint.as_ref());
+            all.add_server(ip, ENDPOINT, "Cluster", cluster.name());
+        }
+        if !pool.spec.separate_network {
+            all.add_stored(view, &reach, pool);
+            for other in reach.neighbours(view, pool) {
+                all.add_pool(view, pool, &other);
+            }
+        }
+        all
+    }
+
+    /// Also those of a pool that is missing, or has no range for them any more.
+    fn add_stored(&mut self, view: View<'_>, reach: &Reach, pool: &IPPool) {
+        let metal3 = reach.find(view).into_iter().map(Address::Metal3);
+        let all = metal3.chain(reach.find(view).into_iter().map(Address::Capi));
+        let mut shares = HashMap::new();
+        for address in all.filter(|it| it.pool_name() != pool.name()) {
+            let is_shared =
+                *shares.entry(address.pool_name().to_owned()).or_insert_with_key(|name| {
+                    view.get::<IPPool>(name)
+                        .is_none_or(|it| it.spec.shares_network_with(&pool.spec))
+                });
+            if let Some(ip) = address.ip().filter(|_| is_shared) {
+                self.add(ip, Taken::Stored(address));
+            }
+        }
+    }
+
+    fn add_pool(&mut self, view: View<'_>, pool: &IPPool, other: &Arc<IPPool>) {
+        self.add_servers(other);
+        let mut count = 0;
+        for claim in Claim::find(view, index::POOL, other.name()) {
+            let Some(ip) = ledger::given_address(&claim, Some(other)) else { continue };
+            count += 1;
+            if !self.taken.contains_key(&ip) {
+                self.add(ip, Taken::Lost(claim));
+            }
+        }
+        // If both pools preallocate an address, the first claim to come has it.
+        let own: HashSet<_> = wire::preallocations(pool).map(|(_, ip)| ip).collect();
+        for (_, ip) in wire::preallocations(other).filter(|(_, ip)| !own.contains(ip)) {
+            self.add(ip, Taken::Preallocated(other.clone()));
+        }
+        // A paused pool does not strike off what has arrived.
+        let awaited = Inventory::awaited(other);
+        let stored = || Address::find(view, index::POOL, other.name()).len();
+        if awaited.count.is_some_and(|all| all > count && all > stored()) {
+            self.obstacle = awaited.obstacle().map(|what| inventory::waiting(other.name(), &what));
+        }
+        self.add_awaited(other, &awaited);
+    }
+
+    fn add_awaited(&mut self, pool: &IPPool, awaited: &Inventory) {
+        for &ip in awaited.addresses.keys() {
+            self.add(ip, Taken::Awaited(pool.name().into()));
+        }
+    }
+
+    fn add(&mut self, ip: IpAddr, taken: Taken) {
+        self.taken.entry(ip).or_default().push(taken);
+    }
+
+    fn add_servers(&mut self, pool: &IPPool) {
+        for (ip, role) in wire::servers(pool) {
+            self.add_server(Some(ip), role, "IPPool", pool.name());
+        }
+    }
+
+    fn add_server(&mut self, ip: Option<IpAddr>, role: &'static str, kind: &str, name: &str) {
+        if let Some(ip) = ip {
+            self.servers.entry(ip).or_insert(Server { role, owner: format!("{kind} {name}") });
+        }
+    }
+
+    pub fn taken(&self, ip: IpAddr) -> &[Taken] {
+        self.taken.get(&ip).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn server(&self, ip: IpAddr) -> Option<&Server> {
+        self.servers.get(&ip)
+    }
+
+    /// One of the addresses that are kept for a restore.
+    pub fn awaited(&self) -> Option<(IpAddr, &Taken)> {
+        self.taken.iter().find_map(|(ip, all)| {
+            Some((*ip, all.first().filter(|it| matches!(it, Taken::Awaited(_)))?))
+        })
+    }
+
+    /// The pool as its provider is to see it for claims that take any address.
+    pub fn narrow(&self, pool: &IPPool) -> Pool {
+        wire::pool_without(pool, self.servers.keys().copied())
+    }
+
+    /// Adds what is taken to the pool's `own` addresses.
+    pub fn in_use(&self, mut own: Vec<AddressRange>) -> Vec<AddressRange> {
+        own.extend(wire::merged(self.taken.keys().copied()));
+        own
+    }
+}
+
+/// Completes "the address is …".
+impl fmt::Display for Taken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stored(it) => write!(f, "{} of IPPool {}", it.holder(), it.pool_name()),
+            Self::Lost(claim) => write!(f, "held by {claim} of IPPool {}", claim.pool().name),
+            Self::Preallocated(pool) => write!(f, "preallocated in IPPool {}", pool.name()),
+            Self::Awaited(pool) => write!(f, "kept for the restore of IPPool {pool}"),
+        }
+    }
+}
+
+impl fmt::Display for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {}", self.role, self.owner)
+    }
+}
