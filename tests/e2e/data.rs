@@ -11,7 +11,7 @@ tests! {
         => own().arg("--enable-bmh-name-based-preallocation"),
     data_names_what_it_waits_for,
     exactly_the_pools_used_are_claimed_and_all_are_released,
-    output_that_would_break_cloud_init_is_refused_or_warned_of,
+    output_that_would_break_cloud_init_is_refused_or_mended,
     an_event_says_that_the_bootstrap_data_replaces_user_data,
     long_and_ambiguous_names_still_work,
 }
@@ -161,8 +161,8 @@ async fn exactly_the_pools_used_are_claimed_and_all_are_released(t: &T) {
     t.nothing_is_left().await;
 }
 
-async fn output_that_would_break_cloud_init_is_refused_or_warned_of(t: &T) {
-    t.site(2).await;
+async fn output_that_would_break_cloud_init_is_refused_or_mended(t: &T) {
+    t.site(1).await;
     let lan = |id| network(id, json!({"fromPoolRef": {"name": "p"}}));
     let networks = json!({"ipv4": null, "ipv6": [lan("v6")]});
     t.apply(template("bad").with(json!({"spec": {"networkData": {"networks": networks}}}))).await;
@@ -170,15 +170,15 @@ async fn output_that_would_break_cloud_init_is_refused_or_warned_of(t: &T) {
     t.condition(DATA, "bad-0", "Ready", "RenderFailed", "spec.networkData.networks.ipv6[0]").await;
     assert_eq!(t.get(SECRET, "refused-networkdata").await, Value::Null);
 
-    let link = json!({"type": "phy", "id": "other", "macAddress": {"string": "00-00-5e-00-53-07"}, "name": "eth0"});
+    let link = json!({"type": "phy", "id": "eno1", "macAddress": {"string": "00-00-5e-00-53-07"}, "name": "eth0"});
+    t.add_host("h7", json!({})).await;
     t.apply(
         template("odd").with(json!({"spec": {"networkData": {"links": {"ethernets": [link]}}}})),
     )
     .await;
-    t.add_machine("warned", using("odd")).await;
-    let rendered = t.secret("warned-networkdata", "networkData").await;
+    t.add_machine("mended", using("odd")).await;
+    let rendered = t.secret("mended-networkdata", "networkData").await;
     assert_eq!(rendered.text("/links/0/ethernet_mac_address"), "00:00:5e:00:53:07");
-    event(t, "RenderWarning", "eno1").await;
 }
 
 async fn event(t: &T, reason: &str, mentions: &str) {

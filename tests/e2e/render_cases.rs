@@ -1,5 +1,8 @@
 //! Each reference template, rendered by the cluster. The test plays Cluster API and BMO.
 
+#[path = "expected_case.rs"]
+mod expected_case;
+
 use std::{fs, path::Path};
 
 use futures::future::join_all;
@@ -20,9 +23,9 @@ async fn every_case_renders_as_expected(t: &T) {
 }
 
 async fn check(t: &T, case: &Path) -> Result<(), String> {
-    let read = |file| fs::read_to_string(case.join(file)).unwrap();
-    let objects = ferrule_sandbox::parse_manifest("input.yaml", &read("input.yaml")).unwrap();
-    let expected: Value = serde_json::from_str(&read("expected.json")).unwrap();
+    let input = fs::read_to_string(case.join("input.yaml")).unwrap();
+    let objects = ferrule_sandbox::parse_manifest("input.yaml", &input).unwrap();
+    let expected = expected_case::expected(case);
     let infra = only(&objects, METAL3_MACHINE);
     // The namespace's name is part of what is rendered.
     let t = t.in_namespace(infra.text("/metadata/namespace")).await;

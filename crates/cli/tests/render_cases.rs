@@ -1,6 +1,9 @@
 //! Runs the cases under `FERRULE_REFERENCE_DIR` through `ferrule render`.
 #![cfg(test)]
 
+#[path = "../../../tests/e2e/expected_case.rs"]
+mod expected_case;
+
 use std::{
     env, fs,
     io::Write,
@@ -30,8 +33,7 @@ fn render(files: &[&Path]) -> (Output, String) {
 #[test]
 fn every_render_case_gives_what_it_expects() {
     let failures = cases("render").into_iter().filter_map(|case| {
-        let expected = fs::read(case.join("expected.json")).unwrap();
-        let expected: Value = serde_json::from_slice(&expected).unwrap();
+        let expected = expected_case::expected(&case);
         let (output, stderr) = render(&[&case.join("input.yaml")]);
         let all: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap_or_default();
         let documents =

@@ -6,8 +6,10 @@ mod network_data;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ferrule_api::{
+    ObjectRef,
     bmo::{BareMetalHost, HardwareData},
     capi::Machine,
+    names,
     v1beta2::{Metal3DataTemplateSpec, Metal3Machine, SourceObject},
 };
 use ferrule_proto::renderer::v1::{
@@ -62,6 +64,9 @@ fn facts(subject: Subject<'_>, named: &Named<'_>) -> Facts {
         .filter(|hardware| !hardware.nics.is_empty())
         .or_else(|| subject.hardware_data?.spec.hardware.as_ref());
     let nics = hardware.iter().flat_map(|hardware| &hardware.nics);
+    let is_own = |secret: &Option<ObjectRef>, rendered: fn(&str) -> String| {
+        secret.as_ref().is_some_and(|secret| secret.name != rendered(&metal3_machine.name_any()))
+    };
     Facts {
         namespace: metal3_machine.namespace().unwrap_or_default(),
         index: subject.index.try_into().unwrap_or(0),
@@ -77,6 +82,9 @@ fn facts(subject: Subject<'_>, named: &Named<'_>) -> Facts {
             port: endpoint.port.and_then(|port| port.try_into().ok()).unwrap_or(0),
         }),
         claimed_ip_pools: subject.claimed_ip_pools.to_vec(),
+        is_provisioned: false,
+        has_own_meta_data: is_own(&metal3_machine.spec.meta_data, names::meta_data_secret),
+        has_own_network_data: is_own(&metal3_machine.spec.network_data, names::network_data_secret),
     }
 }
 

@@ -1,13 +1,16 @@
 //! IP and MAC addresses as cloud-init wants them.
 
-use std::{fmt, net::IpAddr};
+use std::{
+    fmt,
+    net::{IpAddr, Ipv4Addr},
+};
 
 use ipnet::IpNet;
 
 use crate::finding::shown;
 
 /// The IP version of a network, which its address, routes and gateways must share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Family {
     V4,
     V6,
@@ -41,6 +44,22 @@ pub(crate) fn with_prefix(ip: IpAddr, prefix: i64) -> Result<IpNet, String> {
         .ok()
         .and_then(|length| IpNet::new(ip, length).ok())
         .ok_or_else(|| format!("{prefix} is not a prefix length for {ip}"))
+}
+
+/// Whether the address can be that of one machine on a network.
+pub(crate) fn is_unicast(ip: IpAddr) -> bool {
+    !(ip.is_multicast() || ip.is_loopback() || ip.is_unspecified() || ip == Ipv4Addr::BROADCAST)
+}
+
+/// Whether `ip` is the address that reaches all of `subnet`. IPv6, a /31 and a /32 have none.
+pub(crate) fn is_broadcast(ip: IpAddr, subnet: IpNet) -> bool {
+    ip.is_ipv4() && subnet.prefix_len() < 31 && ip == subnet.broadcast()
+}
+
+/// Whether the kernel lets a device have this address, which is in the form of [`parse_mac`].
+pub(crate) fn is_unicast_mac(mac: &str) -> bool {
+    let first = mac.get(..2).and_then(|pair| u8::from_str_radix(pair, 16).ok());
+    first.is_some_and(|first| first & 1 == 0) && mac != "00:00:00:00:00:00"
 }
 
 /// Joins six hex pairs with colons, keeping their case. cloud-init never matches dashes.

@@ -6,7 +6,7 @@ use ferrule_proto::renderer::v1::{
 };
 use ferrule_service::InvalidArgument;
 
-use crate::{draft::Leases, machine::Subject, plan::Plan};
+use crate::{lease::Leases, machine::Subject, plan::Plan};
 
 /// Says which leases each item needs, or every fault that shows without them.
 pub fn requirements(

@@ -47,11 +47,18 @@ impl Display for Path {
 pub(crate) struct Findings {
     faults: Capped,
     warnings: Capped,
+    /// No host is going to boot from the document at hand, so what cannot work is only warned of.
+    pub(crate) is_lenient: bool,
 }
 
 impl Findings {
     pub(crate) fn fault(&mut self, fault: Finding) {
         self.faults.push(fault);
+    }
+
+    /// Notes what can be written down, but would leave a server without what the template says.
+    pub(crate) fn unworkable(&mut self, finding: Finding) {
+        if self.is_lenient { self.warn(finding) } else { self.fault(finding) }
     }
 
     pub(crate) fn warn(&mut self, warning: Finding) {

@@ -5,13 +5,14 @@
 //!                                         +--> gaps filled --> YAML            render()
 //! ```
 //!
+//! Both calls start from the same drafts, so they cannot disagree about which pools are used.
 //! [`requirements`] and [`render`] are pure functions on the messages of the `DataRenderer`
 //! contract. [`run`] serves them over gRPC.
 
 mod address;
 mod batch;
-mod draft;
 mod finding;
+mod lease;
 mod machine;
 mod meta_data;
 mod network_data;

@@ -79,10 +79,21 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// Whether inspection found NICs, and none with this address.
-    pub(crate) fn lacks_mac(self, mac: &str) -> bool {
-        let nics = &self.facts.nics;
-        !nics.is_empty()
-            && !nics.iter().any(|nic| nic.mac_address.replace('-', ":").eq_ignore_ascii_case(mac))
+    /// The name at inspection of the NIC with this address. Inspection also lists the VLANs on a
+    /// NIC, with the same address and longer names.
+    pub(crate) fn nic_name(self, mac: &str) -> Option<&'a str> {
+        let nics = self.facts.nics.iter().filter(|nic| is_same_mac(&nic.mac_address, mac));
+        nics.map(|nic| nic.name.as_str()).filter(|name| !name.is_empty()).min_by_key(|it| it.len())
     }
+
+    /// Whether inspection found NICs, and the host neither has nor boots from this address.
+    pub(crate) fn lacks_mac(self, mac: &str) -> bool {
+        let Facts { nics, boot_mac_address, .. } = self.facts;
+        let mut known = nics.iter().map(|nic| &nic.mac_address).chain([boot_mac_address]);
+        !nics.is_empty() && !known.any(|known| is_same_mac(known, mac))
+    }
+}
+
+fn is_same_mac(known: &str, mac: &str) -> bool {
+    known.replace('-', ":").eq_ignore_ascii_case(mac)
 }

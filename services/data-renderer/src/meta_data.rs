@@ -1,23 +1,91 @@
 //! Drafts the metaData document: a flat map of strings.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use ferrule_proto::renderer::v1::{
-    EndpointEntry, EndpointPart, Finding, IndexEntry, InterfaceEntry, Lookup, LookupEntry,
+    EndpointEntry, EndpointPart, Finding, IndexEntry, InterfaceEntry, Lease, Lookup, LookupEntry,
     MetaData, Object, ObjectKind, PoolEntry,
 };
 
 use crate::{
-    draft::{Draft, Fields, Part},
+    address::parse_ip,
     finding::{Findings, Path},
+    lease::{self, Given},
     machine::Subject,
-    pool::Mention,
+    pool::{Mention, Usage},
+    yaml::Node,
 };
 
-/// Keys from which cloud-init expects something other than free text.
-const RESERVED_KEYS: [&str; 4] = ["files", "meta", "network_config", "random_seed"];
+/// The document, with gaps where leases go.
+pub(crate) struct Draft<'a>(BTreeMap<&'a str, Entry<'a>>);
 
-type Value<'a> = Result<Draft<'a>, Finding>;
+enum Entry<'a> {
+    Text(Cow<'a, str>),
+    Gap(Mention<'a>, Part),
+}
+
+/// What a gap takes from its lease.
+#[derive(Clone, Copy)]
+enum Part {
+    Address,
+    Prefix,
+    /// "" if there is none.
+    Gateway,
+    /// Joined by commas.
+    DnsServers,
+}
+
+impl<'a> Entry<'a> {
+    fn text(text: impl Into<Cow<'a, str>>) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl Part {
+    fn of(self, lease: &Lease) -> Result<Node<'_>, String> {
+        Ok(match self {
+            Self::Address => parse_ip(&lease.address).map(|_| Node::text(&lease.address))?,
+            Self::Prefix => Node::text(lease::subnet(lease)?.prefix_len().to_string()),
+            Self::Gateway => Node::text(&lease.gateway),
+            Self::DnsServers => Node::text(lease.dns_servers.join(",")),
+        })
+    }
+}
+
+impl<'a> Draft<'a> {
+    pub(crate) fn mentions(&self) -> impl Iterator<Item = (&Mention<'a>, Usage)> {
+        self.0.values().filter_map(|entry| match entry {
+            Entry::Text(_) => None,
+            Entry::Gap(pool, Part::Address) => Some((pool, Usage::Address)),
+            Entry::Gap(pool, _) => Some((pool, Usage::Settings)),
+        })
+    }
+
+    /// Fills every gap. One that cannot be filled is noted as a fault and left out.
+    pub(crate) fn fill(self, given: Given<'a, '_>, found: &mut Findings) -> Node<'a> {
+        let entries = self.0.into_iter().filter_map(|(key, entry)| match entry {
+            Entry::Text(text) => Some((key.into(), Node::Text(text))),
+            Entry::Gap(pool, part) => {
+                Some((key.into(), found.check(given.read(&pool, |lease| part.of(lease)))?))
+            }
+        });
+        Node::Map(entries.collect())
+    }
+}
+
+type Value<'a> = Result<Entry<'a>, Finding>;
+
+/// What cloud-init expects under a key that it reserves, if the entry is not that.
+fn expected_instead(key: &str, entry: &Entry<'_>) -> Option<&'static str> {
+    match (key, entry) {
+        ("files", _) => Some("a list of files"),
+        ("meta" | "network_config", _) => Some("a map"),
+        ("random_seed", Entry::Text(text)) if BASE64_STANDARD.decode(&**text).is_ok() => None,
+        ("random_seed", _) => Some("base64"),
+        _ => None,
+    }
+}
 
 pub(crate) fn draft<'a>(
     at: &Path,
@@ -25,27 +93,31 @@ pub(crate) fn draft<'a>(
     subject: Subject<'a>,
     found: &mut Findings,
 ) -> Draft<'a> {
-    let mut map = Fields::new();
+    let mut map = BTreeMap::new();
     // A later call replaces an earlier one, so the order below is the sources' rank.
     let mut set = |at: &Path, key: &'a str, value: Value<'a>| {
-        if RESERVED_KEYS.contains(&key) {
-            found
-                .warn(at.field("key").says(format_args!("cloud-init gives {key} its own meaning")));
+        let Some(entry) = found.check(value) else { return };
+        if let Some(expected) = expected_instead(key, &entry) {
+            let why = format_args!("cloud-init reads {key} as {expected}; choose another key");
+            found.unworkable(at.field("key").says(why));
+        } else if key == "providerid" {
+            let why = "providerid is always <namespace>/<host>/<metal3machine>, not this value";
+            found.warn(at.field("key").says(why));
         }
-        map.extend(found.check(value).map(|value| (key.into(), value)));
+        map.insert(key, entry);
     };
 
     for (at, entry) in at.each("fromHostInterfaces", &template.from_host_interfaces) {
         set(&at, &entry.key, mac(&at, entry, subject));
     }
     for (list, entries, part) in [
-        ("ipAddressesFromPool", &template.ip_addresses_from_pool, Part::Address(None)),
+        ("ipAddressesFromPool", &template.ip_addresses_from_pool, Part::Address),
         ("prefixesFromPool", &template.prefixes_from_pool, Part::Prefix),
         ("gatewaysFromPool", &template.gateways_from_pool, Part::Gateway),
-        ("dnsServersFromPool", &template.dns_servers_from_pool, Part::DnsText),
+        ("dnsServersFromPool", &template.dns_servers_from_pool, Part::DnsServers),
     ] {
         for (at, entry) in at.each(list, entries) {
-            set(&at, &entry.key, pool(&at, entry, subject).map(|pool| Draft::Gap(pool, part)));
+            set(&at, &entry.key, pool(&at, entry, subject).map(|pool| Entry::Gap(pool, part)));
         }
     }
     for (at, entry) in at.each("fromControlPlaneEndpoint", &template.from_control_plane_endpoint) {
@@ -55,11 +127,11 @@ pub(crate) fn draft<'a>(
         set(&at, &entry.key, Ok(numbered(entry, subject.facts.index)));
     }
     for (at, key) in at.each("namespaces", &template.namespaces) {
-        set(&at, key, Ok(Draft::text(&subject.facts.namespace)));
+        set(&at, key, Ok(Entry::text(&subject.facts.namespace)));
     }
     for (at, entry) in at.each("objectNames", &template.object_names) {
         let object = subject.object(&at, entry.object());
-        set(&at, &entry.key, object.map(|(object, _)| Draft::text(&object.name)));
+        set(&at, &entry.key, object.map(|(object, _)| Entry::text(&object.name)));
     }
     for (at, entry) in at.each("fromLabels", &template.from_labels) {
         set(&at, &entry.key, look_up(&at, entry, subject, |object| &object.labels));
@@ -68,13 +140,13 @@ pub(crate) fn draft<'a>(
         set(&at, &entry.key, look_up(&at, entry, subject, |object| &object.annotations));
     }
     for (at, entry) in at.each("strings", &template.strings) {
-        set(&at, &entry.key, Ok(Draft::text(&entry.value)));
+        set(&at, &entry.key, Ok(Entry::text(&entry.value)));
     }
 
     let Subject { facts, host, metal3_machine, .. } = subject;
     let provider_id = format!("{}/{}/{}", facts.namespace, host.name, metal3_machine.name);
-    map.insert("providerid".into(), Draft::text(provider_id));
-    Draft::Map(map)
+    map.insert("providerid", Entry::text(provider_id));
+    Draft(map)
 }
 
 fn mac<'a>(at: &Path, entry: &InterfaceEntry, subject: Subject<'a>) -> Value<'a> {
@@ -85,7 +157,7 @@ fn mac<'a>(at: &Path, entry: &InterfaceEntry, subject: Subject<'a>) -> Value<'a>
     } else {
         subject.nic_mac(&at.field("interface"), &entry.interface)
     };
-    mac.map(Draft::text)
+    mac.map(Entry::text)
 }
 
 fn pool<'a>(at: &Path, entry: &'a PoolEntry, subject: Subject<'a>) -> Result<Mention<'a>, Finding> {
@@ -103,18 +175,18 @@ fn endpoint<'a>(at: &Path, entry: &EndpointEntry, subject: Subject<'a>) -> Value
     let endpoint = subject.facts.control_plane_endpoint.as_ref().filter(|e| !e.host.is_empty());
     match (entry.part(), endpoint) {
         (EndpointPart::Unspecified, _) => Err(at.field("part").says("must be host or port")),
-        (EndpointPart::Host, Some(known)) => Ok(Draft::text(&known.host)),
+        (EndpointPart::Host, Some(known)) => Ok(Entry::text(&known.host)),
         (EndpointPart::Port, Some(known)) if known.port != 0 => {
-            Ok(Draft::text(known.port.to_string()))
+            Ok(Entry::text(known.port.to_string()))
         }
         _ => Err(at.says("the cluster's controlPlaneEndpoint is not known yet")),
     }
 }
 
-fn numbered<'a>(entry: &IndexEntry, index: u32) -> Draft<'a> {
+fn numbered<'a>(entry: &IndexEntry, index: u32) -> Entry<'a> {
     let step = if entry.step == 0 { 1 } else { entry.step };
     let number = i128::from(entry.offset) + i128::from(index) * i128::from(step);
-    Draft::text(format!("{}{number}{}", entry.prefix, entry.suffix))
+    Entry::text(format!("{}{number}{}", entry.prefix, entry.suffix))
 }
 
 fn look_up<'a>(
@@ -126,5 +198,5 @@ fn look_up<'a>(
     let lookup = entry.lookup.as_ref();
     let (object, _) = subject.object(at, lookup.map_or(ObjectKind::Unspecified, Lookup::object))?;
     let value = lookup.and_then(|lookup| table(object).get(&lookup.name));
-    Ok(Draft::text(value.map_or("", String::as_str)))
+    Ok(Entry::text(value.map_or("", String::as_str)))
 }

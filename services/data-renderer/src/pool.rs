@@ -64,6 +64,10 @@ impl<'a> Mention<'a> {
         }
     }
 
+    pub(crate) fn says(&self, message: &str) -> Finding {
+        self.at.says(format_args!("pool {}: {message}", self.name))
+    }
+
     /// Makes a route's mention of its own network's pool read that network's lease: the ranges
     /// of one pool may have different gateways.
     pub(crate) fn within(mut self, network: Option<&Self>) -> Self {
@@ -85,6 +89,14 @@ fn is_object_name(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_label)
 }
 
+/// What a mention reads from its lease.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Usage {
+    Address,
+    /// Only the prefix, gateway or DNS servers, which any lease of the pool can give.
+    Settings,
+}
+
 /// The pools that a template uses, by name.
 #[derive(Debug, Default)]
 pub(crate) struct Pools<'a>(BTreeMap<&'a str, Pool<'a>>);
@@ -97,7 +109,7 @@ struct Pool<'a> {
 }
 
 impl<'a> Pools<'a> {
-    pub(crate) fn add(&mut self, mention: &Mention<'a>, wants_address: bool, found: &mut Findings) {
+    pub(crate) fn add(&mut self, mention: &Mention<'a>, usage: Usage, found: &mut Findings) {
         let new = || Pool { first: mention.clone(), slots: BTreeSet::new() };
         let Pool { first, slots } = self.0.entry(mention.name).or_insert_with(new);
         if (first.group, first.kind) != (mention.group, mention.kind) {
@@ -107,7 +119,7 @@ impl<'a> Pools<'a> {
                 mention.name, mention.kind, mention.group, first.kind, first.group, first.at
             )));
         }
-        if wants_address || !mention.slot.is_empty() {
+        if usage == Usage::Address || !mention.slot.is_empty() {
             slots.insert(mention.slot);
         }
     }

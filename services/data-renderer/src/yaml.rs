@@ -28,6 +28,13 @@ impl<'a> Node<'a> {
     pub(crate) fn text(text: impl Into<Cow<'a, str>>) -> Self {
         Self::Text(text.into())
     }
+
+    /// A map of the fields whose values are there.
+    pub(crate) fn fields(fields: impl IntoIterator<Item = (&'static str, Option<Self>)>) -> Self {
+        Self::Map(
+            fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect(),
+        )
+    }
 }
 
 /// The document would be longer than [`MAX_DOCUMENT_BYTES`].

@@ -7,6 +7,7 @@ mod observe;
 mod secrets;
 #[cfg(test)]
 mod tests;
+pub mod warnings;
 
 use ferrule_api::{
     names::{finalizer, label},
@@ -175,7 +176,9 @@ async fn render(
             format!("Metal3DataTemplate {}: {}", observed.template_name(), wire::explain(faults)),
         )
     };
-    let inputs = observed.inputs(view)?;
+    let mut inputs = observed.inputs(view)?;
+    // A refusal would keep a running host from getting back a lost Secret or IP claim.
+    inputs.item.facts.get_or_insert_default().is_provisioned = observed.running.is_some();
     let needs =
         match context.services.requirements(inputs.item.clone()).await.map_err(Stop::Service)? {
             requirements_result::Outcome::Needs(needs) => needs,
@@ -192,6 +195,10 @@ async fn render(
         render_result::Outcome::Documents(documents) => documents,
         render_result::Outcome::Refusal(refusal) => return Err(refused(&refusal.faults)),
     };
+    // First, so that no Secret is there without them.
+    if plan.add(warnings::record(observed, &documents.warnings)) {
+        return Err(Stop::Silent);
+    }
     if secrets::create(observed, &documents, plan)? && !documents.warnings.is_empty() {
         plan.add([condition::warning(
             &*observed.data,

@@ -50,7 +50,7 @@ spec:
       ethernets:
       - {id: e, name: up0, type: tap, macAddress: &mac {fromAnnotation: {object: baremetalhost, annotation: mac}}}
       bonds:
-      - {id: b, macAddress: *mac, bondMode: broadcast, bondLinks: [e], parameters: {i: 1, f: 0.5, s: '1'}}
+      - {id: b, macAddress: *mac, bondMode: broadcast, bondLinks: [e], parameters: {miimon: 1, queue_id: 0.5, updelay: '1'}}
     networks:
       ipv4:
       - {id: fixed, link: b, fromPoolAnnotation: {object: baremetalhost, annotation: pool, slot: s}}
@@ -66,12 +66,12 @@ spec:
         "links": [
             {"type": "bond", "id": "b", "mtu": 1500, "ethernet_mac_address": mac,
              "bond_mode": "broadcast", "bond_xmit_hash_policy": "", "bond_links": ["e"],
-             "bond_i": 1, "bond_f": 0.5, "bond_s": "1"},
+             "bond_miimon": 1, "bond_queue_id": 0.5, "bond_updelay": "1"},
             {"type": "tap", "id": "e", "name": "up0", "mtu": 1500, "ethernet_mac_address": mac},
         ],
         "networks": [
             {"type": "ipv4", "id": "fixed", "link": "b", "ip_address": "192.0.2.13",
-             "netmask": "255.255.255.0", "routes": []},
+             "netmask": "255.255.255.0", "routes": [], "dns_nameservers": ["192.0.2.2"]},
             {"type": "ipv6_dhcp", "id": "leased", "link": "b", "routes": []},
             {"type": "ipv6_slaac", "id": "auto", "link": "b", "routes": [
                 {"network": "64::", "netmask": "ffff::", "gateway": "fe80::1",

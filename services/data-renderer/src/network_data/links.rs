@@ -1,159 +1,220 @@
-//! Bonds, ethernets and VLANs.
+//! Reads and writes bonds, ethernets and VLANs.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeMap};
 
-use ferrule_proto::renderer::v1::{Bond, Ethernet, Finding, Link, MacAddress, NetworkData, Vlan};
+use ferrule_proto::renderer::v1::{self as proto, Bond, Finding, MacAddress, NetworkData, Vlan};
 
-use super::{Drafter, parameters};
+use super::parameters::Parameters;
 use crate::{
-    address::parse_mac,
-    draft::{Draft, Fields, fields},
+    address::{is_unicast_mac, parse_mac},
     finding::{Findings, Path, listed, shown},
+    machine::Subject,
     yaml::Node,
 };
 
-const DEFAULT_MTU: i64 = 1500;
+pub(super) const DEFAULT_MTU: i64 = 1500;
 
-/// The ids of all of a template's links.
-pub(super) struct Ids<'a>(BTreeSet<&'a str>);
-
-impl<'a> Ids<'a> {
-    pub(super) fn of(at: &Path, template: &'a NetworkData, found: &mut Findings) -> Self {
-        let links = (at.each("bonds", &template.bonds).map(|(at, bond)| (at, &bond.link)))
-            .chain(at.each("ethernets", &template.ethernets).map(|(at, eth)| (at, &eth.link)))
-            .chain(at.each("vlans", &template.vlans).map(|(at, vlan)| (at, &vlan.link)));
-        let mut ids = BTreeSet::new();
-        for (at, link) in links {
-            match link.as_ref().map_or("", |link| link.id.as_str()) {
-                "" => found.fault(at.field("id").says("must not be empty")),
-                id if ids.insert(id) => {}
-                id => found.warn(at.field("id").says(format_args!(
-                    "another link has the id {}; cloud-init gives both the same networks",
-                    shown(id)
-                ))),
-            }
-        }
-        Self(ids)
-    }
-
-    pub(super) fn find(&self, id: &str) -> Result<(), String> {
-        if self.0.contains(id) {
-            return Ok(());
-        }
-        let known = listed(self.0.iter().copied());
-        Err(format!("no link has the id \"{}\"; the links are {known}", shown(id)))
-    }
+/// A link as it will be rendered. Links refer to each other by their place in [`Links::all`].
+pub(super) struct Link<'a> {
+    pub(super) at: Path,
+    /// As the template has it.
+    pub(super) given: &'a proto::Link,
+    pub(super) kind: Kind<'a>,
+    pub(super) id: Cow<'a, str>,
+    pub(super) name: Option<Cow<'a, str>>,
+    pub(super) mtu: i64,
+    /// Empty after a fault.
+    pub(super) mac: String,
+    /// A bond's members or a VLAN's parent, each with the field that names it.
+    pub(super) lower: Vec<(Path, usize)>,
+    /// The bond that it is a member of.
+    pub(super) bond: Option<usize>,
 }
 
-impl<'a> Drafter<'a, '_> {
-    pub(super) fn links(&mut self, at: &Path, template: &'a NetworkData) -> Draft<'a> {
-        let mut links = Vec::new();
-        links.extend(at.each("bonds", &template.bonds).filter_map(|(at, b)| self.bond(&at, b)));
-        links.extend(
-            at.each("ethernets", &template.ethernets).filter_map(|(at, e)| self.ethernet(&at, e)),
-        );
-        links.extend(at.each("vlans", &template.vlans).filter_map(|(at, v)| self.vlan(&at, v)));
-        Draft::List(links)
+pub(super) enum Kind<'a> {
+    Bond(&'a Bond, Parameters<'a>),
+    /// With OpenStack's word for its type.
+    Ethernet(&'a str),
+    Vlan(&'a Vlan),
+}
+
+/// All of a template's links, in the order in which they are rendered.
+pub(super) struct Links<'a> {
+    pub(super) all: Vec<Link<'a>>,
+    by_id: BTreeMap<&'a str, usize>,
+}
+
+impl<'a> Links<'a> {
+    pub(super) fn read(
+        at: &Path,
+        template: &'a NetworkData,
+        subject: Subject<'a>,
+        found: &mut Findings,
+    ) -> Self {
+        let mut links = Self { all: Vec::new(), by_id: BTreeMap::new() };
+        for (at, bond) in at.each("bonds", &template.bonds) {
+            let kind = Kind::Bond(bond, Parameters::read(&at, bond, found));
+            links.add(at, bond.link.as_ref(), kind, subject, found);
+        }
+        for (at, it) in at.each("ethernets", &template.ethernets) {
+            links.add(at, it.link.as_ref(), Kind::Ethernet(&it.r#type), subject, found);
+        }
+        for (at, vlan) in at.each("vlans", &template.vlans) {
+            links.add(at, vlan.link.as_ref(), Kind::Vlan(vlan), subject, found);
+        }
+        for index in 0..links.all.len() {
+            links.all[index].lower = links.lower(&links.all[index], found);
+        }
+        links
     }
 
-    fn bond(&mut self, at: &Path, bond: &'a Bond) -> Option<Draft<'a>> {
-        let link = bond.link.as_ref()?;
-        let mac = self.mac(at, link);
-        if bond.links.is_empty() {
-            self.found.fault(at.field("bondLinks").says("a bond needs at least one link"));
-        }
-        for (at, member) in at.each("bondLinks", &bond.links) {
-            self.check_lower_link(&at, link, member);
-        }
-        let mut map = common("bond", link);
-        map.extend(fields([
-            ("ethernet_mac_address", mac.map(Draft::text)),
-            ("bond_mode", Some(Draft::text(&bond.mode))),
-            ("bond_xmit_hash_policy", Some(Draft::text(&bond.xmit_hash_policy))),
-            ("bond_links", Some(Draft::List(bond.links.iter().map(Draft::text).collect()))),
-        ]));
-        for (at, parameter) in at.each("parameters", &bond.parameters) {
-            map.extend(self.found.check(parameters::field(&at, &link.id, parameter)));
-        }
-        Some(Draft::Map(map))
-    }
-
-    fn ethernet(&mut self, at: &Path, ethernet: &'a Ethernet) -> Option<Draft<'a>> {
-        let link = ethernet.link.as_ref()?;
-        let mac = self.mac(at, link);
-        // Only a warning: the installed system may see a NIC that inspection did not.
-        if let Some(mac) = &mac
-            && link.name.is_empty()
-            && self.subject.lacks_mac(mac)
-        {
-            self.found.warn(at.field("macAddress").says(format_args!(
-                "no inspected NIC of host {} has {mac}; cloud-init fails unless it finds one",
-                self.subject.host.name
+    fn add(
+        &mut self,
+        at: Path,
+        given: Option<&'a proto::Link>,
+        kind: Kind<'a>,
+        subject: Subject<'a>,
+        found: &mut Findings,
+    ) {
+        let Some(given) = given.filter(|link| !link.id.is_empty()) else {
+            return found.fault(at.field("id").says("must not be empty"));
+        };
+        let first = *self.by_id.entry(&given.id).or_insert(self.all.len());
+        if let Some(first) = self.all.get(first) {
+            found.unworkable(at.field("id").says(format_args!(
+                "{} has the id {} too, and both would get its networks; give each its own",
+                first.at,
+                shown(&given.id)
             )));
         }
-        let mut map = common(&ethernet.r#type, link);
-        map.extend(fields([("ethernet_mac_address", mac.map(Draft::text))]));
-        Some(Draft::Map(map))
+        let is_nic = matches!(kind, Kind::Ethernet(_));
+        let source = given.mac_address.as_ref();
+        let mac = mac(&at.field("macAddress"), source, is_nic, subject, found).unwrap_or_default();
+        self.all.push(Link {
+            at,
+            given,
+            kind,
+            id: Cow::Borrowed(&given.id),
+            name: (!given.name.is_empty()).then_some(Cow::Borrowed(&given.name)),
+            mtu: if given.mtu == 0 { DEFAULT_MTU } else { given.mtu },
+            mac,
+            lower: Vec::new(),
+            bond: None,
+        });
     }
 
-    fn vlan(&mut self, at: &Path, vlan: &'a Vlan) -> Option<Draft<'a>> {
-        let link = vlan.link.as_ref()?;
-        let mac = self.mac(at, link);
-        self.check_lower_link(&at.field("vlanLink"), link, &vlan.vlan_link);
-        let mut map = common("vlan", link);
-        map.extend(fields([
-            ("vlan_mac_address", mac.map(Draft::text)),
-            ("vlan_id", Some(Draft::Known(Node::Integer(vlan.vlan_id)))),
-            ("vlan_link", Some(Draft::text(&vlan.vlan_link))),
-        ]));
-        Some(Draft::Map(map))
+    fn lower(&self, upper: &Link<'a>, found: &mut Findings) -> Vec<(Path, usize)> {
+        let ids = match upper.kind {
+            Kind::Bond(bond, _) => {
+                if bond.links.is_empty() {
+                    found.fault(upper.at.field("bondLinks").says("a bond needs at least one link"));
+                }
+                upper.at.each("bondLinks", &bond.links).collect()
+            }
+            Kind::Ethernet(_) => Vec::new(),
+            Kind::Vlan(vlan) => vec![(upper.at.field("vlanLink"), &vlan.vlan_link)],
+        };
+        let resolved = ids.into_iter().filter_map(|(at, id)| {
+            let lower = found.check(self.find(id).map_err(|why| at.says(why)))?;
+            Some((at, lower))
+        });
+        resolved.collect()
     }
 
-    /// Checks the id of a link that `upper` is built on.
-    fn check_lower_link(&mut self, at: &Path, upper: &Link, id: &str) {
-        if let Err(why) = self.link_ids.find(id) {
-            self.found.fault(at.says(why));
-        } else if id == upper.id {
-            self.found.fault(at.says(format_args!("{} cannot be built on itself", shown(id))));
+    pub(super) fn find(&self, id: &str) -> Result<usize, String> {
+        self.by_id.get(id).copied().ok_or_else(|| {
+            let known = listed(self.by_id.keys().copied());
+            format!("no link has the id \"{}\"; the links are {known}", shown(id))
+        })
+    }
+
+    pub(super) fn node(&self) -> Node<'a> {
+        Node::List(self.all.iter().map(|link| self.link_node(link)).collect())
+    }
+
+    fn link_node(&self, link: &Link<'a>) -> Node<'a> {
+        let mut lower = link.lower.iter().map(|&(_, it)| Node::Text(self.all[it].id.clone()));
+        let mac = Some(Node::text(link.mac.clone()));
+        let (kind, own) = match &link.kind {
+            Kind::Bond(bond, _) => {
+                let own = vec![
+                    ("ethernet_mac_address", mac),
+                    ("bond_mode", Some(Node::text(&bond.mode))),
+                    ("bond_xmit_hash_policy", Some(Node::text(&bond.xmit_hash_policy))),
+                    ("bond_links", Some(Node::List(lower.collect()))),
+                ];
+                ("bond", own)
+            }
+            Kind::Ethernet(kind) => (*kind, vec![("ethernet_mac_address", mac)]),
+            Kind::Vlan(vlan) => {
+                let tag = Some(Node::Integer(vlan.vlan_id));
+                (
+                    "vlan",
+                    vec![("vlan_mac_address", mac), ("vlan_id", tag), ("vlan_link", lower.next())],
+                )
+            }
+        };
+        let common = [
+            ("type", Some(Node::text(kind))),
+            ("id", Some(Node::Text(link.id.clone()))),
+            ("mtu", Some(Node::Integer(link.mtu))),
+            ("name", link.name.clone().map(Node::Text)),
+        ];
+        let mut node = Node::fields(common.into_iter().chain(own));
+        if let (Node::Map(fields), Kind::Bond(_, parameters)) = (&mut node, &link.kind) {
+            fields.extend(parameters.fields());
         }
-    }
-
-    fn mac(&mut self, at: &Path, link: &'a Link) -> Option<String> {
-        let text = self.mac_text(&at.field("macAddress"), link.mac_address.as_ref());
-        self.found.check(text.and_then(|(at, text)| parse_mac(text).map_err(|why| at.says(why))))
-    }
-
-    /// The text of the first source that is set, and that source's path.
-    fn mac_text(
-        &self,
-        at: &Path,
-        source: Option<&'a MacAddress>,
-    ) -> Result<(Path, &'a str), Finding> {
-        match source {
-            Some(MacAddress { literal, .. }) if !literal.is_empty() => {
-                Ok((at.field("string"), literal))
-            }
-            Some(MacAddress { from_host_interface: nic, .. }) if !nic.is_empty() => {
-                let at = at.field("fromHostInterface");
-                self.subject.nic_mac(&at, nic).map(|mac| (at, mac))
-            }
-            Some(MacAddress { from_annotation: Some(lookup), .. }) if !lookup.name.is_empty() => {
-                let at = at.field("fromAnnotation");
-                self.subject.annotation(&at, lookup).map(|mac| (at, mac))
-            }
-            _ => Err(at.says(
-                "bad MAC address: none is given; set string, fromHostInterface or fromAnnotation",
-            )),
-        }
+        node
     }
 }
 
-fn common<'a>(kind: &'a str, link: &'a Link) -> Fields<'a> {
-    let mtu = if link.mtu == 0 { DEFAULT_MTU } else { link.mtu };
-    fields([
-        ("type", Some(Draft::text(kind))),
-        ("id", Some(Draft::text(&link.id))),
-        ("mtu", Some(Draft::Known(Node::Integer(mtu)))),
-        ("name", (!link.name.is_empty()).then(|| Draft::text(&link.name))),
-    ])
+/// The link's address. That of a NIC has to be the host's, or cloud-init configures nothing at all.
+fn mac(
+    at: &Path,
+    source: Option<&MacAddress>,
+    is_nic: bool,
+    subject: Subject<'_>,
+    found: &mut Findings,
+) -> Option<String> {
+    let parse = |(at, text): (Path, &str)| parse_mac(text).map_err(|why| at.says(why));
+    let mac = found.check(mac_text(at, source, subject).and_then(parse))?;
+    if is_nic && subject.lacks_mac(&mac) {
+        let lacking = format!("no inspected NIC of host {} has {mac}", subject.host.name);
+        let nic = source.map_or("", |source| &source.from_host_interface);
+        let of_nic = subject.nic_mac(at, nic).ok().and_then(|text| parse_mac(text).ok());
+        if let Some(of_nic) = of_nic.filter(|_| !nic.is_empty()) {
+            found.warn(at.says(format_args!("{lacking}, so that of {} is used", shown(nic))));
+            return Some(of_nic);
+        }
+        let remedy = "name one of its NICs in fromHostInterface, or have it inspected again";
+        found.unworkable(at.says(format_args!("{lacking}; {remedy}")));
+    } else if !is_unicast_mac(&mac) {
+        let why = "is all zeros or multicast, which no device can have; use a NIC's";
+        found.unworkable(at.says(format_args!("{mac} {why}")));
+    }
+    Some(mac)
+}
+
+/// The text of the first source that is set, and that source's path.
+fn mac_text<'a>(
+    at: &Path,
+    source: Option<&'a MacAddress>,
+    subject: Subject<'a>,
+) -> Result<(Path, &'a str), Finding> {
+    match source {
+        Some(MacAddress { literal, .. }) if !literal.is_empty() => {
+            Ok((at.field("string"), literal))
+        }
+        Some(MacAddress { from_host_interface: nic, .. }) if !nic.is_empty() => {
+            let at = at.field("fromHostInterface");
+            subject.nic_mac(&at, nic).map(|mac| (at, mac))
+        }
+        Some(MacAddress { from_annotation: Some(lookup), .. }) if !lookup.name.is_empty() => {
+            let at = at.field("fromAnnotation");
+            subject.annotation(&at, lookup).map(|mac| (at, mac))
+        }
+        _ => Err(at.says(
+            "bad MAC address: none is given; set string, fromHostInterface or fromAnnotation",
+        )),
+    }
 }

@@ -7,4 +7,5 @@ mod meta_data;
 mod network_data;
 mod refusals;
 mod requests;
+mod unworkable;
 mod yaml;

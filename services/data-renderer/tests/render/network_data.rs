@@ -2,8 +2,8 @@ use ferrule_proto::renderer::v1::{MacAddress, NetworkData, PoolSource, Route, Se
 use serde_json::json;
 
 use crate::fixture::{
-    Edit, MAC0, MAC1, by_annotation, by_name, by_ref, dynamic, edited, first_ethernet, first_route,
-    item, meta, net, network, network_data, on_host, pool, route, string, warnings,
+    MAC0, MAC1, by_annotation, by_name, by_ref, dynamic, edited, first_ethernet, first_route, net,
+    network, network_data, on_host, pool, route,
 };
 
 #[test]
@@ -73,8 +73,8 @@ fn the_first_mac_source_wins_and_dashes_become_colons() {
             from_host_interface: nic.into(),
             from_annotation: Some(on_host("mac")),
         };
-        let item = edited(|i| first_ethernet(i).mac_address = Some(mac));
-        assert_eq!(network_data(item)["links"][1]["ethernet_mac_address"], expected);
+        let item = edited(|i| net(i).bonds[0].link.as_mut().unwrap().mac_address = Some(mac));
+        assert_eq!(network_data(item)["links"][0]["ethernet_mac_address"], expected);
     }
 }
 
@@ -99,41 +99,4 @@ fn a_literal_gateway_outranks_a_pool() {
     let expected = json!([
         {"network": "10.0.0.0", "netmask": "255.0.0.0", "gateway": "192.0.2.62", "services": []}]);
     assert_eq!(document["networks"][0]["routes"], expected);
-}
-
-#[test]
-fn likely_mistakes_render_with_a_warning() {
-    assert_eq!(warnings(item()), [""; 0]);
-    let cases: [(Edit, &str); 6] = [
-        (
-            |i| net(i).ipv4[0].link = "tga".into(),
-            "ipv4[0].link: no link has the id \"tga\"; the links are a, b, lag, tag",
-        ),
-        (
-            |i| net(i).ipv4 = vec![network(by_name("flat"))],
-            "ipv4[0].ipAddressFromIPPool: pool flat: the prefix length is 0",
-        ),
-        (
-            |i| first_route(i).network = "10.0.0.0".into(),
-            "routes[0].prefix: 10.0.0.0/0 has bits beyond its prefix, and means 0.0.0.0/0",
-        ),
-        (
-            |i| {
-                first_ethernet(i).mac_address.as_mut().unwrap().literal = "02:00:00:00:00:ff".into()
-            },
-            "ethernets[0].macAddress: no inspected NIC of host h has 02:00:00:00:00:ff",
-        ),
-        (
-            |i| {
-                let again = net(i).vlans[0].clone();
-                net(i).vlans.push(again);
-            },
-            "vlans[1].id: another link has the id tag",
-        ),
-        (|i| meta(i).strings = vec![string("files", "")], "strings[0].key: cloud-init gives files"),
-    ];
-    for (edit, expected) in cases {
-        let warnings = warnings(edited(edit));
-        assert!(matches!(&warnings[..], [only] if only.contains(expected)), "{warnings:?}");
-    }
 }

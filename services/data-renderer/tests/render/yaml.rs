@@ -44,10 +44,10 @@ fn bond_parameters_keep_their_type() {
         (Kind::Map(map), "\n    \"k\":\n    - []\n"),
         (list(vec![list(vec![Kind::Integer(1), Kind::Integer(2)])]), "\n  - - 1\n    - 2\n"),
     ] {
-        let parameter = BondParameter { name: "p".into(), value: Some(value(kind)) };
+        let parameter = BondParameter { name: "queue_id".into(), value: Some(value(kind)) };
         let item = edited(|i| net(i).bonds[0].parameters = vec![parameter]);
         let document = render(item).unwrap().network_data.unwrap();
-        assert!(document.contains(&format!("\n  \"bond_p\":{expected}")), "{document}");
+        assert!(document.contains(&format!("\n  \"bond_queue_id\":{expected}")), "{document}");
     }
 }
 

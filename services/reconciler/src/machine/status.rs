@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     condition::{self, PAUSED, READY, Verdict},
+    data::warnings,
     engine::{Plan, Write},
     host,
     meta::Meta,
@@ -178,7 +179,10 @@ impl Draft<'_> {
             (Some(_), _) if phase == Some(Phase::Host) && !has_booted => {
                 Verdict::no("WaitingForMetal3Data", "")
             }
-            (Some(_), _) => Verdict::yes("Metal3DataSecretsReady"),
+            (Some(_), _) => {
+                let warnings = self.observed.data().and_then(|data| warnings::of(data));
+                Verdict::yes("Metal3DataSecretsReady").saying(warnings.unwrap_or_default())
+            }
         };
         let boot = match (blocked_in(&[Phase::Data, Phase::Boot, Phase::Deletion]), phase) {
             (Some(blocked), _) => blocked,
