@@ -1,13 +1,20 @@
-//! Gives rendered documents to their real readers: PyYAML, and cloud-init's offline converter.
+//! Gives rendered documents to their real readers: PyYAML, cloud-init's offline converter,
+//! libnetplan and the kernel.
 #![cfg(test)]
 
-use std::{env, fs, process::Command};
+mod arrival;
+mod cases;
+mod generated;
+mod readers;
+mod site;
 
 use ferrule_preview::{Input, Options, Preview};
 use serde_json::{Value, json};
 
-const BONDED: &str = include_str!("../../../examples/bonded.yaml");
-const MULTIPATH: &str = include_str!("../../../examples/multipath.yaml");
+use crate::readers::{cloud_inits, convert, read_as_yaml_1_1};
+
+const BONDED: &str = include_str!("../../../../examples/bonded.yaml");
+const MULTIPATH: &str = include_str!("../../../../examples/multipath.yaml");
 
 fn first_preview(manifests: &str) -> Preview {
     let input = Input { name: "input".into(), text: manifests.into() };
@@ -15,35 +22,12 @@ fn first_preview(manifests: &str) -> Preview {
     ferrule_preview::preview(&[input], &options).unwrap().previews.remove(0)
 }
 
-fn python(args: &[&str], folder: &tempfile::TempDir) -> Vec<u8> {
-    let modules = env::var_os("FERRULE_CLOUD_INIT")
-        .expect("set FERRULE_CLOUD_INIT to the folder that .ci/cloud-init prints");
-    let mut command = Command::new("python3");
-    let output =
-        command.args(args).env("PYTHONPATH", modules).current_dir(folder).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    output.stdout
-}
-
-fn read_as_yaml_1_1(text: &str) -> Value {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("in"), text).unwrap();
-    let script = "import json, yaml; print(json.dumps(yaml.safe_load(open('in', 'rb'))))";
-    serde_json::from_slice(&python(&["-c", script], &folder)).unwrap()
-}
-
 /// The netplan for the first machine, whose NICs are given as `name,MAC`.
 fn netplan(manifests: &str, nics: &[&str]) -> Value {
-    // The baremetal operator turns the Secret's YAML into the config drive's JSON.
-    let network_data = read_as_yaml_1_1(&first_preview(manifests).network_data.unwrap().yaml);
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("in.json"), network_data.to_string()).unwrap();
-    let convert = "-m cloudinit.cmd.main devel net-convert --kind network_data.json -p in.json \
-                   -D ubuntu -O netplan -d out";
-    let nics = nics.iter().flat_map(|nic| ["-m", nic]);
-    python(&convert.split(' ').chain(nics).collect::<Vec<_>>(), &folder);
-    let written = fs::read_to_string(folder.path().join("out/etc/netplan/50-cloud-init.yaml"));
-    read_as_yaml_1_1(&written.unwrap())["network"].take()
+    let yaml = first_preview(manifests).network_data.unwrap().yaml;
+    let mut read = convert(&cloud_inits()[0], &[&yaml], nics).remove(0);
+    assert_eq!(read["errors"], json!({}));
+    read["netplan"].take()
 }
 
 const BONDED_NICS: [&str; 2] = ["ens1f0,00:00:5e:00:53:a0", "ens1f1,00:00:5e:00:53:a1"];
@@ -82,6 +66,8 @@ fn cloud_init_gives_each_path_its_address_and_the_lan_dhcp() {
 #[test]
 fn cloud_init_finds_a_nic_whose_mac_was_written_with_dashes() {
     let dashed = BONDED.replace("{fromHostInterface: ens1f1}", "{string: 00-00-5E-00-53-A1}");
+    // Every host has to have that NIC.
+    let dashed = dashed.replace("53:b1", "53:a1");
     let nic = &netplan(&dashed, &BONDED_NICS)["ethernets"]["ens1f1"];
     assert_eq!(nic["match"]["macaddress"], "00:00:5e:00:53:a1");
 }
@@ -107,11 +93,11 @@ fn every_string_and_number_survives_a_yaml_1_1_reader() {
         "spec": {
             "metaData": {"strings": strings},
             "networkData": {"links": {
-                "ethernets": [{"id": "on", "type": "phy", "macAddress": {"string": "52:54:00:12:34:56"}}],
+                "ethernets": [{"id": "on", "type": "phy", "macAddress": {"fromHostInterface": "ens1f0"}}],
                 "bonds": [{
                     "id": "010", "bondMode": "broadcast", "bondLinks": ["on"],
                     "macAddress": {"string": "52:54:00:12:34:56"},
-                    "parameters": [{"name": "p", "value": value}],
+                    "parameters": [{"name": "queue_id", "value": value}],
                 }],
             }},
         },
@@ -130,7 +116,7 @@ fn every_string_and_number_survives_a_yaml_1_1_reader() {
     assert_eq!(meta_data, Value::Object(table));
     let network_data = preview.network_data.unwrap();
     let read = read_as_yaml_1_1(&network_data.yaml);
-    assert_eq!(read["links"][0]["bond_p"], value);
+    assert_eq!(read["links"][0]["bond_queue_id"], value);
     assert_eq!(read["links"][0]["id"], "010");
     assert_eq!(read, network_data.value);
 }
