@@ -1,5 +1,6 @@
 //! What would be lost by going back to CAPM3.
 
+mod cleaning;
 mod fields;
 
 use ferrule_api::{ipam::IPPool, names::annotation};
@@ -62,7 +63,7 @@ pub async fn read(
 
 /// Each field of `objects`, and each annotation and lease of `snapshot`, that only Ferrule honours.
 pub fn check(snapshot: &Snapshot, objects: &[DynamicObject]) -> Vec<Violation> {
-    let (kinds, mut losses) = (fields::kinds(), Vec::new());
+    let (kinds, mut losses) = (fields::kinds(), cleaning::losses(snapshot, objects));
     for object in objects {
         let id = ObjectId::of_dynamic(object);
         for kind in kinds.iter().filter(|kind| kind.resource.kind == id.kind) {

@@ -80,8 +80,11 @@ impl<'a> PoolRecords<'a> {
     pub(crate) fn record_keepers(&self) -> impl Iterator<Item = &'a str> {
         // The default one is the built-in server, unless it has been replaced.
         let is_default_replaced = self.addresses.iter().any(|address| {
-            annotation_of(address.meta, annotation::PROVIDER) == Some(DEFAULT_PROVIDER)
-                && annotation_of(address.meta, annotation::PROVIDER_DIGEST).is_some()
+            let note = |key| annotation_of(address.meta, key);
+            let mut servers = note("ferrule.io/servers").unwrap_or_default().split(',');
+            servers.any(|server| server.split('@').next() == Some(DEFAULT_PROVIDER))
+                || note(annotation::PROVIDER) == Some(DEFAULT_PROVIDER)
+                    && note(annotation::PROVIDER_DIGEST).is_some()
         });
         self.providers
             .iter()

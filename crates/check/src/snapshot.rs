@@ -139,7 +139,7 @@ impl<'a> Reader<'a> {
         K: Resource<DynamicType = ()> + DeserializeOwned,
     {
         let items = self.untyped(ApiResource::erase::<K>(&())).await?;
-        Ok(items.into_iter().filter_map(|item| self.parse(item)).collect())
+        Ok(items.into_iter().filter_map(|item| self.parse(&item)).collect())
     }
 
     /// The objects in this version, or else in v1beta1.
@@ -185,7 +185,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn parse<K>(&mut self, item: DynamicObject) -> Option<K>
+    fn parse<K>(&mut self, item: &DynamicObject) -> Option<K>
     where
         K: Resource<DynamicType = ()> + DeserializeOwned,
     {
