@@ -7,6 +7,7 @@
 //!   failed call with [`describe`].
 
 mod client;
+mod connections;
 mod error;
 mod handler;
 mod health;
@@ -23,6 +24,7 @@ pub mod trace;
 use std::time::Duration;
 
 pub use client::{Channel, describe};
+pub use connections::{Connection, Listener, Usage};
 pub use error::{Error, error_chain};
 pub use handler::{InvalidArgument, decide};
 pub use health::serve_health;

@@ -2,12 +2,16 @@
 
 use std::{
     io,
-    net::{self, AddrParseError, Ipv4Addr, Ipv6Addr, SocketAddr},
+    net::{AddrParseError, Ipv4Addr, Ipv6Addr, SocketAddr},
 };
 
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 
 use crate::Error;
+
+/// Connections that the kernel holds for us. With the usual 128, a burst makes the next caller
+/// wait a second or more to be heard.
+const BACKLOG: u32 = 4096;
 
 /// Reads an address as Go programs do: `:9440` is every interface, in both families.
 pub fn listen_address(text: &str) -> Result<SocketAddr, AddrParseError> {
@@ -21,16 +25,22 @@ pub fn listen_address(text: &str) -> Result<SocketAddr, AddrParseError> {
 /// Listens on `address`, and returns the real one. On a kernel without IPv6, `[::]` is taken to
 /// mean every IPv4 interface. Call this inside a runtime.
 pub fn listen(address: SocketAddr) -> Result<(TcpListener, SocketAddr), Error> {
-    let bind = || {
-        let listener = net::TcpListener::bind(address).or_else(|error| {
+    let open = || {
+        let listener = bind(address).or_else(|error| {
             if address.ip() != Ipv6Addr::UNSPECIFIED || error.kind() == io::ErrorKind::AddrInUse {
                 return Err(error);
             }
-            net::TcpListener::bind((Ipv4Addr::UNSPECIFIED, address.port()))
+            bind((Ipv4Addr::UNSPECIFIED, address.port()).into())
         })?;
-        listener.set_nonblocking(true)?;
         let bound = listener.local_addr()?;
-        Ok((TcpListener::from_std(listener)?, bound))
+        Ok((listener, bound))
     };
-    bind().map_err(|source| Error::Listen { address, source })
+    open().map_err(|source| Error::Listen { address, source })
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
 }

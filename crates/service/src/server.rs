@@ -3,20 +3,22 @@
 mod guard;
 mod incoming;
 
-use std::{convert::Infallible, net::SocketAddr, time::Duration};
+use std::{convert::Infallible, io, net::SocketAddr, time::Duration};
 
-use futures::FutureExt;
+use futures::{FutureExt, StreamExt};
 use tokio_util::sync::CancellationToken;
-use tonic::{body::Body, server::NamedService, transport::server::TcpIncoming};
+use tonic::{body::Body, server::NamedService};
 use tonic_health::ServingStatus;
 use tower::{Service, layer::layer_fn};
 
 use self::guard::Guard;
 use crate::{
-    Error, KEEPALIVE_INTERVAL, PEER_TIMEOUT, TlsArgs, listen, listen_address, serve_health,
-    shutdown_signal, tls::Tls,
+    Error, KEEPALIVE_INTERVAL, Listener, PEER_TIMEOUT, TlsArgs, listen, listen_address,
+    serve_health, shutdown_signal, tls::Tls,
 };
 
+/// Connections that have carried a call, and as many that have not. A reconciler needs one.
+const CONNECTIONS: usize = 256;
 /// Calls at a time on one connection. A client holds further ones back until a slot is free.
 const CALLS_PER_CONNECTION: u32 = 128;
 /// Calls at a time on all connections. Further ones are refused.
@@ -70,7 +72,7 @@ where
 /// Over TLS, only the reconciler may call. Every call has a span and a deadline.
 #[derive(Debug)]
 pub struct Server {
-    incoming: TcpIncoming,
+    listener: Listener,
     address: SocketAddr,
     tls: Option<Tls>,
 }
@@ -80,8 +82,7 @@ impl Server {
     pub fn bind(args: &ServerArgs) -> Result<Self, Error> {
         let tls = args.tls.load()?;
         let (listener, address) = listen(args.listen)?;
-        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-        Ok(Self { incoming, address, tls })
+        Ok(Self { listener: Listener::new(listener, CONNECTIONS), address, tls })
     }
 
     /// Where the server listens, with the real port if port 0 was asked for.
@@ -123,10 +124,14 @@ impl Server {
             .add_service(health)
             .add_service(reflection().build_v1().map_err(Error::Reflection)?)
             .add_service(reflection().build_v1alpha().map_err(Error::Reflection)?);
+        let accepted = incoming::accepted(self.listener);
         let serving = match self.tls {
-            None => router.serve_with_incoming_shutdown(self.incoming, stop).left_future(),
+            None => {
+                let incoming = accepted.map(io::Result::Ok);
+                router.serve_with_incoming_shutdown(incoming, stop).left_future()
+            }
             Some(tls) => {
-                let incoming = incoming::handshaken(self.incoming, tls);
+                let incoming = incoming::handshaken(accepted, tls).map(io::Result::Ok);
                 router.serve_with_incoming_shutdown(incoming, stop).right_future()
             }
         };

@@ -12,16 +12,12 @@ use tokio::{
     sync::Semaphore,
     time::{Instant, timeout},
 };
-use tonic::{
-    Status,
-    body::Body,
-    transport::server::{TcpConnectInfo, TlsConnectInfo},
-};
+use tonic::{Status, body::Body, transport::server::TlsConnectInfo};
 use tower::{Service, ServiceExt};
 use tracing::Instrument;
 
 use crate::{
-    DEADLINE, RECONCILER_NAME,
+    DEADLINE, RECONCILER_NAME, Usage,
     rpc::{self, Method, Side},
     tls::names_reconciler,
     trace::Span,
@@ -48,6 +44,9 @@ where
             return Err(Status::permission_denied(format!(
                 "the client certificate lacks the DNS name {RECONCILER_NAME}"
             )));
+        }
+        if let Some(usage) = usage(&request) {
+            usage.record();
         }
         let Ok(_slot) = self.slots.try_acquire() else {
             return Err(Status::resource_exhausted("too many calls at a time"));
@@ -96,8 +95,13 @@ where
     }
 }
 
+fn usage(request: &Request<Body>) -> Option<&Usage> {
+    let extensions = request.extensions();
+    extensions.get().or_else(|| extensions.get().map(TlsConnectInfo::get_ref))
+}
+
 fn is_from_reconciler(request: &Request<Body>) -> bool {
-    let connection = request.extensions().get::<TlsConnectInfo<TcpConnectInfo>>();
+    let connection = request.extensions().get::<TlsConnectInfo<Usage>>();
     let chain = connection.and_then(TlsConnectInfo::peer_certs);
     // Only the first certificate is the client's own: it chooses the others freely.
     chain.is_some_and(|chain| chain.first().is_some_and(names_reconciler))

@@ -1,32 +1,36 @@
-//! TLS handshakes, each with the certificates of its moment.
+//! A server's connections, and their TLS handshakes, each with the certificates of its moment.
 
-use std::io;
-
-use futures::{Stream, StreamExt};
-use tokio::{net::TcpStream, time::timeout};
+use futures::{Stream, StreamExt, stream};
+use tokio::time::timeout;
 use tokio_rustls::server::TlsStream;
-use tonic::transport::server::TcpIncoming;
+use tonic::transport::server::Connected;
 
-use crate::{PEER_TIMEOUT, tls::Tls};
+use crate::{Connection, Listener, PEER_TIMEOUT, Usage, tls::Tls};
 
-/// Handshakes at a time. Further connections wait in the kernel's queue.
-const HANDSHAKES: usize = 256;
+impl Connected for Connection {
+    type ConnectInfo = Usage;
+
+    fn connect_info(&self) -> Usage {
+        self.usage()
+    }
+}
+
+pub(super) fn accepted(listener: Listener) -> impl Stream<Item = Connection> {
+    stream::unfold(listener, |listener| async { Some((listener.accept().await, listener)) })
+}
 
 /// The connections whose client showed a certificate of a trusted authority.
 pub(super) fn handshaken(
-    incoming: TcpIncoming,
+    accepted: impl Stream<Item = Connection>,
     tls: Tls,
-) -> impl Stream<Item = io::Result<TlsStream<TcpStream>>> {
-    let handshake = move |connection: io::Result<TcpStream>| {
+) -> impl Stream<Item = TlsStream<Connection>> {
+    let handshake = move |connection| {
         let acceptor = tls.current().acceptor;
         async move {
-            let stream = match connection {
-                Ok(stream) => stream,
-                Err(error) => return Some(Err(error)),
-            };
-            let outcome = timeout(PEER_TIMEOUT, acceptor.accept(stream)).await.ok()?;
-            outcome.inspect_err(|error| tracing::debug!(%error, "a handshake failed")).ok().map(Ok)
+            let outcome = timeout(PEER_TIMEOUT, acceptor.accept(connection)).await.ok()?;
+            outcome.inspect_err(|error| tracing::debug!(%error, "a handshake failed")).ok()
         }
     };
-    incoming.map(handshake).buffer_unordered(HANDSHAKES).filter_map(std::future::ready)
+    // The listener bounds them. A limit here would let idle peers keep the reconciler waiting.
+    accepted.map(handshake).buffer_unordered(usize::MAX).filter_map(std::future::ready)
 }

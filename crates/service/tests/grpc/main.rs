@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod calls;
+mod connections;
 mod fixture;
 mod replicas;
 mod tls;
