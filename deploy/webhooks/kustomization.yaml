@@ -4,3 +4,5 @@ kind: Kustomization
 resources:
 - mutating.yaml
 - validating.yaml
+- host-policy.yaml
+- host-policy-binding.yaml

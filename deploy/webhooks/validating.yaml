@@ -29,6 +29,7 @@ webhooks:
     resources:
     - metal3clusters
   sideEffects: None
+  timeoutSeconds: 30
 - admissionReviewVersions:
   - v1
   - v1beta1
@@ -235,6 +236,7 @@ webhooks:
     resources:
     - ippools
   sideEffects: None
+  timeoutSeconds: 30
 - admissionReviewVersions:
   - v1
   - v1beta1
@@ -279,3 +281,124 @@ webhooks:
     resources:
     - ipaddresses
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: ferrule-webhook
+      namespace: ferrule-system
+      path: /validate-deletion
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: "!has(oldObject.metadata.deletionTimestamp)"
+    name: not-yet-deleted
+  - expression: "!(has(oldObject.metadata.annotations) && 'clusterctl.cluster.x-k8s.io/delete-for-move' in oldObject.metadata.annotations)"
+    name: not-moved
+  - expression: oldObject.spec.infrastructureRef.kind == 'Metal3Machine'
+    name: on-metal
+  matchPolicy: Equivalent
+  name: machine.deletion.ferrule.io
+  rules:
+  - apiGroups:
+    - cluster.x-k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - DELETE
+    resources:
+    - machines
+  sideEffects: None
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: ferrule-webhook
+      namespace: ferrule-system
+      path: /validate-deletion
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: "!has(oldObject.metadata.deletionTimestamp)"
+    name: not-yet-deleted
+  - expression: "!(has(oldObject.metadata.annotations) && 'clusterctl.cluster.x-k8s.io/delete-for-move' in oldObject.metadata.annotations)"
+    name: not-moved
+  matchPolicy: Equivalent
+  name: namespace.deletion.ferrule.io
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - "*"
+    operations:
+    - DELETE
+    resources:
+    - namespaces
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: ferrule-webhook
+      namespace: ferrule-system
+      path: /validate-deletion
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: "!has(oldObject.metadata.deletionTimestamp)"
+    name: not-yet-deleted
+  - expression: "!(has(oldObject.metadata.annotations) && 'clusterctl.cluster.x-k8s.io/delete-for-move' in oldObject.metadata.annotations)"
+    name: not-moved
+  - expression: oldObject.metadata.name == 'baremetalhosts.metal3.io'
+    name: of-hosts
+  matchPolicy: Equivalent
+  name: hosts-crd.deletion.ferrule.io
+  rules:
+  - apiGroups:
+    - apiextensions.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - DELETE
+    resources:
+    - customresourcedefinitions
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: ferrule-webhook
+      namespace: ferrule-system
+      path: /validate-deletion
+  failurePolicy: Fail
+  matchConditions:
+  - expression: "!has(oldObject.metadata.deletionTimestamp)"
+    name: not-yet-deleted
+  - expression: "!(has(oldObject.metadata.annotations) && 'clusterctl.cluster.x-k8s.io/delete-for-move' in oldObject.metadata.annotations)"
+    name: not-moved
+  matchPolicy: Equivalent
+  name: own-crd.deletion.ferrule.io
+  objectSelector:
+    matchExpressions:
+    - key: cluster.x-k8s.io/provider
+      operator: In
+      values:
+      - infrastructure-metal3
+      - ipam-metal3
+    matchLabels:
+      app.kubernetes.io/part-of: ferrule
+  rules:
+  - apiGroups:
+    - apiextensions.k8s.io
+    apiVersions:
+    - "*"
+    operations:
+    - DELETE
+    resources:
+    - customresourcedefinitions
+  sideEffects: None
+  timeoutSeconds: 10

@@ -212,7 +212,7 @@ async fn paused_remediated_or_deleted(t: &T) {
     t.annotate(HOST, "h0", SIM_HOLD, "deprovisioning").await;
     let ours = "metal3machine.infrastructure.cluster.x-k8s.io";
     t.patch(METAL3_MACHINE, "m", finalized_by(&[ours, "example.com/backup"])).await;
-    t.delete(MACHINE, "m").await;
+    t.delete(METAL3_MACHINE, "m").await;
     let protected = way("host", "HostProtected", "ferrule.io/protected", "remove its annotation");
     let said = v.fault("m", protected).await;
     assert_eq!(said.text("/traces/deletion").len(), 32);

@@ -67,7 +67,7 @@ pub use {
     quiet::PROBE_NAMESPACE,
     records::Write,
     replica::Replica,
-    requests::{DRY_RUN, STRICT, kind_of, with_spec},
+    requests::{DRY_RUN, Reply, STRICT, kind_of, with_spec},
     runner::{Body, RUNTIME, Test, run, run_in},
     serde_json::{Value, json},
     waits::eventually,

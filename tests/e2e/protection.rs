@@ -1,7 +1,11 @@
-//! Deletions that admission refuses.
+//! What admission keeps a routine command from doing to a machine that runs.
+
+mod addresses;
+mod connections;
+mod deletions;
 
 use crate::harness::*;
 
 pub fn tests() -> Vec<Test> {
-    Vec::new()
+    [addresses::tests(), connections::tests(), deletions::tests()].into_iter().flatten().collect()
 }

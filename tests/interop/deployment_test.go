@@ -1,6 +1,9 @@
 package interop
 
 import (
+	"fmt"
+	"maps"
+	"net/http"
 	"slices"
 	"testing"
 )
@@ -48,5 +51,30 @@ func TestADeploymentScalesAndRollsOntoTheSameHosts(t *testing.T) {
 		f.must(f.get(nodes, server.Node).expect("metadata.uid", ""))
 	}
 	f.await("the addresses to be released", func() error { return differ("addresses", 2*len(left), len(f.list(ipAddresses))) })
+	f.check()
+}
+
+func TestScalingDownWaitsForAProtectedHost(t *testing.T) {
+	f := newFleet(t, "protected", 3)
+	before := f.provision(2, false)
+	workers := slices.Sorted(maps.Keys(before.workers()))
+	kept, other := workers[0], workers[1]
+	const first = `{"metadata":{"annotations":{"cluster.x-k8s.io/delete-machine":%s}}}`
+	f.patch(hosts, before[kept].Host, protect)
+	f.patch(machines, kept, fmt.Sprintf(first, `"yes"`))
+
+	f.scale(1)
+	f.await("the MachineSet to be refused", func() error {
+		return differ("a refusal", true, slices.ContainsFunc(f.attempts(), func(w write) bool {
+			return w.Verb == "delete" && w.on("machines", kept) && w.ResponseStatus.Code == http.StatusForbidden
+		}))
+	})
+	f.must(differ("the Machines", before, f.awaitRunning(2, firstImage)))
+
+	// The manual's way on.
+	f.patch(machines, other, fmt.Sprintf(first, `"yes"`))
+	f.patch(machines, kept, fmt.Sprintf(first, "null"))
+	delete(before, other)
+	f.must(differ("the Machines", before, f.awaitRunning(1, firstImage)))
 	f.check()
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -77,7 +78,7 @@ func (m *management) awaitSandbox(ctx context.Context) error {
 
 func (m *management) kubeconfig() string { return filepath.Join(m.dir, "kubeconfig") }
 
-// write is a successful write in the audit log.
+// write is a write in the audit log.
 type write struct {
 	Verb           string
 	User           struct{ Username string }
@@ -98,8 +99,14 @@ func (w write) String() string {
 	return fmt.Sprintf("%s: %s %s/%s %s", w.User.Username, w.Verb, w.ObjectRef.Resource, w.ObjectRef.Name, w.RequestObject)
 }
 
-// writes returns, oldest first, the writes to a namespace and to Nodes.
+// writes returns the attempts that succeeded.
 func (f *fleet) writes() []write {
+	f.Helper()
+	return slices.DeleteFunc(f.attempts(), func(w write) bool { return w.ResponseStatus.Code >= 300 })
+}
+
+// attempts returns, oldest first, the writes to a namespace and to Nodes.
+func (f *fleet) attempts() []write {
 	f.Helper()
 	log, err := os.ReadFile(filepath.Join(f.dir, "audit.log"))
 	f.must(err)
@@ -111,7 +118,7 @@ func (f *fleet) writes() []write {
 		}
 		var w write
 		f.must(json.Unmarshal(line, &w))
-		if w.ResponseStatus.Code < 300 && (w.ObjectRef.Namespace == f.namespace || w.ObjectRef.Resource == "nodes") {
+		if w.ObjectRef.Namespace == f.namespace || w.ObjectRef.Resource == "nodes" {
 			writes = append(writes, w)
 		}
 	}

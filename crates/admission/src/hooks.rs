@@ -8,7 +8,7 @@ use ferrule_api::{
 use kube::{Resource, core::ApiResource};
 use serde_json::{Value, json};
 
-use crate::{Request, Verdict, review, rules::Rules};
+use crate::{Request, Verdict, deletion, in_use, review, rules::Rules};
 
 /// One kind's webhooks.
 pub struct Hook {
@@ -16,6 +16,8 @@ pub struct Hook {
     pub(crate) resource: ApiResource,
     pub(crate) validate: fn(&Request<'_>, &str) -> Verdict,
     has_defaults: bool,
+    /// Whether validation may have to read who holds which address.
+    reads_holders: bool,
 }
 
 /// When a webhook is called.
@@ -30,7 +32,7 @@ pub enum Phase {
 /// The webhooks of every kind.
 pub fn hooks() -> Vec<Hook> {
     vec![
-        Hook::of::<v1beta2::Metal3Cluster>().with_defaults(),
+        Hook::of::<v1beta2::Metal3Cluster>().with_defaults().reading_holders(),
         Hook::of::<v1beta2::Metal3ClusterTemplate>(),
         Hook::of::<v1beta2::Metal3Machine>(),
         Hook::of::<v1beta2::Metal3MachineTemplate>(),
@@ -39,7 +41,7 @@ pub fn hooks() -> Vec<Hook> {
         Hook::of::<v1beta2::Metal3Data>(),
         Hook::of::<v1beta2::Metal3Remediation>(),
         Hook::of::<v1beta2::Metal3RemediationTemplate>().with_defaults(),
-        Hook::of::<ipam::IPPool>(),
+        Hook::of::<ipam::IPPool>().reading_holders(),
         Hook::of::<ipam::IPClaim>(),
         Hook::of::<ipam::IPAddress>(),
     ]
@@ -48,11 +50,15 @@ pub fn hooks() -> Vec<Hook> {
 impl Hook {
     fn of<K: Rules + Resource<DynamicType = ()>>() -> Self {
         let resource = ApiResource::erase::<K>(&());
-        Self { resource, validate: review::judge::<K>, has_defaults: false }
+        Self { resource, validate: review::judge::<K>, has_defaults: false, reads_holders: false }
     }
 
     fn with_defaults(self) -> Self {
         Self { has_defaults: true, ..self }
+    }
+
+    fn reading_holders(self) -> Self {
+        Self { reads_holders: true, ..self }
     }
 
     /// The paths to serve: those of [`configurations`], and any other that a configuration of
@@ -81,24 +87,18 @@ impl Hook {
     /// way of the other version would fill in required fields before the schema had missed them.
     fn configuration(&self, phase: Phase, prefix: &str) -> Value {
         let ApiResource { group, version, kind, plural, .. } = &self.resource;
-        json!({
-            "name": format!("{prefix}.{}.{group}", kind.to_lowercase()),
-            "admissionReviewVersions": ["v1", "v1beta1"],
-            "clientConfig": {"service": {
-                "namespace": webhook::NAMESPACE,
-                "name": webhook::SERVICE,
-                "path": self.path(phase, version),
-            }},
-            "failurePolicy": "Fail",
-            "matchPolicy": "Equivalent",
-            "sideEffects": "None",
-            "rules": [{
-                "apiGroups": [group],
-                "apiVersions": self.versions(),
-                "operations": ["CREATE", "UPDATE"],
-                "resources": [plural],
-            }],
-        })
+        let name = format!("{prefix}.{}.{group}", kind.to_lowercase());
+        let rules = json!([{
+            "apiGroups": [group],
+            "apiVersions": self.versions(),
+            "operations": ["CREATE", "UPDATE"],
+            "resources": [plural],
+        }]);
+        let mut webhook = webhook(&name, &self.path(phase, version), &rules);
+        if self.reads_holders && phase == Phase::Validate {
+            webhook["timeoutSeconds"] = json!(in_use::TIMEOUT_SECONDS);
+        }
+        webhook
     }
 }
 
@@ -106,19 +106,40 @@ impl Hook {
 /// their `caBundle`.
 pub fn configurations() -> [Value; 2] {
     let hooks = hooks();
-    let configuration = |kind: &str, name: &str, webhooks: Vec<Value>| {
-        json!({
-            "apiVersion": "admissionregistration.k8s.io/v1",
-            "kind": kind,
-            "metadata": {"name": name, "labels": {label::PROVIDER: names::INFRASTRUCTURE_PROVIDER}},
-            "webhooks": webhooks,
-        })
-    };
     let mutating = hooks.iter().filter(|hook| hook.has_defaults);
-    let mutating = mutating.map(|hook| hook.configuration(Phase::Mutate, "default"));
+    let mutating = mutating.map(|hook| hook.configuration(Phase::Mutate, "default")).collect();
     let validating = hooks.iter().map(|hook| hook.configuration(Phase::Validate, "validation"));
+    let validating = validating.chain(deletion::webhooks()).collect();
     [
-        configuration("MutatingWebhookConfiguration", "ferrule-mutating", mutating.collect()),
-        configuration("ValidatingWebhookConfiguration", "ferrule-validating", validating.collect()),
+        configuration("MutatingWebhookConfiguration", "ferrule-mutating", "webhooks", &mutating),
+        configuration(
+            "ValidatingWebhookConfiguration",
+            "ferrule-validating",
+            "webhooks",
+            &validating,
+        ),
     ]
+}
+
+pub(crate) fn configuration(kind: &str, name: &str, field: &str, content: &Value) -> Value {
+    json!({
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": kind,
+        "metadata": {"name": name, "labels": {label::PROVIDER: names::INFRASTRUCTURE_PROVIDER}},
+        field: content,
+    })
+}
+
+pub(crate) fn webhook(name: &str, path: &str, rules: &Value) -> Value {
+    json!({
+        "name": name,
+        "admissionReviewVersions": ["v1", "v1beta1"],
+        "clientConfig": {
+            "service": {"namespace": webhook::NAMESPACE, "name": webhook::SERVICE, "path": path},
+        },
+        "failurePolicy": "Fail",
+        "matchPolicy": "Equivalent",
+        "sideEffects": "None",
+        "rules": rules,
+    })
 }

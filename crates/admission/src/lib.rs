@@ -6,15 +6,21 @@
 //! The `rules` see v1beta2 only, and say what is wrong with one object. An update is refused only
 //! for a fault that the stored object did not have, so whatever is stored can be updated and
 //! deleted. What a schema can say is left to the schemas in `ferrule-api`.
+//!
+//! An [`AddressEdit`] and a [`Deletion`] are judged by other objects too, which the caller reads.
 
 mod defaults;
+mod deletion;
 mod fault;
 mod hooks;
+mod in_use;
 mod review;
 mod rules;
 
 pub use defaults::{Addition, defaults};
+pub use deletion::{DELETION_PATH, Deletion, host_policy, runs_on};
 pub use fault::{Fault, Verdict};
 pub use hooks::{Hook, Phase, configurations, hooks};
+pub use in_use::{AddressEdit, Claimant, Holder};
 pub use review::{Request, validate};
 pub use rules::machine_faults;

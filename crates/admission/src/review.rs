@@ -46,7 +46,7 @@ pub fn validate(request: &Request<'_>) -> Verdict {
 }
 
 /// An update that touches nothing with a rule, or that lets a deleted object go, passes unread.
-fn is_exempt(new: &Value, old: &Value) -> bool {
+pub(crate) fn is_exempt(new: &Value, old: &Value) -> bool {
     let (meta, old_meta) = (&new["metadata"], &old["metadata"]);
     let mut held = old_meta["finalizers"].as_array().into_iter().flatten();
     let kept = meta["finalizers"].as_array().map_or(&[][..], Vec::as_slice);
@@ -64,16 +64,22 @@ pub(crate) fn judge<K: Rules>(request: &Request<'_>, stored_version: &str) -> Ve
     };
     let mut verdict = Verdict { faults: new.faults(), warnings: new.warnings(request.pools) };
     // A stored object that cannot be read has to be replaceable by any that is valid.
-    if let Some(Ok(old)) = request.old.map(|old| read::<K>(old, stored_version)) {
+    let old = request.old.and_then(|old| read::<K>(old, stored_version).ok());
+    verdict.faults.extend(new.introduced_faults(old.as_ref()));
+    if let Some(old) = old {
         excuse(&mut verdict.faults, old.faults());
         excuse(&mut verdict.warnings, old.warnings(request.pools));
-        // A ClusterClass tries a change in place to learn whether it needs a new template.
-        let annotations = &request.object["metadata"]["annotations"];
-        if !(request.dry_run && annotations.get(annotation::TOPOLOGY_DRY_RUN).is_some()) {
+        if !is_topology_trial(request) {
             verdict.faults.extend(new.forbidden_changes(&old));
         }
     }
     verdict
+}
+
+/// A ClusterClass tries a change in place to learn whether it needs a new template.
+pub(crate) fn is_topology_trial(request: &Request<'_>) -> bool {
+    let annotations = &request.object["metadata"]["annotations"];
+    request.dry_run && annotations.get(annotation::TOPOLOGY_DRY_RUN).is_some()
 }
 
 fn excuse<T: Eq + Hash>(found: &mut Vec<T>, stored: Vec<T>) {
@@ -81,7 +87,7 @@ fn excuse<T: Eq + Hash>(found: &mut Vec<T>, stored: Vec<T>) {
     found.retain(|finding| !stored.contains(finding));
 }
 
-fn read<K: Rules>(object: &Value, stored_version: &str) -> Result<K, Fault> {
+pub(crate) fn read<K: Rules>(object: &Value, stored_version: &str) -> Result<K, Fault> {
     let object = convert(object.clone(), stored_version).map_err(|error| match error {
         ConversionError::Field { path, problem } => Fault::unreadable(path, problem),
         ConversionError::ConversionData(_) => Fault::unreadable("metadata.annotations", error),

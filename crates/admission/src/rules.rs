@@ -9,6 +9,7 @@ mod remediation;
 
 use std::sync::Arc;
 
+pub(crate) use address::parse;
 use ferrule_api::{
     ObjectRef, ObjectReference,
     ipam::IPPool,
@@ -16,6 +17,7 @@ use ferrule_api::{
 };
 use kube::core::ObjectMeta;
 pub use machine::machine_faults;
+pub(crate) use pool::extent;
 use serde::de::DeserializeOwned;
 
 use crate::Fault;
@@ -28,6 +30,11 @@ pub(crate) trait Rules: DeserializeOwned {
 
     /// What is allowed, but probably not meant.
     fn warnings(&self, _pools: &[Arc<IPPool>]) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Faults that an earlier release let in. Unlike others, they do not stop a move or a restore.
+    fn introduced_faults(&self, _old: Option<&Self>) -> Vec<Fault> {
         Vec::new()
     }
 

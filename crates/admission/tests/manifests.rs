@@ -4,7 +4,7 @@
 
 use std::{collections::BTreeSet, env, fs, path::Path};
 
-use ferrule_admission::{Hook, configurations, hooks};
+use ferrule_admission::{Hook, configurations, hooks, host_policy};
 use serde_json::json;
 
 const REGENERATE: &str =
@@ -14,13 +14,19 @@ const REGENERATE: &str =
 fn deployed_configurations_match_the_table() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy/webhooks");
     let [mutating, validating] = configurations();
+    let [policy, binding] = host_policy();
     let kustomization = json!({
         "apiVersion": "kustomize.config.k8s.io/v1beta1",
         "kind": "Kustomization",
-        "resources": ["mutating.yaml", "validating.yaml"],
+        "resources": ["mutating.yaml", "validating.yaml", "host-policy.yaml", "host-policy-binding.yaml"],
     });
-    let files =
-        [("mutating", mutating), ("validating", validating), ("kustomization", kustomization)];
+    let files = [
+        ("mutating", mutating),
+        ("validating", validating),
+        ("host-policy", policy),
+        ("host-policy-binding", binding),
+        ("kustomization", kustomization),
+    ];
     for (name, mut value) in files {
         value.sort_all_objects();
         let body = serde_saphyr::to_string(&value).unwrap();

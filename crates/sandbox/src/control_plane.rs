@@ -79,6 +79,8 @@ impl ControlPlane {
                 .flag("advertise-address", "127.0.0.1")
                 .flag("endpoint-reconciler-type", "none")
                 .flag("service-cluster-ip-range", "10.96.0.0/24")
+                // Or a webhook that names a Service would be dialled at its cluster IP, off loopback.
+                .flag("enable-aggregator-routing", "true")
                 .flag("tls-cert-file", &serving.cert)
                 .flag("tls-private-key-file", &serving.key)
                 .flag("client-ca-file", &serving.ca)

@@ -120,6 +120,8 @@ kinds! {
     CRD = "apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", GLOBAL;
     MUTATING_WEBHOOKS = ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", GLOBAL;
     VALIDATING_WEBHOOKS = ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", GLOBAL;
+    ADMISSION_POLICY = ADMISSION, "ValidatingAdmissionPolicy", "validatingadmissionpolicies", GLOBAL;
+    ADMISSION_POLICY_BINDING = ADMISSION, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", GLOBAL;
     CLUSTER_ROLE = RBAC, "ClusterRole", "clusterroles", GLOBAL;
     CLUSTER_ROLE_BINDING = RBAC, "ClusterRoleBinding", "clusterrolebindings", GLOBAL;
     ROLE = RBAC, "Role", "roles", NAMESPACED;

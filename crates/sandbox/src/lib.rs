@@ -89,6 +89,7 @@ impl Sandbox {
 
         let plane = ControlPlane::start(&self.control_plane, layout, &tools).await?;
         let admin = plane.admin();
+        webhooks::protect_hosts(&admin).await?;
         let mut webhooks = Webhooks::reserve(layout)?;
         install::crds(&admin, webhooks.crds(), foreign).await?;
         install::rbac(&admin).await?;

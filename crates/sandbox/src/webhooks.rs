@@ -1,4 +1,5 @@
-//! The reconciler's webhooks: the shipped configurations, pointed at loopback.
+//! The reconciler's webhooks: the shipped configurations, pointed at loopback. And the policy that
+//! protects hosts.
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
@@ -14,13 +15,33 @@ use crate::pki::{Authority, LOOPBACK};
 use crate::process::free_port;
 use crate::{Error, apply, parse_manifest, probe};
 
-/// A namespace with this label is passed by the admission webhooks. Conversion still applies.
+/// A namespace with this label is passed by the admission webhooks and the policy. Conversion still applies.
 pub const SKIP_ADMISSION: &str = "ferrule.io/sim-skip-admission";
 
 const CONFIGURATIONS: [&str; 2] = [
     include_str!("../../../deploy/webhooks/mutating.yaml"),
     include_str!("../../../deploy/webhooks/validating.yaml"),
 ];
+
+const POLICY: [&str; 2] = [
+    include_str!("../../../deploy/webhooks/host-policy.yaml"),
+    include_str!("../../../deploy/webhooks/host-policy-binding.yaml"),
+];
+
+/// Call it first: an API server looks for new policies only once a second.
+pub async fn protect_hosts(client: &Client) -> Result<(), Error> {
+    for mut object in parse_manifest("the policy", &POLICY.join("---\n"))? {
+        if let Some(constraints) = object.pointer_mut("/spec/matchConstraints") {
+            constraints["namespaceSelector"] = unless_skipped();
+        }
+        apply(client, "", &object).await?;
+    }
+    Ok(())
+}
+
+fn unless_skipped() -> Value {
+    json!({"matchExpressions": [{"key": SKIP_ADMISSION, "operator": "DoesNotExist"}]})
+}
 
 /// Where the webhooks will listen. The CRDs name that before the reconciler starts.
 pub struct Webhooks {
@@ -69,10 +90,11 @@ impl Webhooks {
         for mut configuration in parse_manifest("the webhooks", &CONFIGURATIONS.join("---\n"))? {
             for webhook in configuration["webhooks"].as_array_mut().into_iter().flatten() {
                 self.redirect(webhook);
-                let unlabelled = json!({"key": SKIP_ADMISSION, "operator": "DoesNotExist"});
-                webhook["namespaceSelector"] = json!({"matchExpressions": [unlabelled]});
-                // The longest there is, for a small machine that is busy with other work.
-                webhook["timeoutSeconds"] = json!(30);
+                webhook["namespaceSelector"] = unless_skipped();
+                if webhook["failurePolicy"] == "Fail" {
+                    // The longest there is, for a small machine that is busy with other work.
+                    webhook["timeoutSeconds"] = json!(30);
+                }
             }
             apply(client, "", &configuration).await?;
         }

@@ -1,4 +1,5 @@
 # Ferrule without cert-manager. Put your certificates in ./certs, or have ./issue make them there.
+# Its CRDs are in ../../crds-own-certificates.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
@@ -32,12 +33,9 @@ secretGenerator:
 replacements:
   - source: {kind: Secret, name: ferrule-webhook-tls, fieldPath: "data.[ca.crt]"}
     targets:
-      - select: {group: admissionregistration.k8s.io}
+      - select: {kind: MutatingWebhookConfiguration}
         fieldPaths: [webhooks.*.clientConfig.caBundle]
         options: {create: true}
-      # The IPAM kinds have one version, and so no conversion webhook.
-      - select:
-          kind: CustomResourceDefinition
-          labelSelector: cluster.x-k8s.io/provider=infrastructure-metal3
-        fieldPaths: [spec.conversion.webhook.clientConfig.caBundle]
+      - select: {kind: ValidatingWebhookConfiguration}
+        fieldPaths: [webhooks.*.clientConfig.caBundle]
         options: {create: true}

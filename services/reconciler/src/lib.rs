@@ -61,7 +61,10 @@ use prometheus_client::metrics::gauge::Gauge;
 use tokio::time::timeout;
 use tracing::info;
 
-use crate::{cache::Cache, context::Context, engine::Writer, leader::Election, services::Services};
+use crate::{
+    cache::Cache, context::Context, engine::Writer, leader::Election, services::Services,
+    webhook::Lookup,
+};
 
 /// Why the reconciler could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
@@ -104,7 +107,9 @@ pub async fn run(args: Args) -> Result<(), Error> {
     let writer = Arc::new(writer);
 
     // Before the health checks, so that a ready replica is one whose webhooks answer.
-    let webhooks = webhook::start(&args.webhook, cache.pools.clone());
+    let watched = args.settings.namespace().map(Into::into);
+    let lookup = Lookup { client: connect()?.client(), pools: cache.pools.clone(), watched };
+    let webhooks = webhook::start(&args.webhook, lookup);
     let webhooks = webhooks.map_err(|error| Error::Webhooks(error.into()))?;
     // Readiness waits for neither the Lease nor a cache: filling one may need the conversion webhook.
     // The port is held until the process ends, which the leader's identity relies on.

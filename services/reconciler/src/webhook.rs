@@ -1,10 +1,11 @@
 //! The admission and conversion webhooks, over HTTPS.
 //!
-//! They answer on every replica from the request alone. The pool cache adds warnings if it is
-//! filled, and is never waited for: filling a cache may itself need a conversion.
+//! They answer on every replica, and most from the request alone. No cache is ever waited for:
+//! filling one may itself need a conversion.
 
 mod args;
 mod drain;
+mod lookup;
 mod review;
 #[cfg(test)]
 mod tests;
@@ -17,8 +18,9 @@ use std::{
 
 pub use args::Args;
 use bytes::Bytes;
-use ferrule_admission::{Hook, Phase, hooks};
-use ferrule_api::{ipam::IPPool, names::webhook::CONVERT_PATH};
+use ferrule_admission::{DELETION_PATH, Hook, Phase, hooks};
+use ferrule_api::names::webhook::CONVERT_PATH;
+use ferrule_service::{Connection, Listener, Usage};
 use http::{HeaderValue, Method, Request, Response, StatusCode, header::CONTENT_TYPE};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::{
@@ -27,15 +29,11 @@ use hyper::{
     service::service_fn,
 };
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::{
-    net::{TcpListener, TcpStream},
-    task::spawn_blocking,
-    time::{sleep, timeout},
-};
+pub use lookup::Lookup;
+use tokio::{net::TcpListener, task::spawn_blocking, time::timeout};
 use tracing::{debug, info};
 
 use self::{drain::Traffic, tls::Tls};
-use crate::engine::Store;
 
 /// Two objects of the API server's largest, 3 MiB, and the review around them.
 const MAX_ADMISSION_BYTES: usize = 7 << 20;
@@ -43,6 +41,9 @@ const MAX_ADMISSION_BYTES: usize = 7 << 20;
 const MAX_CONVERSION_BYTES: usize = 64 << 20;
 /// A review this small takes less time than handing it to another thread would.
 const SMALL_BYTES: usize = 64 << 10;
+/// Connections that have brought a review, and as many that have not. An API server opens one for
+/// each review that is under way.
+const CONNECTIONS: usize = 1024;
 /// For a handshake or a body. No API server waits longer for a webhook.
 const DEADLINE: Duration = Duration::from_secs(30);
 /// Longer than the API server's 90 seconds, so that it never writes to a connection as it closes.
@@ -61,12 +62,12 @@ pub enum Error {
 
 /// Returns once the webhooks listen. They answer until the process ends, since its own last writes
 /// pass through them.
-pub fn start(args: &Args, pools: Arc<Store<IPPool>>) -> Result<Arc<Traffic>, Error> {
+pub fn start(args: &Args, lookup: Lookup) -> Result<Arc<Traffic>, Error> {
     let port = args.webhook_port;
     if port == 0 {
         return Ok(Arc::default());
     }
-    let server = Server::new(args, pools)?;
+    let server = Server::new(args, lookup)?;
     let traffic = server.traffic.clone();
     let host = args.webhook_host.unwrap_or(Ipv6Addr::UNSPECIFIED.into());
     let (listener, _) = ferrule_service::listen((host, port).into())?;
@@ -84,45 +85,38 @@ enum Route {
 struct Server {
     tls: Tls,
     routes: HashMap<String, Route>,
-    pools: Arc<Store<IPPool>>,
+    lookup: Lookup,
     traffic: Arc<Traffic>,
 }
 
 impl Server {
-    fn new(args: &Args, pools: Arc<Store<IPPool>>) -> Result<Arc<Self>, Error> {
+    fn new(args: &Args, lookup: Lookup) -> Result<Arc<Self>, Error> {
         let hooks = hooks();
         let routes = hooks.iter().flat_map(Hook::routes);
+        let routes = routes.chain([(DELETION_PATH.into(), Phase::Validate)]);
         let routes = routes.map(|(path, phase)| (path, Route::Admit(phase)));
         let routes = routes.chain([(CONVERT_PATH.into(), Route::Convert)]).collect();
-        Ok(Arc::new(Self { tls: tls::load(args)?, routes, pools, traffic: Arc::default() }))
+        Ok(Arc::new(Self { tls: tls::load(args)?, routes, lookup, traffic: Arc::default() }))
     }
 
-    async fn accept(self: Arc<Self>, listener: TcpListener) {
+    async fn accept(self: Arc<Self>, socket: TcpListener) {
+        let listener = Listener::new(socket, CONNECTIONS);
         loop {
-            match listener.accept().await {
-                Ok((stream, peer)) => {
-                    let served = self.clone().serve(stream);
-                    tokio::spawn(async move {
-                        if let Err(error) = served.await {
-                            debug!(%peer, %error, "a webhook connection failed");
-                        }
-                    });
+            let served = self.clone().serve(listener.accept().await);
+            tokio::spawn(async move {
+                if let Err(error) = served.await {
+                    debug!(%error, "a webhook connection failed");
                 }
-                // Out of file descriptors, most likely: connections have to end first.
-                Err(error) => {
-                    debug!(%error, "cannot accept a webhook connection");
-                    sleep(Duration::from_millis(100)).await;
-                }
-            }
+            });
         }
     }
 
-    async fn serve(self: Arc<Self>, stream: TcpStream) -> io::Result<()> {
-        stream.set_nodelay(true)?;
+    async fn serve(self: Arc<Self>, stream: Connection) -> io::Result<()> {
+        let usage = stream.usage();
         let stream = timeout(DEADLINE, self.tls.current().accept(stream)).await??;
         let service = service_fn(|request| async {
             let answer = async {
-                match self.answer(request).await {
+                match self.answer(request, &usage).await {
                     Ok(json) => response(StatusCode::OK, "application/json", json),
                     Err((status, text)) => response(status, "text/plain", text),
                 }
@@ -134,7 +128,11 @@ impl Server {
         connection.serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
     }
 
-    async fn answer(&self, request: Request<Incoming>) -> Result<String, (StatusCode, String)> {
+    async fn answer(
+        &self,
+        request: Request<Incoming>,
+        usage: &Usage,
+    ) -> Result<String, (StatusCode, String)> {
         let Some(&route) = self.routes.get(request.uri().path()) else {
             return Err(plainly(StatusCode::NOT_FOUND));
         };
@@ -146,15 +144,23 @@ impl Server {
             Route::Convert => MAX_CONVERSION_BYTES,
         };
         let body = read(request.into_body(), limit).await.map_err(plainly)?;
-        let (pools, is_small) = (self.pools.clone(), body.len() <= SMALL_BYTES);
-        let review = move || match route {
-            Route::Admit(phase) => review::admit(phase, &body, |it| pools.peek_namespace(it)),
-            Route::Convert => review::convert(&body),
-        };
-        let review = if is_small { Ok(review()) } else { spawn_blocking(review).await };
-        let review = review.map_err(|_| plainly(StatusCode::INTERNAL_SERVER_ERROR))?;
-        review.map_err(|error| (StatusCode::BAD_REQUEST, format!("not a review: {error}")))
+        usage.record();
+        let Route::Admit(phase) = route else { return parse(body, review::convert).await };
+        let pools = self.lookup.pools.clone();
+        let admit = move |body: &[u8]| review::admit(phase, body, |it| pools.peek_namespace(it));
+        Ok(parse(body, admit).await?.conclude(&self.lookup).await)
     }
+}
+
+async fn parse<T: Send + 'static>(
+    body: Bytes,
+    review: impl FnOnce(&[u8]) -> serde_json::Result<T> + Send + 'static,
+) -> Result<T, (StatusCode, String)> {
+    let is_small = body.len() <= SMALL_BYTES;
+    let review = move || review(&body);
+    let review = if is_small { Ok(review()) } else { spawn_blocking(review).await };
+    let review = review.map_err(|_| plainly(StatusCode::INTERNAL_SERVER_ERROR))?;
+    review.map_err(|error| (StatusCode::BAD_REQUEST, format!("not a review: {error}")))
 }
 
 async fn read(body: Incoming, limit: usize) -> Result<Bytes, StatusCode> {

@@ -14,6 +14,7 @@ async fn a_protected_host_is_not_deprovisioned(t: &T) {
     t.annotate(HOST, "h0", "ferrule.io/protected", "").await;
     t.add_machine("m", json!({})).await;
     t.running("m").await;
+    t.delete(METAL3_MACHINE, "m").await;
     t.delete(CLUSTER, "c").await;
     t.blocked("m", "HostProtected", "ferrule.io/protected").await;
     t.stays_quiet().await;

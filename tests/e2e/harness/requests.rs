@@ -31,6 +31,12 @@ impl Reply {
         self.body.text("/message")
     }
 
+    /// Requires a `Forbidden` status whose message has each of these.
+    pub fn forbidden(&self, mentions: &[&str]) {
+        let is_told = mentions.iter().all(|text| self.message().contains(text));
+        assert!(self.code == 403 && is_told, "{}: {}", self.code, self.message());
+    }
+
     pub fn warns(&self, text: &str) -> bool {
         self.warnings.iter().any(|warning| warning.contains(text))
     }
@@ -52,6 +58,13 @@ impl T {
     pub async fn server_apply(&self, object: &Value, query: &[&str]) -> Reply {
         self.send_patch("apply-patch+yaml", object, &[query, &["fieldManager=sandbox"]].concat())
             .await
+    }
+
+    /// A deletion that may be refused. With no name, it is of all the namespace's objects of the kind.
+    pub async fn try_delete(&self, kind: Kind, name: &str, query: &[&str]) -> Reply {
+        let path = format!("{}/{name}", self.url(kind));
+        let url = format!("{}?{}", path.trim_end_matches('/'), query.join("&"));
+        self.send(http::Request::delete(url), &Value::Null).await
     }
 
     /// An object's row of `kubectl get -o wide`, by heading.

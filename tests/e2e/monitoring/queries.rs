@@ -80,7 +80,7 @@ async fn every_query_gets_data_from_a_sandbox(t: &T) {
     t.add_machine_with("no-bootstrap", annotated(SIM_HOLD, "bootstrap"), json!({})).await;
     t.blocked("no-bootstrap", "WaitingForBootstrapData", "").await;
     t.annotate(HOST, &t.host_of("first").await, "ferrule.io/protected", "").await;
-    t.delete(MACHINE, "first").await;
+    t.delete(METAL3_MACHINE, "first").await;
 
     for (title, value) in [
         ("Ready", "1"),

@@ -54,7 +54,7 @@ impl Rules for IPAddress {
     }
 }
 
-pub(super) fn parse(text: &str) -> Option<IpAddr> {
+pub(crate) fn parse(text: &str) -> Option<IpAddr> {
     text.parse().ok().as_ref().map(IpAddr::to_canonical)
 }
 

@@ -2,8 +2,12 @@
 
 use std::{collections::HashMap, slice, sync::Arc};
 
-use ferrule_api::ipam::{AllocationStrategy, IPPool};
-use ferrule_ipam::Extent;
+use ferrule_api::{
+    ipam::{AllocationStrategy, IPPool},
+    names::finalizer,
+};
+use ferrule_ipam::{Extent, Unusable};
+use ferrule_proto::ipam::v1::InvalidPool;
 use ferrule_wire::ipam as wire;
 use kube::ResourceExt;
 
@@ -16,12 +20,7 @@ const MAX_RANDOM_RANGE: u128 = (1 << 63) - 1;
 impl Rules for IPPool {
     fn faults(&self) -> Vec<Fault> {
         let pool = wire::pool(self);
-        let unreadable = ferrule_ipam::faults(&pool).into_iter().map(|invalid| {
-            let explained = wire::explain_invalid(&invalid);
-            let field = explained.strip_suffix(&format!(": {}", invalid.message));
-            Fault::unreadable(field.unwrap_or("spec"), &invalid.message)
-        });
-        let mut faults: Vec<_> = unreadable.collect();
+        let mut faults: Vec<_> = ferrule_ipam::faults(&pool).iter().map(fault).collect();
 
         for (index, range) in pool.ranges.iter().enumerate().filter(|_| is_random(self)) {
             let is_bounded = !(range.end.is_empty() && range.subnet.is_empty());
@@ -54,50 +53,75 @@ impl Rules for IPPool {
         let others = pools.iter().filter(|other| other.metadata.name != self.metadata.name);
         let warning = |other: &Arc<IPPool>| {
             let (name, shared) = (other.name_any(), own.first_shared(&offered(other)));
-            match (shared, other.spec.name_prefix == self.spec.name_prefix) {
-                (Some(address), true) => Some(format!(
-                    "spec.pools overlaps IPPool {name} from {address}, with the same namePrefix: \
-                     their IPAddress names will clash"
-                )),
-                (Some(address), false) => Some(format!(
-                    "spec.pools overlaps IPPool {name} from {address}: both can hand out the same \
-                     address"
-                )),
-                (None, true) => Some(format!(
-                    "spec.namePrefix is also that of IPPool {name}: their IPAddress names will \
-                     clash if their ranges ever overlap"
-                )),
-                (None, false) => None,
-            }
+            let same_prefix = other.spec.name_prefix == self.spec.name_prefix;
+            let Some(address) = shared else {
+                return same_prefix.then(|| {
+                    format!(
+                        "spec.namePrefix is also that of IPPool {name}: their IPAddress names \
+                         will clash if they ever overlap as separate networks"
+                    )
+                });
+            };
+            let outcome = match (self.spec.shares_network_with(&other.spec), same_prefix) {
+                (true, false) => {
+                    ": each skips the addresses that the other holds. If they are different \
+                     networks, set spec.separateNetwork"
+                }
+                (true, true) => {
+                    ", with the same namePrefix: each skips the addresses that the other holds. If \
+                     they are different networks, set spec.separateNetwork and another namePrefix"
+                }
+                (false, true) => ", with the same namePrefix: their IPAddress names will clash",
+                (false, false) => return None,
+            };
+            Some(format!("spec.pools overlaps IPPool {name} from {address}{outcome}"))
         };
-        others.filter_map(warning).collect()
+        // A provider may have prefixes of its own.
+        let unprefixed =
+            unusable(self).filter(|it| it.lacks_prefix && self.spec.provider.is_none());
+        let unprefixed = unprefixed.map(|it| {
+            format!("the pool will give out no address: {}", wire::explain_invalid(&it.fault))
+        });
+        unprefixed.chain(others.filter_map(warning)).collect()
+    }
+
+    fn introduced_faults(&self, old: Option<&Self>) -> Vec<Fault> {
+        if old.is_none() && self.finalizers().iter().any(|it| it == finalizer::IP_POOL) {
+            return Vec::new();
+        }
+        let mut found: Vec<_> = unusable(self).filter(|it| !it.lacks_prefix).collect();
+        // Not by field: a range keeps its fault when another is put before it.
+        for stored in old.into_iter().flat_map(unusable) {
+            let same = found.iter().position(|it| it.fault.message == stored.fault.message);
+            if let Some(index) = same {
+                found.remove(index);
+            }
+        }
+        found.iter().map(|it| fault(&it.fault)).collect()
     }
 
     fn forbidden_changes(&self, old: &Self) -> Vec<Fault> {
-        let mut faults = immutable([
+        immutable([
             ("spec.namePrefix", self.spec.name_prefix != old.spec.name_prefix),
             ("spec.allocationStrategy", is_random(self) != is_random(old)),
-        ]);
-        if self.spec.leaves_ranges_to_provider() {
-            return faults;
-        }
-        let (now, before) = (extent(self), extent(old));
-        for (claim, text) in old.status.iter().flat_map(|status| &status.indexes) {
-            if parse(text).is_some_and(|ip| before.contains(ip) && !now.contains(ip)) {
-                let detail = format!(
-                    "{text} of claim {claim:?} is in use but out of bounds of the pools given"
-                );
-                faults.push(Fault::forbidden("spec.pools", &detail));
-            }
-        }
-        faults
+        ])
     }
+}
+
+fn fault(invalid: &InvalidPool) -> Fault {
+    let explained = wire::explain_invalid(invalid);
+    let field = explained.strip_suffix(&format!(": {}", invalid.message));
+    Fault::unreadable(field.unwrap_or("spec"), &invalid.message)
+}
+
+fn unusable(pool: &IPPool) -> impl Iterator<Item = Unusable> {
+    ferrule_ipam::unusable(&wire::pool(pool)).into_iter()
 }
 
 fn is_random(pool: &IPPool) -> bool {
     pool.spec.allocation_strategy == Some(AllocationStrategy::Random)
 }
 
-fn extent(pool: &IPPool) -> Extent {
+pub(crate) fn extent(pool: &IPPool) -> Extent {
     Extent::of(&wire::pool(pool).ranges)
 }

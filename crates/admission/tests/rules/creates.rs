@@ -171,13 +171,19 @@ fn a_pool_has_readable_ranges_that_hold_its_preallocations() {
 #[test]
 fn a_pool_is_warned_of_others_that_offer_its_addresses_or_have_its_prefix() {
     let pool = |spec| object("IPPool", spec);
-    let own = pool("namePrefix: x, pools: [{start: 192.0.2.10, end: 192.0.2.19}]");
+    let own = pool("namePrefix: x, prefix: 24, pools: [{start: 192.0.2.10, end: 192.0.2.19}]");
     for (name, other, warning) in [
         ("q", "pools: [{start: 192.0.2.20}]", None),
         ("q", "pools: [{start: 192.0.2.19}]", Some("overlaps IPPool q from 192.0.2.19:")),
         ("q", "pools: [{subnet: 192.0.2.0/24}]", Some("overlaps IPPool q from 192.0.2.10:")),
         ("q", "pools: [{subnet: 192.0.2.0/24}], excluded: [192.0.2.0/27]", None),
         ("q", "namePrefix: x, pools: [{start: 192.0.2.12}]", Some("with the same namePrefix")),
+        ("q", "separateNetwork: true, pools: [{start: 192.0.2.12}]", None),
+        (
+            "q",
+            "separateNetwork: true, namePrefix: x, pools: [{start: 192.0.2.12}]",
+            Some("names will clash"),
+        ),
         ("q", "namePrefix: x", Some("namePrefix is also that of IPPool q")),
         ("x", "namePrefix: x, pools: [{start: 192.0.2.12}]", None),
     ] {

@@ -4,6 +4,7 @@
 
 mod creates;
 mod defaults;
+mod in_use;
 mod updates;
 
 use ferrule_admission::{Request, Verdict, validate};

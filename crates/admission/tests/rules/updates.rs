@@ -79,19 +79,13 @@ fn a_claim_cannot_come_to_ask_for_what_is_no_address() {
 }
 
 #[test]
-fn a_pool_keeps_its_prefix_its_strategy_and_the_addresses_in_use() {
-    let pool = object("IPPool", "namePrefix: p, pools: [{subnet: 192.0.2.0/24}]");
+fn a_pool_keeps_its_prefix_and_its_strategy() {
     check(
-        &with(&pool, "status: {indexes: {a: 192.0.2.200, already-outside: 198.51.100.1}}"),
+        &object("IPPool", "namePrefix: p, pools: [{subnet: 192.0.2.0/24}]"),
         &[
             ("allocationStrategy: sequential", ""),
             ("namePrefix: q, allocationStrategy: random", "namePrefix allocationStrategy"),
-            ("pools: [{subnet: 192.0.2.128/25}]", ""),
-            ("pools: [{subnet: 192.0.2.0/25}]", "pools"),
-            ("excluded: [192.0.2.200]", ""),
-            ("pools: []", "pools"),
             ("pools: [], provider: {name: a}, preAllocations: {b: 192.0.2.7}", ""),
-            ("pools: [{subnet: 192.0.2.0/25}], provider: {name: a}", "pools"),
         ],
     );
 }

@@ -4,13 +4,17 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ferrule_admission::{Phase, Request, defaults, validate};
+use ferrule_admission::{
+    Addition, AddressEdit, Deletion, Phase, Request, Verdict, defaults, validate,
+};
 use ferrule_api::ipam::IPPool;
 use ferrule_service::error_chain;
 use kube::{Resource, core::Status};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::{Value, json, value::RawValue};
+use tracing::warn;
 
+use super::Lookup;
 use crate::engine::Raw;
 
 #[derive(Deserialize)]
@@ -59,48 +63,122 @@ fn trimmed<T>(object: &RawValue, read: impl FnOnce(&str) -> T) -> T {
     read(<Raw>::new(object.get()).as_ref().map_or(object.get(), Raw::json))
 }
 
-/// Answers an AdmissionReview. `pools` gives those of a namespace.
+/// An AdmissionReview, judged as far as its request alone allows.
+pub struct Pending {
+    api_version: String,
+    kind: String,
+    uid: String,
+    namespace: String,
+    finding: Finding,
+}
+
+enum Finding {
+    Nothing,
+    Defaults(Vec<Addition>),
+    Write { object: Value, verdict: Verdict, edit: Option<AddressEdit> },
+    Deletion(Deletion),
+}
+
+/// Reads an AdmissionReview. `pools` gives those of a namespace.
 pub fn admit(
     phase: Phase,
     body: &[u8],
     pools: impl FnOnce(&str) -> Vec<Arc<IPPool>>,
-) -> serde_json::Result<String> {
+) -> serde_json::Result<Pending> {
     let Review::<Admission> { api_version, kind, request } = serde_json::from_slice(body)?;
-    let mut response = json!({"uid": request.uid, "allowed": true});
-    match (request.operation.as_str(), phase) {
-        ("CREATE" | "UPDATE", Phase::Mutate) => mutate(&request.object.0, &mut response),
-        ("CREATE" | "UPDATE", Phase::Validate) => judge(request, pools, &mut response),
-        _ => {}
-    }
-    Ok(json!({"apiVersion": api_version, "kind": kind, "response": response}).to_string())
+    let Admission { uid, operation, object: Object(mut object), .. } = request;
+    let namespace = request.namespace.unwrap_or_default();
+    let old = request.old_object.as_ref().map(|it| &it.0);
+    let finding = match (operation.as_str(), phase) {
+        ("CREATE" | "UPDATE", Phase::Mutate) => Finding::Defaults(defaults(&object)),
+        ("CREATE" | "UPDATE", Phase::Validate) => {
+            if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
+                metadata.entry("namespace").or_insert_with(|| json!(namespace));
+            }
+            let is_pool = object["kind"] == *IPPool::kind(&());
+            let pools = if is_pool { pools(&namespace) } else { Vec::new() };
+            let dry_run = request.dry_run == Some(true);
+            let request = Request { object: &object, old, dry_run, pools: &pools };
+            let (verdict, edit) = (validate(&request), AddressEdit::of(&request));
+            Finding::Write { object, verdict, edit }
+        }
+        ("DELETE", Phase::Validate) => {
+            old.and_then(Deletion::of).map_or(Finding::Nothing, Finding::Deletion)
+        }
+        _ => Finding::Nothing,
+    };
+    Ok(Pending { api_version, kind, uid, namespace, finding })
 }
 
-fn mutate(object: &Value, response: &mut Value) {
-    let patch = defaults(object);
-    if !patch.is_empty() {
-        response["patchType"] = json!("JSONPatch");
-        response["patch"] = json!(BASE64_STANDARD.encode(json!(patch).to_string()));
+impl Pending {
+    /// Looks up what else the verdict needs, and gives the answer.
+    pub async fn conclude(self, lookup: &Lookup) -> String {
+        let Self { api_version, kind, uid, namespace, finding } = self;
+        let mut response = json!({"uid": uid});
+        let (refusal, warnings) = match finding {
+            Finding::Defaults(patch) if !patch.is_empty() => {
+                response["patchType"] = json!("JSONPatch");
+                response["patch"] = json!(BASE64_STANDARD.encode(json!(patch).to_string()));
+                (None, Vec::new())
+            }
+            Finding::Nothing | Finding::Defaults(_) => (None, Vec::new()),
+            Finding::Write { object, verdict, edit } => {
+                judge_write(lookup, &namespace, &object, verdict, edit).await
+            }
+            Finding::Deletion(deletion) => judge_deletion(lookup, &namespace, &deletion).await,
+        };
+        response["allowed"] = json!(refusal.is_none());
+        if let Some(status) = refusal {
+            response["status"] = json!(status);
+        }
+        if !warnings.is_empty() {
+            response["warnings"] = json!(warnings);
+        }
+        json!({"apiVersion": api_version, "kind": kind, "response": response}).to_string()
     }
 }
 
-fn judge(request: Admission, pools: impl FnOnce(&str) -> Vec<Arc<IPPool>>, response: &mut Value) {
-    let Admission { object: Object(mut object), old_object, namespace, dry_run, .. } = request;
-    let namespace = namespace.unwrap_or_default();
-    if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
-        metadata.entry("namespace").or_insert_with(|| json!(namespace));
+/// An edit that cannot be checked is refused.
+async fn judge_write(
+    lookup: &Lookup,
+    namespace: &str,
+    object: &Value,
+    mut verdict: Verdict,
+    edit: Option<AddressEdit>,
+) -> (Option<Status>, Vec<String>) {
+    let mut unchecked = None;
+    if let Some(edit) = edit {
+        match lookup.faults(&edit, namespace).await {
+            Ok(faults) => verdict.faults.extend(faults),
+            Err(error) => {
+                let cause = error_chain(&error);
+                let message = format!("cannot read which addresses are in use; try again: {cause}");
+                unchecked = Some(Status::failure(&message, "ServiceUnavailable").with_code(503));
+            }
+        }
     }
     let text = |path| object.pointer(path).and_then(Value::as_str).unwrap_or_default();
-    let pools = if text("/kind") == IPPool::kind(&()) { pools(&namespace) } else { Vec::new() };
-    let (old, dry_run) = (old_object.as_ref().map(|it| &it.0), dry_run == Some(true));
-    let verdict = validate(&Request { object: &object, old, dry_run, pools: &pools });
-
     let group = text("/apiVersion").split('/').next().unwrap_or_default();
-    if let Some(status) = verdict.refusal(group, text("/kind"), text("/metadata/name")) {
-        response["allowed"] = json!(false);
-        response["status"] = json!(status);
-    }
-    if !verdict.warnings.is_empty() {
-        response["warnings"] = json!(verdict.warnings);
+    (verdict.refusal(group, text("/kind"), text("/metadata/name")).or(unchecked), verdict.warnings)
+}
+
+/// A deletion that cannot be checked passes, as it does while Ferrule is down. Otherwise a fault of
+/// Ferrule's would stop the deletion of every Machine and namespace.
+async fn judge_deletion(
+    lookup: &Lookup,
+    namespace: &str,
+    deletion: &Deletion,
+) -> (Option<Status>, Vec<String>) {
+    match lookup.hosts(deletion, namespace).await {
+        Ok(hosts) => {
+            let refusal = deletion.refusal(&hosts);
+            (refusal.map(|why| Status::failure(&why, "Forbidden").with_code(403)), Vec::new())
+        }
+        Err(error) => {
+            const UNCHECKED: &str = "Ferrule could not check this deletion for protected hosts";
+            warn!(namespace, ?deletion, cause = error_chain(&error), "{UNCHECKED}");
+            (None, vec![UNCHECKED.into()])
+        }
     }
 }
 

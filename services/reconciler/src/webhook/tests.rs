@@ -1,4 +1,5 @@
-//! The server, through real TLS connections on loopback, with an empty cache.
+//! The server, through real TLS connections on loopback, with an empty cache and an API server
+//! that fails every read.
 
 use std::{
     fs,
@@ -15,7 +16,10 @@ use rustls::{
 };
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
 use super::*;
@@ -43,6 +47,13 @@ fn issue(folder: &Path) -> CertificateDer<'static> {
     issued.cert.der().clone()
 }
 
+fn lookup() -> Lookup {
+    let down = tower::service_fn(|_| async {
+        Err::<Response<kube::client::Body>, _>(io::Error::other("etcd is away"))
+    });
+    Lookup { client: kube::Client::new(down, "ns"), pools: Arc::default(), watched: None }
+}
+
 struct Fixture {
     folder: TempDir,
     address: SocketAddr,
@@ -53,7 +64,7 @@ impl Fixture {
     async fn new(flags: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let trusted = issue(folder.path());
-        let server = Server::new(&parse(folder.path(), flags).unwrap(), Arc::default());
+        let server = Server::new(&parse(folder.path(), flags).unwrap(), lookup());
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
         let address = listener.local_addr().unwrap();
         tokio::spawn(server.unwrap().accept(listener));
@@ -118,6 +129,30 @@ async fn a_review_is_answered_in_its_own_version() {
     }
     let deletion = server.post(VALIDATE, &admission("v1", "DELETE", &Value::Null)).await;
     assert_eq!(deletion["response"]["allowed"], true);
+}
+
+#[tokio::test]
+async fn when_nothing_can_be_read_a_deletion_passes_and_only_a_risky_edit_is_refused() {
+    let server = Fixture::new(&[]).await;
+    let ask = async |operation, object: Value, old: &Value| {
+        let mut review = admission("v1", operation, &object);
+        review["request"]["oldObject"] = old.clone();
+        server.post(DELETION_PATH, &review).await["response"].take()
+    };
+    let spec = json!({"infrastructureRef": {"name": "m"}});
+    let machine = json!({"kind": "Machine", "metadata": {"name": "m"}, "spec": spec});
+    let answer = ask("DELETE", Value::Null, &machine).await;
+    assert!(answer["allowed"] == true && answer["warnings"][0].is_string(), "{answer}");
+
+    let pool = |subnet| {
+        let spec = json!({"pools": [{"subnet": subnet}]});
+        json!({"apiVersion": "ipam.metal3.io/v1alpha1", "kind": "IPPool", "metadata": {}, "spec": spec})
+    };
+    let stored = pool("192.0.2.0/25");
+    assert_eq!(ask("UPDATE", pool("192.0.2.0/24"), &stored).await["allowed"], true);
+    let status = ask("UPDATE", pool("192.0.2.0/26"), &stored).await["status"].take();
+    assert_eq!(status["code"], 503);
+    assert!(status["message"].as_str().unwrap().contains("etcd is away"), "{status}");
 }
 
 #[tokio::test]
@@ -219,7 +254,7 @@ async fn a_start_fails_without_a_certificate_or_a_port_unless_it_is_turned_off()
     let (taken, empty) = (Fixture::new(&[]).await, tempfile::tempdir().unwrap());
     let start = |folder: &TempDir, port: u16| {
         let args = parse(folder.path(), &[&format!("--webhook-port={port}")]).unwrap();
-        start(&args, Arc::default())
+        start(&args, lookup())
     };
     start(&empty, 0).unwrap();
     let port = taken.address.port();
