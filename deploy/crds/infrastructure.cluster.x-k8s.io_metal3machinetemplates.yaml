@@ -7,6 +7,7 @@ metadata:
     cluster.x-k8s.io/v1beta1: v1beta1
     cluster.x-k8s.io/v1beta2: v1beta2
     clusterctl.cluster.x-k8s.io: ""
+    clusterctl.cluster.x-k8s.io/move: ""
   name: metal3machinetemplates.infrastructure.cluster.x-k8s.io
 spec:
   conversion:

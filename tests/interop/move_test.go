@@ -8,11 +8,16 @@ import (
 	"slices"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clusterctl "sigs.k8s.io/cluster-api/cmd/clusterctl/client"
 	"sigs.k8s.io/cluster-api/cmd/clusterctl/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-const hostPaused = "baremetalhost.metal3.io/paused"
+const (
+	hostPaused = "baremetalhost.metal3.io/paused"
+	protect    = `{"metadata":{"annotations":{"ferrule.io/protected":""}}}`
+)
 
 func TestAMoveKeepsHostsIndexesAddressesAndProviderIDs(t *testing.T) {
 	f := newFleet(t, "move", 3)
@@ -20,8 +25,20 @@ func TestAMoveKeepsHostsIndexesAddressesAndProviderIDs(t *testing.T) {
 	f.patch(pools, "storage", fmt.Sprintf(`{"spec":{"clusterName":%q}}`, f.namespace))
 	f.provisionWithGap()
 	before, leases := f.awaitRunning(1, firstImage), f.leases()
+	// Nothing owns the templates among these.
+	f.apply("health-check.yaml", nil)
+	f.apply("machine-template.yaml", values{"Name": "next", "NodeReuse": false})
+	f.apply("cluster-template.yaml", nil)
+	f.await("the health check to start", func() error {
+		return f.get(healthChecks, "workers").expect("status.currentHealthy", "1")
+	})
+	for _, host := range f.list(hosts) {
+		f.patch(hosts, host.GetName(), protect)
+	}
+	f.refusesToDelete(before)
 
 	target, earlier := f.move()
+	target.refusesToDelete(before)
 	f.must(differ("the Machines", before, target.awaitRunning(1, firstImage)))
 	f.await("the hosts to be unpaused", func() error {
 		for _, host := range target.list(hosts) {
@@ -75,6 +92,18 @@ func TestAMoveKeepsTheAddressesOfAUsersOwnClaims(t *testing.T) {
 	f.must(harmless(target.writes()))
 	f.check()
 	target.check()
+}
+
+// refusesToDelete tries to delete each Machine and its host.
+func (f *fleet) refusesToDelete(protected servers) {
+	f.Helper()
+	for name, server := range protected {
+		for _, o := range []object{f.named(machines, name), f.named(hosts, server.Host)} {
+			if err := f.client.Delete(f.Context(), o.Unstructured, client.DryRunAll); !apierrors.IsForbidden(err) {
+				f.Errorf("deleting %s %s: %v", o.GetKind(), o.GetName(), err)
+			}
+		}
+	}
 }
 
 // provisionWithGap frees an index and an address below ones in use, so that a target that assigned

@@ -118,10 +118,10 @@ fn metadata(definition: &Definition) -> ObjectMeta {
     };
     // A move sees only CRDs with this label, and nothing but `clusterctl init` would add it.
     labels.push((label::CLUSTERCTL, ""));
-    // A move finds these though no Cluster owns them. It leaves an address behind unless both
-    // its pool and its claim go.
+    // A move finds these though no Cluster owns them: nothing owns a remediation template, nor any
+    // other that is not in use yet. It leaves an address behind unless both its pool and its claim go.
     match resource.kind.as_str() {
-        "Metal3DataTemplate" | "IPClaim" => labels.push((label::MOVE, "")),
+        kind if kind.ends_with("Template") || kind == "IPClaim" => labels.push((label::MOVE, "")),
         "IPPool" => labels.push((label::MOVE_HIERARCHY, "")),
         _ => {}
     }
