@@ -1,9 +1,9 @@
-# Everything but certificates. The pods wait for five Secrets, ferrule-<server>-tls and
-# ferrule-webhook-tls, and the CRDs and webhook configurations need the latter's CA.
+# Everything but certificates and CRDs. The pods wait for five Secrets, ferrule-<server>-tls and
+# ferrule-webhook-tls, and the webhook configurations need the latter's CA.
+# ../crds is applied apart, so that deleting or pruning these never deletes a machine's record.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - ../crds
   - ../rbac
   - ../webhooks
   - reconciler.yaml

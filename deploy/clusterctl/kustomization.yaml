@@ -1,4 +1,4 @@
-# The source of infrastructure-components.yaml. Only clusterctl can apply it: it has a variable.
+# With ../crds, the source of infrastructure-components.yaml. Only clusterctl can apply it: it has a variable.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

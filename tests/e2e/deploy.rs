@@ -1,6 +1,7 @@
 //! What `deploy/` installs. No pod runs here: `tests/pods` does that.
 
 mod kustomize;
+mod lifecycle;
 pub mod programs;
 mod promises;
 
@@ -9,11 +10,15 @@ use std::{fs, path::Path, process::Stdio};
 use ferrule_proto::selector::v1::{SelectRequest, host_selector_client::HostSelectorClient};
 use ferrule_service::{Channel, TlsArgs};
 
-use self::kustomize::{Checkout, Rendered};
+use self::{
+    kustomize::{CRDS, Checkout, Rendered},
+    lifecycle::the_records_outlast_delete_install_prune_and_uninstall,
+};
 use crate::harness::*;
 
 tests! {
-    an_uninstall_wipes_nothing_and_every_overlay_applies => own();
+    an_uninstall_wipes_nothing_and_every_overlay_applies => own(),
+    the_records_outlast_delete_install_prune_and_uninstall => own();
     standalone:
     every_overlay_keeps_the_promises,
     the_shipped_arguments_and_certificates_let_only_the_reconciler_call,
@@ -27,14 +32,14 @@ async fn an_uninstall_wipes_nothing_and_every_overlay_applies(t: &T) {
     t.site(1).await;
     t.add_machine("m", json!({})).await;
     t.running("m").await;
-    for kind in ["Issuer", "Certificate"] {
-        t.apply(cert_manager_stand_in(kind)).await;
-    }
+    add_stand_ins(t).await;
     let before = t.get(HOST, "h0").await;
 
     // The worst way: with the CRDs, and under a reconciler that lives through it. Once it has its
     // rights back, and the CRDs that have already gone, it lets every object go.
-    kubectl(&["delete", "--wait=false", "--ignore-not-found", "-k", "deploy"]).await;
+    for folder in ["deploy", CRDS] {
+        kubectl(&["delete", "--wait=false", "--ignore-not-found", "-k", folder]).await;
+    }
     t.gone(NAMESPACE, HOME).await;
     kubectl(&["apply", "-k", "deploy/rbac"]).await;
     let apply = ["apply", "--warnings-as-errors", "--validate=strict"];
@@ -43,7 +48,7 @@ async fn an_uninstall_wipes_nothing_and_every_overlay_applies(t: &T) {
         fs::write(checkout.path().join("list.json"), list.to_string()).unwrap();
         kubectl(&[&apply[..], &["-f", "list.json"]].concat()).await;
     };
-    let shipped = checkout.render("deploy/crds").await.objects;
+    let shipped = checkout.render(CRDS).await.objects;
     eventually("the old CRDs to go", async || {
         let crds = t.list(CRD).await;
         let is_gone = |crd: &&Value| crds.iter().all(|it| it.name() != crd.name());
@@ -55,7 +60,9 @@ async fn an_uninstall_wipes_nothing_and_every_overlay_applies(t: &T) {
     })
     .await;
 
-    kubectl(&[&apply[..], &["-k", "deploy"]].concat()).await;
+    for folder in [CRDS, "deploy"] {
+        kubectl(&[&apply[..], &["-k", folder]].concat()).await;
+    }
     assert!(t.names(METAL3_MACHINE).await.is_empty());
     t.settled().await;
     let after = t.get(HOST, "h0").await;
@@ -64,28 +71,36 @@ async fn an_uninstall_wipes_nothing_and_every_overlay_applies(t: &T) {
 
     let home = t.in_namespace(HOME).await;
     for rendered in checkout.render_all().await {
-        // Such as the Prometheus operator's kinds.
-        let is_served = |object: &&Value| {
-            let group = object.text("/apiVersion").split('/').next().unwrap();
-            !group.contains('.') || group.ends_with(".k8s.io") || group == "cert-manager.io"
-        };
-        apply_all(rendered.objects.iter().filter(is_served).collect()).await;
+        apply_all(rendered.objects.iter().collect()).await;
         pods_are_admitted(&home, &rendered).await;
     }
     t.tolerate(Rule::OrphanHost);
 }
 
-/// `tests/interop` has cert-manager's real schemas.
-fn cert_manager_stand_in(kind: &str) -> Value {
+/// The other projects' kinds that the overlays use. `tests/interop` has cert-manager's real schemas.
+async fn add_stand_ins(t: &T) {
+    for (group, kinds) in [
+        ("cert-manager.io", ["Issuer", "Certificate"]),
+        ("monitoring.coreos.com", ["PodMonitor", "PrometheusRule"]),
+    ] {
+        for kind in kinds {
+            let crd = stand_in(group, kind);
+            t.apply(crd.clone()).await;
+            t.condition(CRD, crd.name(), "Established", "", "").await;
+        }
+    }
+}
+
+fn stand_in(group: &str, kind: &str) -> Value {
     let plural = format!("{}s", kind.to_lowercase());
     let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let spec = json!({
-        "group": "cert-manager.io",
+        "group": group,
         "scope": "Namespaced",
         "names": {"kind": kind, "plural": plural},
         "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": open}}],
     });
-    with_spec(CRD, &format!("{plural}.cert-manager.io"), spec)
+    with_spec(CRD, &format!("{plural}.{group}"), spec)
 }
 
 /// Pod Security only warns of a Deployment. It is the Pod that it refuses.

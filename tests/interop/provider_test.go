@@ -110,13 +110,24 @@ func TestClusterctlLoadsTheComponentsIntoAnyNamespace(t *testing.T) {
 	text, err := components.Yaml()
 	f.must(err)
 	for fragment, wanted := range map[string]bool{
-		"ferrule-system":    false,
-		"--fast-track=true": true,
-		"name: manager":     true,
+		"ferrule-system":                                      false,
+		"--fast-track=true":                                   true,
+		"name: manager":                                       true,
+		"kind: ValidatingAdmissionPolicyBinding":              true,
 		"- ferrule-webhook." + f.namespace + ".svc":           true,
 		"inject-ca-from: " + f.namespace + "/ferrule-webhook": true,
 	} {
 		f.must(differ("whether the components have "+fragment, wanted, strings.Contains(string(text), fragment)))
+	}
+
+	crds := slices.DeleteFunc(slices.Clone(components.Objs()), func(o unstructured.Unstructured) bool {
+		return o.GetKind() != "CustomResourceDefinition"
+	})
+	f.must(differ("CRDs", 12, len(crds)))
+	for _, crd := range crds {
+		if (object{&crd}).field("spec.conversion.webhook") != nil {
+			f.must(differ("the CA of "+crd.GetName(), f.namespace+"/ferrule-webhook", crd.GetAnnotations()["cert-manager.io/inject-ca-from"]))
+		}
 	}
 
 	// Dry runs, since the real thing would send this cluster's webhooks to pods that it cannot run.

@@ -11,6 +11,7 @@ install_ferrule() {
     mkdir -p "$WORK/site"
     jq --null-input '{resources: ["../deploy/overlays/own-certificates"], components: $ARGS.positional}' \
         --args "${components[@]}" >"$WORK/site/kustomization.yaml"
+    kubectl apply --warnings-as-errors --kustomize "$WORK/deploy/crds-own-certificates" >/dev/null
     kubectl apply --warnings-as-errors --kustomize "$WORK/site" >/dev/null
 }
 
@@ -163,10 +164,10 @@ certificates_are_replaced_without_a_restart() {
 an_uninstall_keeps_the_fleet() {
     local before commands
     before=$(fleet)
-    commands=$(sed -n '/^## Uninstall/,/^```$/p' docs/install.md | grep '^kubectl ')
+    commands=$(sed -n '/^Without the kustomization/,/^```$/p' docs/install.md | grep '^kubectl ')
     eval "$commands" >/dev/null
     same "what is left" "" "$(kubectl get --output name --selector app.kubernetes.io/part-of=ferrule \
-        namespaces,clusterroles,clusterrolebindings,mutatingwebhookconfigurations,validatingwebhookconfigurations)"
+        namespaces,clusterroles,clusterrolebindings,mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies)"
     same "the fleet without Ferrule" "$before" "$(fleet)"
 
     install_ferrule owner-references

@@ -19,10 +19,20 @@ fn generated() -> BTreeMap<String, String> {
         .into_iter()
         .map(|crd| (format!("{}_{}.yaml", crd.spec.group, crd.spec.names.plural), yaml(json!(crd))))
         .collect();
+    // The IPAM kinds have one version, and so no conversion webhook.
+    let converted = json!({"labelSelector": "cluster.x-k8s.io/provider=infrastructure-metal3"});
+    let annotations = json!({"cert-manager.io/inject-ca-from": "ferrule-system/ferrule-webhook"});
+    let inject_ca = json!({"kind": "Any", "metadata": {"name": "any", "annotations": annotations}});
     let kustomization = json!({
         "apiVersion": "kustomize.config.k8s.io/v1beta1",
         "kind": "Kustomization",
         "resources": files.keys().collect::<Vec<_>>(),
+        "patches": [{"target": converted, "patch": inject_ca.to_string()}],
+        // Deleting a CRD deletes the record of every machine.
+        "commonAnnotations": {
+            "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+            "kustomize.toolkit.fluxcd.io/prune": "disabled",
+        },
     });
     files.insert("kustomization.yaml".into(), yaml(kustomization));
     files

@@ -8,11 +8,6 @@ patches:
   - target:
       kind: (Mutating|Validating)WebhookConfiguration
     path: inject-ca.yaml
-  # The IPAM kinds have one version, and so no conversion webhook.
-  - target:
-      kind: CustomResourceDefinition
-      name: .*\.infrastructure\.cluster\.x-k8s\.io
-    path: inject-ca.yaml
 labels:
   - pairs:
       app.kubernetes.io/part-of: ferrule

@@ -8,10 +8,9 @@ metadata:
     app.kubernetes.io/component: service
     app.kubernetes.io/part-of: ferrule
 spec:
-  # Only the process that sent a write knows that NetBox may yet carry it out.
+  # Never two at once: only the process that sent a write knows that NetBox may yet carry it out.
   replicas: 1
-  strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  strategy: {type: Recreate}
   selector:
     matchLabels:
       app.kubernetes.io/name: ferrule-ipam-netbox
@@ -67,10 +66,6 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
-          lifecycle:
-            # Cluster DNS may go on naming this pod, and not its successor, for 30 s.
-            preStop:
-              sleep: {seconds: 35}
           volumeMounts:
             - {name: grpc-tls, mountPath: /etc/ferrule/grpc, readOnly: true}
             - {name: netbox, mountPath: /etc/ferrule/netbox, readOnly: true}

@@ -11,7 +11,9 @@ use tempfile::TempDir;
 
 use crate::harness::*;
 
-const OWN: &str = "deploy/overlays/own-certificates";
+pub const OWN: &str = "deploy/overlays/own-certificates";
+pub const CRDS: &str = "deploy/crds";
+pub const OWN_CRDS: &str = "deploy/crds-own-certificates";
 
 pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -29,6 +31,17 @@ pub fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = fs::read_to_string(root().join(page)).unwrap();
     let fenced = text.split("```").skip(1).step_by(2);
     fenced.filter_map(|block| Some(block.strip_prefix(language)?.to_owned())).collect()
+}
+
+/// The arguments of each kubectl command in a section of docs/install.md.
+pub fn commands(heading: &str) -> Vec<Vec<String>> {
+    let page = fs::read_to_string(root().join("docs/install.md")).unwrap();
+    let section =
+        page.split("\n#").find(|it| it.trim_start_matches(['#', ' ']).starts_with(heading));
+    let lines = section.unwrap().lines().filter_map(|line| line.strip_prefix("kubectl "));
+    let commands: Vec<_> = lines.map(|line| line.split(' ').map(Into::into).collect()).collect();
+    assert!(!commands.is_empty(), "{heading} has no command");
+    commands
 }
 
 pub struct Checkout {
@@ -49,10 +62,28 @@ impl Checkout {
     }
 
     pub async fn kubectl(&self, kubeconfig: &Path, args: &[&str]) -> String {
+        let mut command = self.command(kubeconfig, args);
+        tokio::task::spawn_blocking(move || output(&mut command)).await.unwrap()
+    }
+
+    /// The standard error of a kubectl that has to fail.
+    pub async fn complaint(&self, kubeconfig: &Path, args: &[&str]) -> String {
+        let mut command = tokio::process::Command::from(self.command(kubeconfig, args));
+        let output = command.output().await.unwrap();
+        assert!(!output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    fn command(&self, kubeconfig: &Path, args: &[&str]) -> Command {
         let mut command = Command::new(&self.kubectl);
         command.arg("--kubeconfig").arg(kubeconfig).arg("--cache-dir=cache").args(args);
         command.current_dir(self.path());
-        tokio::task::spawn_blocking(move || output(&mut command)).await.unwrap()
+        command
+    }
+
+    pub fn add_kustomization(&self, folder: &str, text: &str) {
+        fs::create_dir_all(self.path().join(folder)).unwrap();
+        fs::write(self.path().join(folder).join("kustomization.yaml"), text).unwrap();
     }
 
     pub async fn render(&self, folder: &str) -> Rendered {
@@ -61,18 +92,26 @@ impl Checkout {
         Rendered { folder: folder.into(), objects }
     }
 
-    /// The default, every overlay, and the manual's own kustomization.
-    pub async fn render_all(&self) -> Vec<Rendered> {
+    /// The folders of the default, every overlay, and the manual's own kustomization.
+    pub fn installations(&self) -> Vec<String> {
         let site = blocks("docs/install.md", "text\n# site/kustomization.yaml").remove(0);
-        fs::create_dir(self.path().join("site")).unwrap();
-        fs::write(self.path().join("site/kustomization.yaml"), site).unwrap();
+        self.add_kustomization("site", &site);
+        let overlays = fs::read_dir(self.path().join("deploy/overlays")).unwrap();
+        let overlays =
+            overlays.map(|it| format!("deploy/overlays/{}", it.unwrap().file_name().display()));
+        ["deploy".into(), "site".into()].into_iter().chain(overlays).collect()
+    }
 
-        let mut rendered = vec![self.render("deploy").await, self.render("site").await];
-        for entry in fs::read_dir(self.path().join("deploy/overlays")).unwrap() {
-            let folder = format!("deploy/overlays/{}", entry.unwrap().file_name().display());
-            rendered.push(self.render(&folder).await);
+    /// Each installation, after the CRDs that go with it.
+    pub async fn render_all(&self) -> Vec<Rendered> {
+        let mut all = Vec::new();
+        for folder in self.installations() {
+            let mut objects =
+                self.render(if folder == OWN { OWN_CRDS } else { CRDS }).await.objects;
+            objects.extend(self.render(&folder).await.objects);
+            all.push(Rendered { folder, objects });
         }
-        rendered
+        all
     }
 
     /// Replaces the certificate in `folder` with one for 127.0.0.1, from the same CA.

@@ -10,6 +10,7 @@ use crate::harness::*;
 const RECONCILER: &str = "ferrule-reconciler";
 /// The monitoring overlay's, and none of Ferrule's programs.
 const COLLECTOR: &str = "ferrule-collector";
+const NETBOX: &str = "ferrule-ipam-netbox";
 const NAME: &str = "app.kubernetes.io/name";
 
 /// Each promise that `rendered` breaks, with the object that breaks it.
@@ -39,6 +40,8 @@ fn of_the_whole(rendered: &Rendered) -> Vec<(bool, &'static str)> {
         clients.flat_map(|it| it.items("/spec/dnsNames")).map(|name| name.text("")).collect();
     let has_own = rendered.find("Secret", "ferrule-reconciler-tls").is_some();
     vec![
+        (rendered.all(CRD.name).count() == ferrule_api::crds().len(), "have each CRD once"),
+        (rendered.all("ValidatingAdmissionPolicyBinding").count() == 1, "protect hosts"),
         (rendered.all("Deployment").count() >= 4, "have the four servers"),
         (ferrule_reconciler::Args::try_parse_from(args).is_ok(), "give the reconciler valid flags"),
         (has_own || client_names == [RECONCILER].into(), "make only the reconciler a client"),
@@ -59,13 +62,16 @@ fn of_a_server(rendered: &Rendered, deployment: &Value) -> Vec<(bool, &'static s
     let image = container.text("/image").rsplit('/').next().unwrap();
     let program = image.strip_suffix(concat!(":v", env!("CARGO_PKG_VERSION"))).unwrap_or("?");
     let containerfile = fs::read_to_string(root().join("deploy/Containerfile")).unwrap();
+    let strategy = deployment.at("/spec/strategy");
+    let is_alone = strategy["type"] == "Recreate";
     let has_token = pod["automountServiceAccountToken"] != false;
     vec![
         (has_token == (deployment.name() == RECONCILER), "have a token only as the reconciler"),
         (tolerates("node-role.kubernetes.io/control-plane"), "run on a control-plane node"),
         (matches!(budgets[..], [it] if it["spec"]["maxUnavailable"] == 1), "be drainable alone"),
-        (deployment.at("/spec/strategy/rollingUpdate/maxUnavailable") == 0, "outlast a rollout"),
-        (container.at("/lifecycle/preStop").is_object(), "serve while it is being delisted"),
+        (is_alone == (deployment.name() == NETBOX), "never run twice, if it is NetBox's adapter"),
+        (is_alone || strategy.at("/rollingUpdate/maxUnavailable") == 0, "outlast a rollout"),
+        (is_alone || container.at("/lifecycle/preStop").is_object(), "serve while it is delisted"),
         (container["readinessProbe"].is_object(), "have a readiness probe"),
         (container["livenessProbe"].is_object(), "have a liveness probe"),
         (container.at("/resources/requests/memory").is_string(), "request resources"),
@@ -116,14 +122,18 @@ fn of_any_object(rendered: &Rendered, object: &Value) -> Vec<(bool, &'static str
         rendered.find("Service", name).is_some()
             && (issued || !hook.text("/clientConfig/caBundle").is_empty())
     };
+    let is_crd = object["kind"] == CRD.name;
     let is_found = object["metadata"]["namespace"].is_string()
         || object.label("app.kubernetes.io/part-of") == Some("ferrule");
+    let is_kept = object.annotation("kustomize.toolkit.fluxcd.io/prune") == Some("disabled")
+        && object.annotation("argocd.argoproj.io/sync-options") == Some("Prune=false,Delete=false");
     // Other programs' configuration files have variables of their own.
     let is_whole = object["kind"] == "ConfigMap" || !object.to_string().contains("${");
     vec![
         (is_whole, "have no variables"),
         (hooks.all(is_trusted), "call a Service that exists, and know its CA"),
-        (is_found, "have the label by which an uninstall finds it"),
+        (is_found != is_crd, "have the label by which an uninstall finds it, unless it is a CRD"),
+        (is_kept == is_crd, "tell Flux and Argo CD to keep it, if it is a CRD"),
     ]
 }
 
