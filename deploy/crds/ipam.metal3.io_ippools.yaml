@@ -190,7 +190,9 @@ spec:
                 minimum: 0.0
                 type: integer
               separateNetwork:
-                description: Whether the pool is a network of its own, whose addresses other pools may hand out too.
+                description: >-
+                  Whether the pool is a network of its own, whose addresses other pools may hand
+                  out too.
                 type: boolean
             required:
             - namePrefix
