@@ -55,6 +55,14 @@ async fn a_provider_is_told_what_else_uses_its_network(t: &T) {
     A.fail("shared", Fault::Lie(|answer| faults::first(answer).address = "192.0.2.101".into()));
     t.apply(ip_claim("misled", "shared")).await;
     t.condition(IP_CLAIM, "misled", "Ready", "AllocationFailed", "a control-plane endpoint").await;
+
+    // A provider may supply the prefix length, so its lack shows only in an answer.
+    A.fail("bare", Fault::Lie(|answer| faults::first(answer).prefix = 0));
+    t.apply(pool_on("bare", "a").with(ending_at(199))).await;
+    t.apply(ip_claim("bare", "bare")).await;
+    t.condition(IP_POOL, "bare", "Ready", "InvalidConfiguration", "spec.pools[0].prefix").await;
+    A.fail("bare", Fault::None);
+    t.address_of(IP_CLAIM, "bare").await;
 }
 
 async fn a_replaced_default_is_told_to_release_its_leases(t: &T) {

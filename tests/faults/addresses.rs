@@ -5,7 +5,7 @@ use crate::rig::{Rig, add_machines};
 use crate::service_proxy::Mood;
 
 tests! {
-    a_lost_addresss_stand_in_that_arrives_after_its_claim_has_gone_is_withdrawn,
+    a_lost_address_that_is_replaced_after_its_claim_has_gone_is_withdrawn,
     an_address_that_arrives_after_another_pool_gave_it_out_is_withdrawn,
     a_shard_that_has_not_heard_of_another_pool_does_not_repeat_its_address,
     an_address_that_an_edit_has_overtaken_is_not_bound,
@@ -20,7 +20,7 @@ const TEN: &str = "p-192-0-2-10";
 const RESTORED: &str = "AddressesRestored";
 const WAITING: &str = "WaitingForRestore";
 
-async fn a_lost_addresss_stand_in_that_arrives_after_its_claim_has_gone_is_withdrawn(t: &T) {
+async fn a_lost_address_that_is_replaced_after_its_claim_has_gone_is_withdrawn(t: &T) {
     let rig = Rig::start(t).await;
     t.apply(pool("p")).await;
     t.lease(ip_claim("a", "p")).await;
@@ -139,12 +139,15 @@ async fn elsewhere(t: &T) -> T {
 
 async fn a_pool_that_is_restored_first_keeps_its_addresses_for_their_claims(t: &T) {
     let (rig, target) = (Rig::start(t).await, elsewhere(t).await);
+    let endpoint = json!({"spec": {"controlPlaneEndpoint": {"host": "192.0.2.13"}}});
+    t.apply(metal3_cluster("c").with(endpoint)).await;
     t.apply(pool("p")).await;
     t.lease(ip_claim("a", "p")).await;
     t.lease(capi_claim("b", "p")).await;
     // At once: the pool must know of an address by the time that a claim has it.
     let pools = back_up(t, &[IP_POOL]).await;
-    let rest = back_up(t, &[IP_CLAIM, CAPI_IP_ADDRESS, CAPI_IP_CLAIM, IP_ADDRESS]).await;
+    let rest =
+        back_up(t, &[IP_CLAIM, CAPI_IP_ADDRESS, CAPI_IP_CLAIM, IP_ADDRESS, METAL3_CLUSTER]).await;
     finish(&rig).await;
 
     let rig = Rig::start(&target).await;
@@ -152,7 +155,7 @@ async fn a_pool_that_is_restored_first_keeps_its_addresses_for_their_claims(t: &
     assert_eq!(target.lease(ip_claim("new", "p")).await, "192.0.2.12");
     target.condition(IP_POOL, "p", RESTORED, WAITING, "192.0.2.10 of a, 192.0.2.11 of b").await;
     rig.restart();
-    assert_eq!(target.lease(capi_claim("newer", "p")).await, "192.0.2.13");
+    assert_eq!(target.lease(capi_claim("newer", "p")).await, "192.0.2.14");
 
     rig.watcher.incomplete_during(&target, restore(t, &target, &rest)).await;
     assert_eq!(target.address_of(IP_CLAIM, "a").await.name(), TEN);

@@ -190,7 +190,9 @@ impl<'a> Ledger<'a> {
         report: &mut Report,
     ) {
         let name = pool.name_any();
-        if pool.spec.leaves_ranges_to_provider() {
+        let lacks_prefix =
+            ferrule_ipam::unusable(&wire::pool(pool)).iter().any(|it| it.lacks_prefix);
+        if pool.spec.leaves_ranges_to_provider() || pool.spec.provider.is_some() && lacks_prefix {
             let unknown = pool.source.says(format!(
                 "its addresses come from the provider {}, so they cannot be previewed until the \
                  input has the IPAddress of each claim",

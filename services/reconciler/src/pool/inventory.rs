@@ -47,6 +47,9 @@ pub struct Inventory {
     /// How many addresses the pool has in all, if they are too many to list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<usize>,
+    /// The control-plane endpoints in its ranges.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub endpoints: BTreeSet<IpAddr>,
     /// The pools that overlap it. Each has an inventory of its own.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pools: BTreeSet<String>,
@@ -82,6 +85,7 @@ impl Inventory {
         let mut all = Note::read(pool, AWAITED).map(|note| note.inventory).unwrap_or_default();
         if let Some(earlier) = Note::read(pool, HELD).filter(|note| note.uid != pool.uid()) {
             all.addresses.extend(earlier.inventory.addresses);
+            all.endpoints.extend(earlier.inventory.endpoints);
             all.pools.extend(earlier.inventory.pools);
             all.count = all.count.max(earlier.inventory.count);
         }
@@ -90,11 +94,15 @@ impl Inventory {
 
     /// What the ledger's pool awaits and has not got.
     pub fn missing(view: View<'_>, ledger: &Ledger) -> Self {
-        let mut missing = ledger.pool.as_deref().map(Self::awaited).unwrap_or_default();
+        let Some(pool) = ledger.pool.as_deref() else { return Self::default() };
+        let mut missing = Self::awaited(pool);
         if missing != Self::default() {
             let present: BTreeSet<_> = holdings(ledger).filter_map(|(ip, _)| ip()).collect();
             missing.addresses.retain(|ip, _| !present.contains(ip));
             missing.count = missing.count.filter(|&count| count > holdings(ledger).count());
+            for (ip, _) in Reach::of(pool, missing.endpoints.clone()).endpoints(view) {
+                missing.endpoints.remove(&ip);
+            }
             missing.pools.retain(|name| view.get::<IPPool>(name).is_none());
         }
         missing
@@ -102,14 +110,16 @@ impl Inventory {
 
     /// What the ledger shows.
     pub fn take(view: View<'_>, ledger: &Ledger, pool: &IPPool) -> Self {
-        let own = nearby::extent(pool);
-        let neighbours = Reach::of(pool, []).neighbours(view, pool);
+        let (own, reach) = (nearby::extent(pool), Reach::of(pool, []));
+        let neighbours = reach.neighbours(view, pool);
         let overlapping =
             neighbours.iter().filter(|it| own.first_shared(&nearby::extent(it)).is_some());
         let pools = overlapping.take(MAX_POOLS).map(|it| it.name().to_owned()).collect();
         let listed = holdings(ledger).filter_map(|(ip, claim)| Some((ip()?, claim.to_owned())));
         let addresses = listed.take(MAX_ADDRESSES + 1).collect();
-        Self { addresses, count: None, pools }.bounded(holdings(ledger).count())
+        let endpoints = reach.endpoints(view).into_iter().map(|(ip, _)| ip);
+        let endpoints = endpoints.filter(|&ip| own.contains(ip)).take(MAX_ADDRESSES).collect();
+        Self { addresses, count: None, endpoints, pools }.bounded(holdings(ledger).count())
     }
 
     /// `total` is the count that stands in for the list.
@@ -138,7 +148,9 @@ impl Inventory {
 
     /// The pool's condition, of what is [`missing`](Self::missing).
     pub fn verdict(&self, pool: &str) -> Verdict {
-        let each: Vec<_> = self.addresses.iter().map(|(ip, it)| format!("{ip} of {it}")).collect();
+        let held = self.addresses.iter().map(|(ip, claim)| format!("{ip} of {claim}"));
+        let endpoints = self.endpoints.iter().map(|ip| format!("{ip} of a cluster's endpoint"));
+        let each: Vec<_> = held.chain(endpoints).collect();
         let listed = || format!("the address {}", some_of(each.iter().map(String::as_str)));
         match self.obstacle().or_else(|| (!each.is_empty()).then(listed)) {
             Some(what) => waiting(pool, &what),

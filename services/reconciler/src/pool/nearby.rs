@@ -4,7 +4,7 @@
 
 use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
-use ferrule_api::{Endpoint, ipam::IPPool};
+use ferrule_api::{Endpoint, capi::Cluster, ipam::IPPool, v1beta2::Metal3Cluster};
 use ferrule_ipam::Extent;
 use ferrule_wire::ipam as wire;
 
@@ -65,6 +65,18 @@ impl Reach {
             Self::Blocks(all) => all.iter().flat_map(|&it| view.find(BLOCK, &value(it))).collect(),
             Self::Everywhere => view.find(BLOCK, ANY),
         }
+    }
+
+    /// The control-plane endpoints in reach, each with the object that has it.
+    pub fn endpoints(&self, view: View<'_>) -> Vec<(IpAddr, String)> {
+        let entry = |kind, name: &str, endpoint: &Option<Endpoint>| {
+            Some((wire::endpoint(endpoint.as_ref())?, format!("{kind} {name}")))
+        };
+        let own = (self.find::<Metal3Cluster>(view).into_iter())
+            .filter_map(|it| entry("Metal3Cluster", it.name(), &it.spec.control_plane_endpoint));
+        let theirs = (self.find::<Cluster>(view).into_iter())
+            .filter_map(|it| entry("Cluster", it.name(), &it.spec.control_plane_endpoint));
+        own.chain(theirs).collect()
     }
 
     /// The other pools in reach that are on `pool`'s network, by name.

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use ferrule_api::{capi::Cluster, ipam::IPPool, v1beta2::Metal3Cluster};
+use ferrule_api::ipam::IPPool;
 use ferrule_proto::ipam::v1::{AddressRange, Pool};
 use ferrule_wire::ipam as wire;
 
@@ -60,13 +60,9 @@ impl Neighbours {
         let mut all = Self::default();
         all.add_servers(pool);
         all.add_awaited(pool, &ledger.missing);
-        for cluster in reach.find::<Metal3Cluster>(view) {
-            let ip = wire::endpoint(cluster.spec.control_plane_endpoint.as_ref());
-            all.add_server(ip, ENDPOINT, "Metal3Cluster", cluster.name());
-        }
-        for cluster in reach.find::<Cluster>(view) {
-            let ip = wire::endpoint(cluster.spec.control_plane_endpoint.as_ref());
-            all.add_server(ip, ENDPOINT, "Cluster", cluster.name());
+        let awaited = ledger.missing.endpoints.iter().map(|&ip| (ip, "a missing cluster".into()));
+        for (ip, owner) in reach.endpoints(view).into_iter().chain(awaited) {
+            all.servers.entry(ip).or_insert(Server { role: ENDPOINT, owner });
         }
         if !pool.spec.separate_network {
             all.add_stored(view, &reach, pool);
@@ -130,13 +126,8 @@ impl Neighbours {
 
     fn add_servers(&mut self, pool: &IPPool) {
         for (ip, role) in wire::servers(pool) {
-            self.add_server(Some(ip), role, "IPPool", pool.name());
-        }
-    }
-
-    fn add_server(&mut self, ip: Option<IpAddr>, role: &'static str, kind: &str, name: &str) {
-        if let Some(ip) = ip {
-            self.servers.entry(ip).or_insert(Server { role, owner: format!("{kind} {name}") });
+            let owner = format!("IPPool {}", pool.name());
+            self.servers.entry(ip).or_insert(Server { role, owner });
         }
     }
 
