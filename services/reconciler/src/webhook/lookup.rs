@@ -101,7 +101,7 @@ impl Lookup {
                 ([claims, capi_claims].concat(), [addresses, capi_addresses].concat());
             Ok(edit.faults(&pools, &holders(&claims, &addresses)))
         };
-        within(AddressEdit::DEADLINE, faults).await
+        within(AddressEdit::DEADLINE, Box::pin(faults)).await
     }
 
     async fn get<K>(&self, key: &Key) -> kube::Result<Option<K>>
