@@ -108,7 +108,8 @@ async fn one_template_gives_each_bonded_host_its_fixed_address(t: &T) {
 async fn data_names_what_it_waits_for(t: &T) {
     t.add_cluster("c", json!({})).await;
     t.add_hosts(1).await;
-    t.add_machine("m", json!({})).await;
+    // By name, or the machine would let go of a host that does not fit.
+    t.add_machine("m", t.on("h0")).await;
     t.condition(DATA_CLAIM, "m", "Ready", "TemplateNotFound", "Metal3DataTemplate t").await;
 
     let source = json!({"fromPoolAnnotation": {"object": "baremetalhost", "annotation": "example.com/pool"}});

@@ -1,6 +1,9 @@
 //! Deleting machines: from every state, in every order, and only when that is meant.
 
 pub mod brakes;
+pub mod cleaning;
+pub mod crds;
+pub mod still_running;
 
 use futures::future::join_all;
 use kube::api::ListParams;

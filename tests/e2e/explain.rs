@@ -158,7 +158,7 @@ async fn without_data_or_an_address(t: &T) {
 
     t.add_hosts(2).await;
     t.add_machine("n", json!({"spec": {"dataTemplate": {"name": "wrong"}}})).await;
-    v.fault("n", way("data", DATA, "eth7", "ferrule render")).await;
+    v.fault("n", way("host", DATA, "eth7", "ferrule render")).await;
 }
 
 async fn on_its_way_to_a_node(t: &T) {

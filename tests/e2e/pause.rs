@@ -6,7 +6,7 @@ use crate::harness::*;
 
 tests! {
     a_paused_cluster_pauses_its_hosts_and_lets_a_move_start,
-    a_pause_that_is_someone_elses_stays,
+    a_host_that_someone_else_paused_stays_so_and_moves_with_its_status,
     a_paused_machine_alone_stands_still,
     a_move_keeps_hosts_addresses_and_provider_ids,
     a_deletion_for_a_move_releases_nothing,
@@ -43,14 +43,24 @@ async fn a_paused_cluster_pauses_its_hosts_and_lets_a_move_start(t: &T) {
     assert_eq!(t.get(HOST, "h0").await.at("/metadata/annotations"), &Value::Null);
 }
 
-async fn a_pause_that_is_someone_elses_stays(t: &T) {
+async fn a_host_that_someone_else_paused_stays_so_and_moves_with_its_status(t: &T) {
     t.one_running().await;
     t.annotate(HOST, "h0", HOST_PAUSED, "mine").await;
     t.pause(true).await;
-    assert_eq!(movable(t, "h0").await.annotation("baremetalhost.metal3.io/status"), None);
+    assert!(movable(t, "h0").await.annotation("baremetalhost.metal3.io/status").is_some());
+    t.settled().await;
+    move_everything(t).await;
     t.pause(false).await;
     let host = t.wait(HOST, "h0", |host| host.annotation(BLOCK_MOVE).is_some()).await;
     assert_eq!(host.annotation(HOST_PAUSED), Some("mine"));
+
+    let moved = t.audit().len();
+    t.annotate(HOST, "h0", HOST_PAUSED, None).await;
+    t.running("m").await;
+    let states = t.audit().split_off(moved).into_iter().filter(|it| it.is(HOST));
+    let states: Vec<_> =
+        states.map(|it| it.body.at("/status/provisioning/state").clone()).collect();
+    assert!(states.iter().all(|it| it.is_null() || it == "provisioned"), "{states:?}");
 }
 
 async fn a_paused_machine_alone_stands_still(t: &T) {

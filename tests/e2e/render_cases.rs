@@ -33,10 +33,18 @@ async fn check(t: &T, case: &Path) -> Result<(), String> {
 
     let data = format!("{}-0", only(&objects, DATA_TEMPLATE).name());
     // A claim may reach its pool a moment before the pool is ready, so only a refusal is final.
-    let data = t.wait(DATA, &data, |data| {
-        data.at("/status/ready") == true || data.condition("Ready")["reason"] == "RenderFailed"
+    let error = eventually("the data or a refusal", async || {
+        let (data, machine) = (t.get(DATA, &data).await, t.get(METAL3_MACHINE, infra.name()).await);
+        let said = machine.condition("Metal3DataReady").text("/message");
+        if data.at("/status/ready") == true || data.condition("Ready")["reason"] == "RenderFailed" {
+            Ok(data.text("/status/errorMessage").to_owned())
+        } else if said.contains("does not fit") {
+            Ok(said.to_owned())
+        } else {
+            Err(machine["status"].clone())
+        }
     });
-    let error = data.await.text("/status/errorMessage").to_owned();
+    let error = error.await;
     let mut documents = json!({});
     for key in ["metaData", "networkData"] {
         let name = format!("{}-{}", infra.name(), key.to_lowercase());

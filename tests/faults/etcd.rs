@@ -5,7 +5,7 @@ use std::fs;
 
 use futures::{Stream, StreamExt, stream};
 use prost::Message;
-use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
 
 use crate::harness::*;
 
@@ -48,8 +48,28 @@ pub struct Change {
     pub value: Vec<u8>,
 }
 
-/// The changes from now on.
-pub async fn changes(t: &T) -> impl Stream<Item = Change> + use<> {
+#[derive(Message)]
+struct PutRequest {
+    #[prost(string, tag = "1")]
+    key: String,
+    #[prost(string, tag = "2")]
+    value: String,
+}
+
+/// Makes an object years old, which the API server would not.
+pub async fn age(t: &T, kind: Kind, name: &str) {
+    let metadata = json!({"creationTimestamp": "2020-01-01T00:00:00Z", "resourceVersion": null});
+    let put = PutRequest {
+        key: format!("/registry/{}/{}/{}/{name}", kind.group(), kind.plural, t.ns),
+        value: t.get(kind, name).await.with(json!({"metadata": metadata})).to_string(),
+    };
+    let path = "/etcdserverpb.KV/Put".parse().unwrap();
+    let codec = tonic_prost::ProstCodec::<PutRequest, ()>::default();
+    connect(t).await.unary(tonic::Request::new(put), path, codec).await.unwrap();
+    t.wait_eq(kind, name, "/metadata/creationTimestamp", "2020-01-01T00:00:00Z").await;
+}
+
+async fn connect(t: &T) -> tonic::client::Grpc<Channel> {
     let file = |name| fs::read(t.sandbox.dir().join(".ferrule-state").join(name)).unwrap();
     let tls = ClientTlsConfig::new()
         .identity(Identity::from_pem(file("etcd.crt"), file("etcd.key")))
@@ -59,7 +79,12 @@ pub async fn changes(t: &T) -> impl Stream<Item = Change> + use<> {
     let mut client =
         tonic::client::Grpc::new(channel.unwrap()).max_decoding_message_size(usize::MAX);
     client.ready().await.unwrap();
+    client
+}
 
+/// The changes from now on.
+pub async fn changes(t: &T) -> impl Stream<Item = Change> + use<> {
+    let mut client = connect(t).await;
     let range = Range { start: "/registry/".into(), end: "/registry0".into() };
     let requests = stream::iter([WatchRequest { create: Some(range) }]).chain(stream::pending());
     let path = "/etcdserverpb.Watch/Watch".parse().unwrap();

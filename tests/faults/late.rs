@@ -14,6 +14,7 @@ tests! {
     an_endpoints_claim_whose_cluster_is_gone_is_released,
     a_host_that_is_claimed_for_a_machine_that_is_gone_is_freed,
     a_host_gets_no_image_once_its_addresses_are_freed,
+    nor_does_a_host_that_ferrule_did_not_claim,
 }
 
 const CREATED: u16 = 201;
@@ -163,6 +164,27 @@ async fn a_host_that_is_claimed_for_a_machine_that_is_gone_is_freed(t: &T) {
 async fn a_host_gets_no_image_once_its_addresses_are_freed(t: &T) {
     let rig = Rig::start(t).await;
     let image = abandoned(&rig, r#""image":{"#).await;
+    rig.retry(r#""consumerRef":null"#).await;
+    assert_eq!(t.names(IP_ADDRESS).await, [""; 0]);
+    assert_eq!(rig.api.land(image).await, 409);
+    rig.restart();
+    rig.finish().await;
+}
+
+/// As one that CAPM3 had claimed when Ferrule took over.
+async fn nor_does_a_host_that_ferrule_did_not_claim(t: &T) {
+    let rig = Rig::start(t).await;
+    t.site(0).await;
+    t.add_host("h0", annotated(UNHEALTHY, "")).await;
+    t.host_is("h0", "available").await;
+    add_machines(t, 1).await;
+    t.blocked("m0", NO_HOST, "").await;
+    let image = rig.api.hold_up(r#""image":{"#);
+    t.patch(HOST, "h0", t.held_by("m0")).await;
+    let image = image.await;
+    t.delete(MACHINE, "m0").await;
+    t.wait(METAL3_MACHINE, "m0", Json::is_deleting).await;
+
     rig.retry(r#""consumerRef":null"#).await;
     assert_eq!(t.names(IP_ADDRESS).await, [""; 0]);
     assert_eq!(rig.api.land(image).await, 409);

@@ -1,12 +1,12 @@
 //! A backup that is put back in any order, under new UIDs.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
 use kube::api::{Patch, PatchParams};
 
 use crate::harness::*;
 use crate::rig::{Rig, add_machines};
-use crate::{random, size};
+use crate::{etcd, random, size};
 
 tests! {
     a_restore_in_any_order_keeps_every_host_address_and_secret,
@@ -114,23 +114,39 @@ async fn a_host_that_is_back_long_before_its_cluster_stays_reserved_or_claimed(t
     let claimed = held_for(METAL3_MACHINE, "m")
         .with(annotated("ferrule.io/unused", ""))
         .with(labelled("cluster.x-k8s.io/cluster-name", "c"));
-    let hosts =
-        [("h0", reserved.clone().with(held_for(CLUSTER, "c"))), ("h1", reserved), ("h2", claimed)];
+    let seen_before = reserved.clone().with(annotated("ferrule.io/reserved-as", "an earlier UID"));
+    let hosts = [
+        ("h0", reserved.clone().with(held_for(CLUSTER, "c"))),
+        ("h1", reserved),
+        ("h2", claimed),
+        ("h3", seen_before),
+    ];
     let held = |host: &Value| (host["spec"]["consumerRef"].clone(), host.label(REUSE).is_some());
     let ahead_of_the_cluster = async {
         for (name, patch) in &hosts {
             t.add_host(name, patch.clone()).await;
+            t.host_is(name, "available").await;
+            etcd::age(t, HOST, name).await;
         }
-        // Longer than a host is left alone for after a move.
-        tokio::time::sleep(Duration::from_secs(7)).await;
+        t.stays_quiet().await;
         for (name, patch) in &hosts {
             assert_eq!(held(&t.get(HOST, name).await), held(patch), "{name}");
         }
         // With the Cluster there and not paused, all is back that will be.
         t.site(0).await;
-        for (name, _) in &hosts {
-            t.wait(HOST, name, |host| held(host) == (Value::Null, false)).await;
+        let is_free = |host: &Value| held(host) == (Value::Null, false);
+        for name in ["h0", "h1", "h2"] {
+            t.wait(HOST, name, is_free).await;
         }
+        // But a group that was there before the backup is awaited, as it may be another Cluster's.
+        t.settled().await;
+        assert!(!is_free(&t.get(HOST, "h3").await));
+        let spec =
+            json!({"clusterName": "c", "selector": {}, "template": {"spec": machine("m")["spec"]}});
+        t.apply(with_spec(MACHINE_DEPLOYMENT, "workers", spec)).await;
+        t.wait(HOST, "h3", |it| it.annotation("ferrule.io/reserved-as") == Some(it.uid())).await;
+        t.delete(MACHINE_DEPLOYMENT, "workers").await;
+        t.wait(HOST, "h3", is_free).await;
     };
     rig.watcher.incomplete_during(t, ahead_of_the_cluster).await;
     rig.finish().await;

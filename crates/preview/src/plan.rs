@@ -6,7 +6,8 @@ use std::collections::{HashMap, HashSet};
 
 use ferrule_api::{names::annotation, v1beta2::Metal3Machine};
 use ferrule_proto::selector::v1::{
-    Consumer, ConsumerKind, Host, HostRequest, Placement, select_result::Outcome,
+    Consumer, ConsumerKind, Host, HostRequest, Placement, SelectRequest, UnfitHosts,
+    select_result::Outcome,
 };
 use ferrule_wire::selector::{self as wire, Candidate, Member};
 use kube::ResourceExt;
@@ -62,7 +63,7 @@ pub struct Chosen {
     pub outside_failure_domain: bool,
     /// It is kept for the group.
     pub reused: bool,
-    /// NICs that the data template names and the host lacks.
+    /// NICs that the data template names, if the host has no inspection data to show them.
     pub missing_interfaces: Vec<String>,
 }
 
@@ -107,7 +108,8 @@ pub fn plan(site: &Site, question: &Question) -> Result<Plan, Error> {
     // No object has a `+` in its name.
     let names = (1..=question.count).map(|number| format!("{}+{number}", question.template));
     requests.extend(names.map(|machine_name| HostRequest { machine_name, ..wanted.clone() }));
-    let call = wire::select(requests, candidates(site), members(site), |_| None);
+    let mut call = wire::select(requests, candidates(site), members(site), |_| None);
+    bar_hosts_that_lack_a_nic(site, &mut call);
     let response = ferrule_host_selector::select(&call);
     let response = response.map_err(|error| Error::Invalid(error.to_string()))?;
 
@@ -134,6 +136,28 @@ pub fn plan(site: &Site, question: &Question) -> Result<Plan, Error> {
     }
     plan.hosts.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(plan)
+}
+
+/// Of a host that has not been inspected, as in most files, nothing is known.
+fn bar_hosts_that_lack_a_nic(site: &Site, call: &mut SelectRequest) {
+    let recorded = site.hardware_data.iter().filter_map(|it| it.metadata.name.as_ref());
+    let inspected = site.hosts.iter().filter(|it| wire::is_inspected(it));
+    let known: HashSet<_> =
+        inspected.filter_map(|it| it.metadata.name.as_ref()).chain(recorded).collect();
+    let mut lists = HashMap::new();
+    for request in &mut call.requests {
+        request.unfit_hosts = format!("{:?}", request.interface_names);
+        lists.entry(request.unfit_hosts.clone()).or_insert_with(|| {
+            let lacks_one = |host: &&Host| {
+                let present = host.hardware.as_ref().map_or(&[][..], |it| &it.interface_names);
+                known.contains(&host.name)
+                    && request.interface_names.iter().any(|name| !present.contains(name))
+            };
+            call.hosts.iter().filter(lacks_one).map(|host| host.name.clone()).collect()
+        });
+    }
+    call.unfit_hosts =
+        lists.into_iter().map(|(name, host_names)| UnfitHosts { name, host_names }).collect();
 }
 
 fn waiting_requests(site: &Site) -> Vec<HostRequest> {

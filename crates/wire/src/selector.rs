@@ -3,6 +3,7 @@
 mod call;
 mod facts;
 mod request;
+mod trial;
 mod words;
 
 use ferrule_api::{
@@ -19,6 +20,7 @@ pub use self::{
     call::{Member, measure, select},
     facts::{Candidate, is_inspected},
     request::{Subject, request, selector},
+    trial::Trial,
     words::{explain, explain_invalid, memory},
 };
 
@@ -45,7 +47,7 @@ pub fn host(host: &BareMetalHost) -> Host {
         unhealthy: host.is_unhealthy(),
         detached: annotated(annotation::HOST_DETACHED),
         has_image: host.has_deployment(),
-        hardware: None,
+        ..Host::default()
     }
 }
 

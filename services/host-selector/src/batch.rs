@@ -29,7 +29,7 @@ pub struct Machine<'a> {
     /// Where it stands in the request.
     pub position: usize,
     pub request: &'a HostRequest,
-    /// The hosts that it matches, whatever their state. Equal selectors have the same pool.
+    /// The hosts that it matches and fits, whatever their state. Like machines have the same pool.
     pub matching: PoolId,
     /// Those that it may be given, or wait for.
     pub eligible: Option<PoolId>,
@@ -51,6 +51,7 @@ pub fn fleet(request: &SelectRequest) -> Result<Fleet<'_>, InvalidArgument> {
     InvalidArgument::check_batch("requests", request.requests.len())?;
     positions("requests", "machine_name", request.requests.iter().map(|it| &it.machine_name))?;
     positions("groups", "name", request.groups.iter().map(|it| &it.name))?;
+    positions("unfit_hosts", "name", request.unfit_hosts.iter().map(|it| &it.name))?;
     let hosts = positions("hosts", "name", request.hosts.iter().map(|it| &it.name))?;
     Ok(Fleet::new(&request.hosts, hosts))
 }
@@ -90,9 +91,15 @@ impl<'a> Batch<'a> {
         valid.sort_by_key(|(_, machine, _)| !machine.control_plane);
 
         let matching = matching(&selectors, pools);
-        let mut stock = Stock::new(pools.fleet);
+        let (mut stock, mut fitting) = (Stock::new(pools.fleet), HashMap::new());
+        let unfit: HashMap<_, _> =
+            request.unfit_hosts.iter().map(|it| (&it.name, &it.host_names)).collect();
         let machines = valid.into_iter().map(|(position, request, selector)| {
-            let matching = matching[selector];
+            let mut matching = matching[selector];
+            if let Some(names) = unfit.get(&request.unfit_hosts) {
+                let known = fitting.entry((matching, &request.unfit_hosts));
+                matching = *known.or_insert_with(|| pools.without(matching, names));
+            }
             let eligible = stock.eligible(request, matching, pools);
             let mut machine = Machine { position, request, matching, eligible: Some(eligible) };
             if let Some(domain) = machine.strict_domain() {

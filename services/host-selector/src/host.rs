@@ -19,6 +19,8 @@ pub fn fault(host: &Host) -> Option<RejectionReason> {
         (host.paused, RejectionReason::Paused),
         (host.detached, RejectionReason::Detached),
         (host.has_image, RejectionReason::HasImage),
+        (host.named_by_machine, RejectionReason::NamedByMachine),
+        (host.refused_claim, RejectionReason::RefusedClaim),
     ];
     faults.into_iter().find_map(|(present, reason)| present.then_some(reason))
 }

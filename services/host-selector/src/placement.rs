@@ -52,7 +52,8 @@ pub fn select(request: &SelectRequest) -> Result<SelectResponse, InvalidArgument
             }),
             None => Outcome::NoHost(NoHost {
                 total_hosts,
-                rejections: rejections.of(machine, || draft.spreader.needed(&mut pools, machine)),
+                rejections: rejections
+                    .of(machine, &mut pools, |pools| draft.spreader.needed(pools, machine)),
                 awaited_host: None,
             }),
         });

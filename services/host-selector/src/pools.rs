@@ -1,6 +1,10 @@
 //! Sets of hosts. Machines that ask alike share them, so each is worked out once in a call.
 
-use std::{collections::HashMap, ops::Index, rc::Rc};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Index,
+    rc::Rc,
+};
 
 use ferrule_proto::selector::v1::Host;
 
@@ -125,6 +129,12 @@ impl<'a> Pools<'a> {
         let narrowed = (!hosts.is_empty()).then(|| self.subset(pool, hosts));
         self.narrowed.insert((pool, wish), narrowed);
         narrowed
+    }
+
+    pub fn without(&mut self, pool: PoolId, names: &[String]) -> PoolId {
+        let barred: HashSet<_> = names.iter().filter_map(|name| self.fleet.find(name)).collect();
+        let hosts = self.all[pool].iter().copied().filter(|host| !barred.contains(host)).collect();
+        self.subset(pool, hosts)
     }
 
     fn subset(&mut self, of: PoolId, hosts: Vec<HostId>) -> PoolId {

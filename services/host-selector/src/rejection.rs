@@ -8,7 +8,7 @@ use crate::{
     batch::Machine,
     fleet::{Fleet, HostId},
     host,
-    pools::PoolId,
+    pools::{PoolId, Pools},
     selector::{Selector, Unmet},
 };
 
@@ -17,7 +17,6 @@ const MAX_RACKS: usize = 5;
 
 /// Counts that still hold once the batch's hosts are claimed.
 pub struct Rejections<'a> {
-    fleet: &'a Fleet<'a>,
     /// By host.
     claimed: Vec<bool>,
     known: HashMap<Demand<'a>, Vec<Rejection>>,
@@ -46,14 +45,15 @@ impl<'a> Rejections<'a> {
     pub fn new(fleet: &'a Fleet<'a>, given: impl Iterator<Item = HostId>) -> Self {
         let mut claimed = fleet.map(host::is_claimed);
         given.for_each(|id| claimed[id] = host::is_ready(fleet.host(id)));
-        Self { fleet, claimed, known: HashMap::new() }
+        Self { claimed, known: HashMap::new() }
     }
 
     /// Counts each host once, for a machine that could take none of them.
     pub fn of(
         &mut self,
         machine: &Machine<'a>,
-        racks: impl FnOnce() -> Vec<&'a str>,
+        pools: &mut Pools<'a>,
+        racks: impl FnOnce(&mut Pools<'a>) -> Vec<&'a str>,
     ) -> Vec<Rejection> {
         let demand = Demand {
             matching: machine.matching,
@@ -62,17 +62,21 @@ impl<'a> Rejections<'a> {
             strict_domain: machine.strict_domain(),
             required_spread: machine.required_spread().map(|it| (&*it.group, &*it.host_label)),
         };
-        let (fleet, claimed) = (self.fleet, &self.claimed);
-        self.known.entry(demand).or_insert_with(|| count(fleet, claimed, machine, &racks())).clone()
+        let known = self.known.entry(demand).or_insert_with(|| {
+            let racks = racks(pools);
+            count(pools, &self.claimed, machine, &racks)
+        });
+        known.clone()
     }
 }
 
 fn count(
-    fleet: &Fleet<'_>,
+    pools: &Pools<'_>,
     claimed: &[bool],
     machine: &Machine<'_>,
     racks: &[&str],
 ) -> Vec<Rejection> {
+    let fleet = pools.fleet;
     // A batch has only machines whose selector parses.
     let selector = Selector::parse(machine.request.selector.as_ref()).unwrap_or_default();
     let hosts: Vec<_> = match selector.names() {
@@ -84,7 +88,13 @@ fn count(
     let unnamed = (fleet.len() - hosts.len(), "");
     let mut counts = BTreeMap::from([((Reason::NotNamed, Detail::Text("")), unnamed)]);
     for (id, host) in hosts {
-        let reason = first_reason(host, claimed[id], &selector, machine);
+        let reason = first_reason(
+            host,
+            claimed[id],
+            pools.contains(machine.matching, id),
+            &selector,
+            machine,
+        );
         let (count, first) = counts.entry(reason).or_insert((0, &host.name));
         (*count, *first) = (*count + 1, host.name.as_str().min(first));
     }
@@ -108,6 +118,7 @@ fn count(
 fn first_reason<'a>(
     host: &'a Host,
     claimed: bool,
+    fits: bool,
     selector: &Selector<'_>,
     machine: &Machine<'a>,
 ) -> (Reason, Detail<'a>) {
@@ -116,6 +127,8 @@ fn first_reason<'a>(
         (Reason::Claimed, Detail::Text(""))
     } else if let Some(unmet) = selector.first_unmet(host) {
         (unmet.reason(), Detail::Unmet(unmet))
+    } else if !fits {
+        (Reason::Unfit, Detail::Text(""))
     } else if let Some(fault) = host::fault(host) {
         (fault, Detail::Text(""))
     } else if !host::is_ready(host) {

@@ -17,6 +17,7 @@ use crate::{
     context::Context,
     crd_migration, data, data_template,
     engine::{Cached, Index, Key, Pace, Queue, Store},
+    host::still_running,
     index, janitor, label_sync, machine, machine_template,
     meta::Meta,
     placement, pool, remediation, telemetry,
@@ -84,6 +85,10 @@ pub async fn start(context: Arc<Context>) {
     for_each_group(&queue!(context, capacity, Batch), &cache.machine_templates, index::ALL);
     for_each(&queue!(context, remediation, Single, telemetry::of_remediation), &cache.remediations);
     for_each(&queue!(context, janitor, Single), &cache.hosts);
+    let still_running = queue!(context, still_running, Single);
+    for_each_group(&still_running, &cache.hosts, index::KEPT);
+    for_each_group(&still_running, &cache.ip_claims, index::KEPT);
+    for_each_group(&still_running, &cache.capi_claims, index::KEPT);
     info!("serving machines");
 }
 

@@ -25,6 +25,7 @@ use crate::{
     context::Context,
     data_template::{is_blank, running_host},
     engine::{Next, Pass, Plan, Write},
+    host::still_running,
     index,
     life::Life,
     meta::{Edit, Meta},
@@ -217,7 +218,9 @@ fn release_abandoned<'a>(view: View<'_>, claims: impl Iterator<Item = &'a Claim>
     for claim in claims.filter(|it| it.is_deleting() && !view.is_cluster_paused(it.cluster_name()))
     {
         let machine = claim.annotation(note::MACHINE);
-        if machine.is_some_and(|machine| running_host(view, machine, &[]).is_none()) {
+        if machine.is_some_and(|machine| running_host(view, machine, &[]).is_none())
+            && still_running::user(view, claim).is_none()
+        {
             plan.add(claim.release(finalizer::DATA));
         }
     }

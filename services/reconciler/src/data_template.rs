@@ -29,7 +29,8 @@ use crate::{
     condition::{PAUSED, READY, Verdict, some_of},
     context::Context,
     engine::{ApiError, Effects, Next, Pass, Plan, Write},
-    host, index,
+    host::{self, still_running},
+    index,
     life::{self, Life},
     meta::{Edit, Meta},
     secret::SecretMeta,
@@ -127,8 +128,10 @@ pub fn is_blank(view: View<'_>, data: &Metal3Data) -> bool {
     };
     // An earlier machine's claim may have outlived a Metal3Data of this name.
     let machine = data.spec.claim.as_ref().map(|claim| names::label_value(&claim.name));
-    let is_its_machines =
-        |claim: &Claim| claim.label(label::MACHINE).is_none_or(|it| Some(it) == machine.as_deref());
+    let is_its_machines = |claim: &Claim| {
+        claim.label(label::MACHINE).is_none_or(|it| Some(it) == machine.as_deref())
+            && still_running::keeper(claim).is_none()
+    };
     data.status.is_none()
         && !Claim::find(view, index::DATA, data.name()).iter().any(is_its_machines)
         && !secrets.any(is_its_own)

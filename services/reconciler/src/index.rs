@@ -6,7 +6,7 @@ use ferrule_api::{
     ipam::{self, IPClaim, IPPool},
     names::{ENDPOINT_SUFFIX, annotation, finalizer, label},
     v1beta2::{
-        self, Metal3Cluster, Metal3Data, Metal3DataClaim, Metal3DataTemplate, Metal3Machine,
+        Metal3Cluster, Metal3Data, Metal3DataClaim, Metal3DataTemplate, Metal3Machine,
         Metal3MachineTemplate, Metal3Remediation,
     },
 };
@@ -14,9 +14,10 @@ use k8s_openapi::api::core::v1::{Node, NodeStatus};
 
 use crate::{
     engine::{Cached, Index},
-    host, lineage,
+    host::{self, still_running},
+    lineage, machine_template,
     meta::Meta,
-    note,
+    note, pairing,
     pool::nearby,
     remediation,
     reuse::Group,
@@ -42,6 +43,12 @@ pub const REMEDIATION: Index = Index("remediation");
 pub const TEMPLATE: Index = Index("template");
 /// Metal3Machines that name no host, under the empty value.
 pub const HOSTLESS: Index = Index("hostless");
+/// Metal3Machines that are not being deleted, by the host that they name.
+pub const HOST: Index = Index("host");
+/// Hosts by each address that their old system may still use.
+pub const STILL_RUNNING: Index = Index("still running");
+/// Hosts that still run by their own name, and IP claims by the host that they have passed to.
+pub const KEPT: Index = Index("kept");
 /// IP claims and addresses by their IPPool.
 pub const POOL: Index = Index("pool");
 /// IP claims by the Metal3Data that they are for.
@@ -71,6 +78,7 @@ impl Cached for BareMetalHost {
             (MACHINE, host::machine(self)),
             (OWNER, self.owner::<Metal3Machine>().map(|owner| &*owner.uid)),
             (DEPROVISIONING, deprovisioning),
+            (KEPT, self.has_annotation(annotation::STILL_RUNNING).then(|| self.name())),
             (
                 CREDENTIALS,
                 host::machine(self).and(spec.bmc.as_ref()).map(|it| &*it.credentials_name),
@@ -81,7 +89,8 @@ impl Cached for BareMetalHost {
             all.extend(data.map(|secret| (SECRET, secret.as_ref().map(|secret| &*secret.name))));
         }
         all.extend(remediation::marks_on(self).map(|uid| (REMEDIATION, Some(uid))));
-        entries(all)
+        let in_use = still_running::addresses(self).map(|it| (STILL_RUNNING, it.to_string()));
+        entries(all).into_iter().chain(in_use).collect()
     }
 }
 
@@ -115,14 +124,11 @@ impl Cached for Metal3Cluster {
 
 impl Cached for Metal3Machine {
     fn indexes(&self) -> Vec<(Index, String)> {
-        let group_kind = self.annotation(annotation::CLONED_FROM_GROUP_KIND);
-        let from_ours = group_kind.and_then(|text| text.split_once('.'))
-            == Some(("Metal3MachineTemplate", v1beta2::GROUP));
-        let template = self.annotation(annotation::CLONED_FROM_NAME).filter(|_| from_ours);
         let hostless = (!self.has_annotation(annotation::HOST)).then_some("");
         entries([
             (CLUSTER, self.label(label::CLUSTER_NAME)),
-            (TEMPLATE, template),
+            (TEMPLATE, machine_template::of(self)),
+            (HOST, pairing::named_host(self).filter(|_| !self.is_deleting())),
             (HOSTLESS, hostless),
         ])
     }
@@ -151,7 +157,7 @@ impl Cached for Metal3Remediation {
 
 /// The entries by which an IP claim's maker finds it. They do not depend on ownerRefs alone, which
 /// a restore may strip: the last resort is the claim's name, `<maker>-<pool>`.
-fn maker_entries<'a>(claim: &'a impl Meta, pool: &str) -> [(Index, Option<&'a str>); 2] {
+fn maker_entries<'a>(claim: &'a impl Meta, pool: &str) -> [(Index, Option<&'a str>); 3] {
     let stem = claim.name().strip_suffix(pool).and_then(|stem| stem.strip_suffix('-'));
     let stem_if = |finalizer| stem.filter(|_| claim.has_finalizer(finalizer));
     let data = (claim.owner::<Metal3Data>().map(|owner| &*owner.name))
@@ -160,7 +166,7 @@ fn maker_entries<'a>(claim: &'a impl Meta, pool: &str) -> [(Index, Option<&'a st
         .or_else(|| stem_if(finalizer::DATA));
     let cluster = (claim.owner::<Metal3Cluster>().map(|owner| &*owner.name))
         .or_else(|| stem_if(finalizer::CLUSTER)?.strip_suffix(ENDPOINT_SUFFIX));
-    [(DATA, data), (ENDPOINT, cluster)]
+    [(DATA, data), (ENDPOINT, cluster), (KEPT, still_running::keeper(claim))]
 }
 
 impl Cached for IPClaim {

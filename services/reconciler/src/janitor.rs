@@ -24,8 +24,6 @@ use crate::{
 
 /// A host this new may have come in a move, a moment ahead of its paused Cluster.
 const SETTLING: Duration = Duration::from_secs(5);
-/// In a restore, a host may be this far ahead of its Cluster and of what it is held for.
-const RESTORING: Duration = Duration::from_hours(1);
 
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let view = context.view(pass);
@@ -39,30 +37,34 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
             remediation::unmark(host, uid)
         });
     }
-    match freeing(context, view, &host).await {
+    match update(context, view, &host).await {
         Ok(None) => {}
-        Ok(Some((write, age))) => match time_to_reach(age, &host, Timestamp::now()) {
+        Ok(Some(Update::Renew)) => {
+            plan.patch("renew the reservation", &*host, machine::renew_reservation);
+        }
+        Ok(Some(Update::Free(write))) => match time_to_settle(&host, Timestamp::now()) {
             Some(left) => next = Next::After(left),
-            None => _ = plan.add([write]),
+            None => _ = plan.add([*write]),
         },
         Err(error) => next = Next::Failed(error.to_string()),
     }
     next.and(context.effects(pass).apply(plan).await)
 }
 
-/// The write that frees a host that is held for something that is gone, and the age that the host
-/// must have for it.
-async fn freeing(
+enum Update {
+    /// The host is reserved for a group that exists.
+    Renew,
+    /// The host is held for something that is gone.
+    Free(Box<Write>),
+}
+
+async fn update(
     context: &Context,
     view: View<'_>,
     host: &BareMetalHost,
-) -> Result<Option<(Write, Duration)>, ApiError> {
-    if let Some(age) = lapse(context, view, host).await? {
-        let write = Write::patch("drop the reservation", host, |host| {
-            host.spec.consumer_ref = None;
-            host.metadata.remove_label(label::NODE_REUSE);
-        });
-        return Ok(write.zip(Some(age)));
+) -> Result<Option<Update>, ApiError> {
+    if let Some(group) = host::reservation(host) {
+        return reservation(context, view, host, group).await;
     }
     let Some((name, cluster)) = missing_claimant(view, host) else { return Ok(None) };
     if context.writer.read::<Metal3Machine>(&host.key().sibling(name)).await?.is_some() {
@@ -71,7 +73,7 @@ async fn freeing(
     let write = Write::patch("free a host whose machine is gone", host, |host| {
         machine::undo_claim(host, cluster.as_deref());
     });
-    Ok(write.zip(Some(if cluster.is_some() { SETTLING } else { RESTORING })))
+    Ok(write.map(|write| Update::Free(write.into())))
 }
 
 /// The machine that has claimed the host and never used it, if the cache has no such machine.
@@ -84,12 +86,14 @@ fn missing_claimant<'a>(
     let name =
         host::machine(host).filter(|it| is_unused && view.get::<Metal3Machine>(it).is_none())?;
     let cluster = host.label(label::CLUSTER_NAME).and_then(|name| view.get::<Cluster>(name));
-    cluster.as_ref().is_none_or(|it| !it.spec.paused).then_some((name, cluster))
+    // A restored host has another UID, and its Cluster may take any time to follow.
+    let was_claimed_here = host.annotation(note::UNUSED) == Some(host.uid());
+    cluster.as_ref().map_or(was_claimed_here, |it| !it.spec.paused).then_some((name, cluster))
 }
 
-fn time_to_reach(wanted: Duration, host: &BareMetalHost, now: Timestamp) -> Option<Duration> {
+fn time_to_settle(host: &BareMetalHost, now: Timestamp) -> Option<Duration> {
     let age = Duration::try_from(now.duration_since(host.created()?)).unwrap_or_default();
-    wanted.checked_sub(age)
+    SETTLING.checked_sub(age)
 }
 
 fn is_orphaned(context: &Context, view: View<'_>, host: &BareMetalHost, uid: &str) -> bool {
@@ -107,28 +111,41 @@ fn is_orphaned(context: &Context, view: View<'_>, host: &BareMetalHost, uid: &st
     context.settings.acts_on(&*machine) && !lineage.is_paused() && !is_awaited
 }
 
-/// If the host is reserved for something that is gone, the age that it must have to be freed.
-async fn lapse(
+/// No clock ends a reservation. What is missing counts as gone only if this very host has seen it.
+async fn reservation(
     context: &Context,
     view: View<'_>,
     host: &BareMetalHost,
-) -> Result<Option<Duration>, ApiError> {
-    let Some(group) = host::reservation(host) else { return Ok(None) };
+    group: &str,
+) -> Result<Option<Update>, ApiError> {
     let clusters = view.find::<Cluster>(index::ALL, "");
     // During a move, the group may simply not have arrived.
     if clusters.iter().any(|cluster| cluster.spec.paused) {
         return Ok(None);
     }
+    let free_if = |is_gone: bool| {
+        let write = Write::patch("drop the reservation", host, |host| {
+            host.spec.consumer_ref = None;
+            host.metadata.remove_label(label::NODE_REUSE);
+            host.metadata.remove_annotation(note::RESERVED_AS);
+        });
+        write.filter(|_| is_gone).map(|write| Update::Free(write.into()))
+    };
+    // `None` for a reservation that CAPM3 made, and whose group Ferrule has never seen.
+    let was_seen_here = host.annotation(note::RESERVED_AS).map(|uid| uid == host.uid());
     if let Some(consumer) = &host.spec.consumer_ref {
         match clusters.iter().find(|cluster| cluster.name() == consumer.name) {
             Some(cluster) if !context.settings.acts_on(&**cluster) => return Ok(None),
-            Some(cluster) if cluster.is_deleting() => return Ok(Some(SETTLING)),
+            Some(cluster) if cluster.is_deleting() => return Ok(free_if(true)),
             Some(_) => {}
-            None => return Ok(Some(RESTORING)),
+            None => return Ok(free_if(was_seen_here == Some(true))),
         }
     }
-    let age = if clusters.is_empty() { RESTORING } else { SETTLING };
-    Ok((!reuse::exists(context, view.pass, group).await?).then_some(age))
+    Ok(match reuse::exists(context, view.pass, group).await? {
+        Some(true) => Some(Update::Renew),
+        Some(false) => free_if(was_seen_here.unwrap_or(!clusters.is_empty())),
+        None => None,
+    })
 }
 
 #[cfg(test)]
@@ -140,14 +157,19 @@ mod tests {
 
     #[test]
     fn only_an_idle_host_that_its_missing_machine_never_used_is_freed() {
-        let metadata =
-            json!({"annotations": {note::UNUSED: ""}, "labels": {label::CLUSTER_NAME: "c"}});
+        let metadata = json!({"annotations": {note::UNUSED: "BareMetalHost-h"}, "labels": {label::CLUSTER_NAME: "c"}});
         let unused = merged(claimed_host("h", "m"), &json!({"metadata": metadata}));
         let paused = merged(object(CAPI, "Cluster", "c"), &json!({"spec": {"paused": true}}));
         for (patch, other, expected) in [
             (json!({}), None, Some("m")),
             (json!({}), Some(object(INFRA, "Metal3Machine", "m")), None),
             (json!({}), Some(paused), None),
+            (json!({"metadata": {"uid": "restored"}}), None, None),
+            (
+                json!({"metadata": {"uid": "restored"}}),
+                Some(object(CAPI, "Cluster", "c")),
+                Some("m"),
+            ),
             (json!({"metadata": {"annotations": null}}), None, None),
             (json!({"status": {"provisioning": {"state": "provisioned"}}}), None, None),
         ] {

@@ -2,7 +2,8 @@
 
 use ferrule_api::names::annotation;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::Resource;
+use kube::{Resource, core::ObjectMeta};
+use serde::Deserialize;
 
 use crate::{
     context::Context,
@@ -48,18 +49,19 @@ pub async fn is_uninstalling<K: Resource<DynamicType = ()>>(
     context: &Context,
     pass: &Pass,
 ) -> Result<bool, ApiError> {
-    Ok(is_crd_deleting(context, pass, &Kind::of::<K>()).await?.unwrap_or(true))
+    let crd = crd(context, pass, &Kind::of::<K>()).await?;
+    Ok(crd.is_none_or(|crd| crd.deletion_timestamp.is_some()))
 }
 
-/// Whether the CRD of a kind is being deleted, or `None` if there is no such CRD.
-pub async fn is_crd_deleting(
+/// The metadata of a kind's CRD, read past the cache.
+pub async fn crd(
     context: &Context,
     pass: &Pass,
     kind: &Kind,
-) -> Result<Option<bool>, ApiError> {
+) -> Result<Option<ObjectMeta>, ApiError> {
     let key = Key::new("", &kind.resource());
     // Only to be woken: removing a CRD does not touch an object whose deletion is already held.
     context.cache.crds.get(pass, &key);
     let crd = context.writer.fetch_metadata(&Kind::of::<CustomResourceDefinition>(), &key).await?;
-    Ok(crd.map(|crd| !crd["metadata"]["deletionTimestamp"].is_null()))
+    Ok(crd.and_then(|crd| ObjectMeta::deserialize(&crd["metadata"]).ok()))
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ferrule_api::{
+    Endpoint,
     capi::{Cluster, Machine},
     names::label,
     v1beta2::{Metal3Cluster, Metal3Machine},
@@ -35,6 +36,14 @@ impl Lineage {
             (None, None) => None,
         };
         Self { machine, cluster_name, cluster, metal3_cluster }
+    }
+
+    /// The API endpoint that the machine's data is rendered with.
+    pub fn endpoint(&self) -> Option<&Endpoint> {
+        let own =
+            self.metal3_cluster.as_ref().and_then(|it| it.spec.control_plane_endpoint.as_ref());
+        own.filter(|endpoint| endpoint.host.is_some())
+            .or_else(|| self.cluster.as_ref()?.spec.control_plane_endpoint.as_ref())
     }
 
     pub fn is_paused(&self) -> bool {

@@ -2,6 +2,9 @@
 
 mod addresses;
 mod brakes;
+mod claim;
+pub mod cleaning;
+mod crd_removal;
 mod data_claim;
 mod delete;
 mod holding;
@@ -19,9 +22,12 @@ mod trace;
 use ferrule_api::{names::finalizer, v1beta2::Metal3Machine};
 use jiff::Timestamp;
 
-pub use self::{brakes::Brakes, host_edits::undo_claim};
+pub use self::{
+    brakes::Brakes,
+    host_edits::{renew_reservation, undo_claim},
+};
 use self::{
-    observe::Observed,
+    observe::{Fit, Observed},
     stage::{Stage, Wait},
 };
 use crate::{
@@ -29,7 +35,7 @@ use crate::{
     engine::{ApiError, Effects, Next, Pass, Plan},
     life::Life,
     meta::{Edit, Meta},
-    placement::Request,
+    placement::{Answer, Request},
 };
 
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
@@ -41,7 +47,11 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         return Next::Idle;
     };
     let mut observed = Observed::from_cache(view, machine, &context.settings);
-    let completed = observed.complete(context, pass).await;
+    let mut failure = match observed.complete(context, pass).await {
+        Ok(()) => None,
+        Err(ApiError::Stale) => return Next::Retry,
+        Err(error) => Some(error.to_string()),
+    };
     // Held from counting the hosts that are being deprovisioned until this one is among them.
     let _turn = match observed.braking_cluster() {
         Some(cluster) => Some(context.brakes.turn(cluster).await),
@@ -50,26 +60,40 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     observed.count_deprovisions(view);
 
     let (mut plan, now) = (Plan::default(), Timestamp::now());
-    let mut stage = match completed {
-        Ok(()) => decide(&observed, &mut plan, now),
-        Err(_) => Stage::Undecided,
+    let mut stage = match failure {
+        None => decide(&observed, &mut plan, now),
+        Some(_) => Stage::Undecided,
     };
     trace::wait(&context.journeys, &pass.key, &stage);
+    let workload = observed.workload.as_ref().and_then(|it| it.connection());
+    let effects = Effects { workload: workload.map(|it| &*it.writer), ..context.effects(pass) };
     if stage == Stage::NeedsHost {
         let request = Request::observe(view, &observed.metal3_machine, &observed.lineage);
-        stage = holding::place(&observed, context.placement.ask(view, request), &mut plan);
+        stage = match context.placement.ask(view, request) {
+            None => Stage::Undecided,
+            Some(Answer::Refused(why)) => Stage::Waiting(Wait::NoHost(why)),
+            Some(Answer::Unfit(why)) => Stage::Waiting(Wait::Unfit(why)),
+            Some(Answer::Soon(why)) => Stage::Waiting(Wait::ReusedHost(why)),
+            Some(Answer::Host(host)) => {
+                match claim::offered(context, effects, &observed, &host).await {
+                    Ok(next) => return next,
+                    Err(cause) => failure = Some(cause),
+                }
+                Stage::Waiting(Wait::Claiming)
+            }
+        };
         trace::wait(&context.journeys, &pass.key, &stage);
     } else {
         context.placement.withdraw(&pass.key);
     }
 
-    let workload = observed.workload.as_ref().and_then(|it| it.connection());
-    let effects = Effects { workload: workload.map(|it| &*it.writer), ..context.effects(pass) };
     let report = |failure: Option<&str>| status::report(&observed, &stage, failure, now);
-    match completed {
-        Ok(()) => effects.conclude(plan, report).await,
-        Err(ApiError::Stale) => Next::Retry,
-        Err(error) => effects.fail(error.to_string(), report).await,
+    match (failure, &observed.fit) {
+        (Some(cause), _) => effects.fail(cause, report).await,
+        (None, Fit::Unknown(cause)) => {
+            effects.conclude(plan, report).await.and(Next::Failed(cause.clone()))
+        }
+        (None, _) => effects.conclude(plan, report).await,
     }
 }
 

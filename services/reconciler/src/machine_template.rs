@@ -1,12 +1,16 @@
-//! Copies a Metal3MachineTemplate's cleaning mode to the machines that were cloned from it.
+//! Passes a Metal3MachineTemplate's cleaning mode to the machines that were cloned from it.
 
-use ferrule_api::v1beta2::{Metal3Machine, Metal3MachineTemplate};
+use ferrule_api::{
+    names::annotation,
+    v1beta2::{self, Metal3Machine, Metal3MachineTemplate},
+};
 
 use crate::{
     cache::View,
     context::Context,
     engine::{Next, Pass, Plan},
     index, lineage,
+    machine::cleaning,
     meta::Meta,
 };
 
@@ -18,16 +22,24 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     }
 }
 
+/// The name of the template that the machine was cloned from.
+pub fn of(machine: &Metal3Machine) -> Option<&str> {
+    let group_kind = machine.annotation(annotation::CLONED_FROM_GROUP_KIND)?.split_once('.')?;
+    let is_ours = group_kind == ("Metal3MachineTemplate", v1beta2::GROUP);
+    machine.annotation(annotation::CLONED_FROM_NAME).filter(|_| is_ours)
+}
+
 fn decide(view: View<'_>, template: &Metal3MachineTemplate) -> Plan {
     let mut plan = Plan::default();
-    let mode = &template.spec.template.spec.automated_cleaning_mode;
+    let mode = template.spec.template.spec.automated_cleaning_mode.as_ref();
     if mode.is_none() || is_paused(view, template) {
         return plan;
     }
     for machine in view.find::<Metal3Machine>(index::TEMPLATE, template.name()) {
-        if machine.spec.automated_cleaning_mode != *mode && !is_paused(view, &*machine) {
+        // A deletion reads the template itself.
+        if !machine.is_deleting() && !is_paused(view, &*machine) {
             plan.patch("copy the cleaning mode", &*machine, |it| {
-                it.spec.automated_cleaning_mode.clone_from(mode)
+                cleaning::follow(&mut it.metadata, &mut it.spec.automated_cleaning_mode, mode)
             });
         }
     }

@@ -69,6 +69,11 @@ impl Hosts {
     }
 }
 
+/// The host of its own namespace that the machine names.
+pub fn named_host(machine: &Metal3Machine) -> Option<&str> {
+    annotated(machine)?.ok()
+}
+
 /// The name of the host in the machine's annotation, or the whole text if it is not in the
 /// machine's namespace.
 fn annotated(machine: &Metal3Machine) -> Option<Result<&str, &str>> {

@@ -5,22 +5,21 @@
 
 mod batch;
 mod board;
+pub mod fit;
+mod refusals;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
-use ferrule_api::{
-    bmo::BareMetalHost,
-    capi::Machine,
-    v1beta2::{Metal3DataTemplate, Metal3Machine},
-};
-use ferrule_proto::selector::v1::HostRequest;
+use ferrule_api::{bmo::BareMetalHost, capi::Machine, v1beta2::Metal3Machine};
+use ferrule_proto::selector::v1::{Host, HostRequest};
 use ferrule_service::{MAX_BATCH_ITEMS, trace};
 use ferrule_wire::selector::{self as wire, Subject};
 use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
 
+use self::batch::Batch;
 pub use self::{batch::hardware_data, board::Placement};
 use crate::{
     cache::View,
@@ -37,23 +36,27 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub wanted: HostRequest,
+    pub template: Option<fit::Template>,
     /// When hosts are short, the longest wait is served first.
     pub since: Option<Timestamp>,
 }
 
 impl Request {
-    pub fn observe(view: View<'_>, metal3_machine: &Metal3Machine, lineage: &Lineage) -> Self {
+    pub fn observe(view: View<'_>, metal3_machine: &Arc<Metal3Machine>, lineage: &Lineage) -> Self {
         let machine: Arc<Machine> = lineage.machine.clone().unwrap_or_default();
-        let template = metal3_machine.spec.data_template.as_ref();
-        let template = template.and_then(|it| view.get::<Metal3DataTemplate>(&it.name));
+        let template = fit::Template::observe(view, metal3_machine, lineage);
         let wanted = wire::request(Subject {
             metal3_machine,
             machine: &machine,
             reuse_group: Group::of(view, &machine).as_ref().map(Group::label).unwrap_or_default(),
-            data_template: template.as_ref().map(|template| &template.spec),
+            data_template: template.as_ref().map(|it| it.trial().template),
         });
-        let cluster_name = lineage.cluster_name.clone().unwrap_or_default();
-        Self { wanted: HostRequest { cluster_name, ..wanted }, since: metal3_machine.created() }
+        let wanted = HostRequest {
+            cluster_name: lineage.cluster_name.clone().unwrap_or_default(),
+            unfit_hosts: template.as_ref().map(|it| it.id.clone()).unwrap_or_default(),
+            ..wanted
+        };
+        Self { wanted, template, since: metal3_machine.created() }
     }
 }
 
@@ -65,6 +68,8 @@ pub enum Answer<H = Arc<BareMetalHost>> {
     Soon(String),
     /// There is no host, the selector is invalid, or the service failed.
     Refused(String),
+    /// The same, where the data template or its renderer is a cause.
+    Unfit(String),
 }
 
 /// Whether no burst can follow: one machine of the namespace lacks a host, and it is not so new that
@@ -96,14 +101,36 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     turn_away_excess(placement, &pass.key, &mut batch.requests);
     let machines = batch.requests.iter().map(|request| &*request.wanted.machine_name);
     let traces = telemetry::of_machines(view.cache, &pass.key.namespace, machines);
-    let call = trace::serving(traces, context.services.select(batch.call(view)));
-    let (answers, next) = match call.await {
-        Ok(outcomes) => batch.vet(outcomes),
-        Err(error) => {
-            let cause = error.to_string();
-            (vec![Answer::Refused(cause.clone()); batch.requests.len()], Next::Failed(cause))
-        }
-    };
+    let (answers, next) = trace::serving(traces, place(context, view, &mut batch)).await;
+    let is_short = answers.iter().any(|it| matches!(it, Answer::Refused(_) | Answer::Unfit(_)));
     placement.answer(&pass.key, batch.requests.iter().zip(answers));
-    next
+    placement.remember(&pass.key, batch.misfits);
+    let retry = is_short.then(|| placement.lift_refusals(&pass.key)).flatten();
+    next.and(retry.map_or(Next::Idle, Next::After))
+}
+
+/// Asks the selector until every host that it offers fits its machine's data template. Each further
+/// round knows all the misfits of at least one more template.
+async fn place(context: &Context, view: View<'_>, batch: &mut Batch) -> (Vec<Answer<Host>>, Next) {
+    loop {
+        let (mut answers, next) = match context.services.select(batch.call(view)).await {
+            Ok(outcomes) => batch.vet(outcomes),
+            Err(error) => {
+                let refusal = Answer::Refused(error.to_string());
+                return (vec![refusal; batch.requests.len()], Next::Failed(error.to_string()));
+            }
+        };
+        match batch.find_misfits(&context.services, view, &answers).await {
+            Ok(false) => return (answers, next),
+            Ok(true) => {}
+            Err(error) => {
+                for (request, answer) in batch.requests.iter().zip(&mut answers) {
+                    if request.template.is_some() && matches!(answer, Answer::Host(_)) {
+                        *answer = Answer::Unfit(error.to_string());
+                    }
+                }
+                return (answers, Next::Failed(error.to_string()));
+            }
+        }
+    }
 }

@@ -68,9 +68,9 @@ pub async fn wanted(
     Ok(group.filter(|_| template.is_some_and(|template| template.spec.node_reuse)))
 }
 
-/// Whether the group that a reuse label stands for still exists. A value that Ferrule cannot have
-/// written counts as existing: it is someone's own way to set a host aside.
-pub async fn exists(context: &Context, pass: &Pass, value: &str) -> Result<bool, ApiError> {
+/// Whether the group that a reuse label stands for still exists. `None` for a value that Ferrule
+/// cannot have written: it is someone's own way to set a host aside.
+pub async fn exists(context: &Context, pass: &Pass, value: &str) -> Result<Option<bool>, ApiError> {
     let view = context.view(pass);
     // A long name is shortened in the label, and so has to be looked up.
     match value.split_once('-') {
@@ -79,14 +79,14 @@ pub async fn exists(context: &Context, pass: &Pass, value: &str) -> Result<bool,
                 None => context.writer.read(&pass.key.sibling(name)).await?,
                 cached => cached,
             };
-            Ok(deployment.is_some_and(|deployment| !deployment.is_deleting()))
+            Ok(Some(deployment.is_some_and(|deployment| !deployment.is_deleting())))
         }
         Some(("cp" | "kcp", name)) => {
             let clusters = view.find::<Cluster>(index::REUSE_GROUP, value);
             let referenced = clusters.iter().find_map(|it| it.spec.control_plane_ref.as_ref());
             let name = referenced.map_or(name, |reference| &reference.name);
-            Ok(context.control_planes.get(pass, name).await?.is_some())
+            Ok(Some(context.control_planes.get(pass, name).await?.is_some()))
         }
-        _ => Ok(true),
+        _ => Ok(None),
     }
 }

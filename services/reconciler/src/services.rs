@@ -77,13 +77,19 @@ impl Services {
         &self,
         item: renderer::Item,
     ) -> Result<renderer::requirements_result::Outcome, ServiceError> {
-        let request = renderer::RequirementsRequest { items: vec![item] };
-        let mut response = answer(RENDERER, self.renderer.clone().requirements(request).await)?;
-        response
-            .results
+        self.requirements_of(vec![item])
+            .await?
             .pop()
-            .and_then(|it| it.outcome)
             .ok_or_else(|| ServiceError::nonsense(RENDERER))
+    }
+
+    pub async fn requirements_of(
+        &self,
+        items: Vec<renderer::Item>,
+    ) -> Result<Vec<renderer::requirements_result::Outcome>, ServiceError> {
+        let (count, request) = (items.len(), renderer::RequirementsRequest { items });
+        let response = answer(RENDERER, self.renderer.clone().requirements(request).await)?;
+        each(RENDERER, count, response.results.into_iter().map(|result| result.outcome))
     }
 
     pub async fn render(

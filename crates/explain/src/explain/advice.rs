@@ -129,6 +129,13 @@ impl Case<'_> {
             "AssociateBareMetalHostFailed" if self.says("no hosts in the namespace") => {
                 format!("Add a BareMetalHost to namespace {}.", self.chain.namespace)
             }
+            "WaitingForMetal3Data" => {
+                "Correct the template, or give a host what it names. `ferrule render` tries it offline."
+                    .into()
+            }
+            "AssociateBareMetalHostFailed" if self.says("refused a claim") => {
+                "Mend what the API server refuses about that host, or add another.".into()
+            }
             "AssociateBareMetalHostFailed" if self.says("no host is available") => {
                 "Add, free or mend a host, or ask for less in spec.hostSelector.".into()
             }
@@ -154,10 +161,10 @@ impl Case<'_> {
             "DeprovisionLimitReached" => {
                 "Wait for its turn, or raise the Metal3Cluster's maxConcurrentDeprovisions.".into()
             }
-            "DeletionHeld" if self.says("CRD is being removed") => {
-                "To leave the host running, remove the finalizer before that CRD is installed again."
-                    .into()
-            }
+            "DeletionHeld" if self.says("CRD is being removed") => format!(
+                "To leave {host} running, remove the finalizer. To have it wiped, annotate the Metal3Machine {}=true.",
+                annotation::DELETION_CONFIRMED
+            ),
             "DeletionHeld" if self.says("also names this machine") => {
                 "Find out what that second host runs before you clear either.".into()
             }

@@ -38,7 +38,7 @@ pub fn select<'a>(
     }
     let hosts: Vec<_> = hosts.into_iter().map(|host| asked.show(host)).collect();
     let groups = groups(&requests, &hosts, members, desired_size);
-    SelectRequest { requests, hosts, groups }
+    SelectRequest { requests, hosts, groups, unfit_hosts: Vec::new() }
 }
 
 fn groups<'a>(

@@ -44,6 +44,7 @@ pub fn request(subject: Subject<'_>) -> proto::HostRequest {
             required: spread.policy == Some(SpreadPolicy::Required),
         }),
         interface_names: data_template.map(interface_names).unwrap_or_default(),
+        unfit_hosts: String::new(),
     }
 }
 

@@ -32,6 +32,9 @@ fn count(rejection: &Rejection) -> String {
         RejectionReason::HardwareUnknown => {
             &format!("{} the inspection data to show {detail}", verb("lacks", "lack"))
         }
+        RejectionReason::Unfit => &format!("{} not fit the data template", verb("does", "do")),
+        RejectionReason::NamedByMachine => "named by another machine",
+        RejectionReason::RefusedClaim => "refused a claim",
         RejectionReason::Deleting => "being deleted",
         RejectionReason::InError => "in error",
         RejectionReason::Unhealthy => "marked unhealthy",

@@ -29,7 +29,7 @@ pub fn request(machines: usize, claimed_percent: usize) -> SelectRequest {
     SelectRequest {
         hosts: hosts.collect(),
         requests: (0..machines).map(machine).collect(),
-        groups: Vec::new(),
+        ..SelectRequest::default()
     }
 }
 
@@ -107,7 +107,7 @@ fn machine(number: usize) -> HostRequest {
         }),
         reuse_group: group,
         interface_names: vec!["eno1".into()],
-        strict_failure_domain: false,
+        ..HostRequest::default()
     }
 }
 

@@ -1,8 +1,10 @@
 //! A batch is placed as a whole, and what outranks what.
 
-use ferrule_proto::selector::v1::{Host, HostRequest, select_result::Outcome};
+use ferrule_proto::selector::v1::{
+    Host, HostRequest, RejectionReason, SelectRequest, UnfitHosts, select_result::Outcome,
+};
 
-use crate::fixture::{With, host, machine, naming, outcomes, select, sized};
+use crate::fixture::{With, host, machine, naming, outcomes, select, sized, spreading};
 
 fn with_nic(mut host: Host) -> Host {
     host.hardware.get_or_insert_default().interface_names = vec!["eno1".into()];
@@ -69,4 +71,39 @@ fn a_strict_failure_domain_waits_instead_of_falling_back() {
     assert!(got[0].ends_with("outside"), "{got:?}");
     assert_eq!(got[1..], ["in-a", "2 Claimed, 1 OutsideFailureDomain a"]);
     assert_eq!(select(&[strict("no-domain")], &hosts[1..2]), ["in-b"]);
+}
+
+#[test]
+fn a_host_that_another_machine_names_or_that_refused_a_claim_is_not_given_out() {
+    let hosts = [
+        Host { named_by_machine: true, ..host("named") },
+        Host { refused_claim: true, ..host("refusing") },
+    ];
+    assert_eq!(select(&[machine("m")], &hosts), ["1 NamedByMachine, 1 RefusedClaim"]);
+}
+
+/// Nor does its rack hold back a required spread.
+#[test]
+fn an_unfit_host_is_left_to_machines_that_it_fits() {
+    let choosy = |name| HostRequest { unfit_hosts: "t".into(), ..spreading(name, true) };
+    let hosts = [("a1", "a"), ("a2", "a"), ("b1", "b"), ("b2", "b")];
+    let request = SelectRequest {
+        requests: vec![choosy("1"), choosy("2"), choosy("3"), machine("any")],
+        hosts: hosts.map(|(name, rack)| host(name).label("rack", rack)).into(),
+        unfit_hosts: vec![UnfitHosts {
+            name: "t".into(),
+            host_names: ["b1", "b2"].map(Into::into).into(),
+        }],
+        ..SelectRequest::default()
+    };
+    let results = ferrule_host_selector::select(&request).unwrap().results;
+    let got = results.into_iter().map(|result| match result.outcome.unwrap() {
+        Outcome::Placement(placed) => Ok(placed.host_name[..1].to_owned()),
+        Outcome::NoHost(none) => {
+            Err(none.rejections.iter().map(|it| (it.count, it.reason())).collect())
+        }
+        Outcome::InvalidSelector(_) => panic!(),
+    });
+    let why = vec![(3, RejectionReason::Claimed), (1, RejectionReason::Unfit)];
+    assert_eq!(got.collect::<Vec<_>>(), [Ok("a".into()), Ok("a".into()), Err(why), Ok("b".into())]);
 }

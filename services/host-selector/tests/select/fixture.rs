@@ -95,7 +95,7 @@ pub fn outcomes_among(
     groups: &[SpreadGroup],
 ) -> Vec<Outcome> {
     let (requests, hosts, groups) = (machines.to_vec(), hosts.to_vec(), groups.to_vec());
-    let request = SelectRequest { requests, hosts, groups };
+    let request = SelectRequest { requests, hosts, groups, ..SelectRequest::default() };
     let results = ferrule_host_selector::select(&request).unwrap().results;
     results.into_iter().map(|result| result.outcome.unwrap()).collect()
 }

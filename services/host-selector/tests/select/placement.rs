@@ -92,9 +92,12 @@ fn a_missing_or_repeated_name_fails_the_call() {
         (vec![], vec![host("h"), host("")], "hosts[1].name"),
         (vec![], vec![host("h"), host("h")], "hosts[1].name"),
     ] {
-        let refusal =
-            ferrule_host_selector::select(&SelectRequest { requests, hosts, groups: vec![] })
-                .unwrap_err();
+        let refusal = ferrule_host_selector::select(&SelectRequest {
+            requests,
+            hosts,
+            ..SelectRequest::default()
+        })
+        .unwrap_err();
         assert_eq!(refusal.field, field);
     }
 }

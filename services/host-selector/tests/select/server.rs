@@ -36,8 +36,11 @@ async fn the_server_places_a_thousand_machines_on_ten_thousand_hosts() {
     let hosts =
         (0..10_000).map(|i| host(&format!("h{i}")).label("tier", &tier(i)).label("p", &padding));
     let machines = (0..1000).map(|i| machine(&format!("m{i}")).label("tier", &tier(i)));
-    let request =
-        SelectRequest { requests: machines.collect(), hosts: hosts.collect(), groups: vec![] };
+    let request = SelectRequest {
+        requests: machines.collect(),
+        hosts: hosts.collect(),
+        ..SelectRequest::default()
+    };
     let results = client.select(request).await.unwrap().into_inner().results;
     assert_eq!(results.len(), 1000);
     for (i, result) in results.into_iter().enumerate() {
@@ -45,7 +48,8 @@ async fn the_server_places_a_thousand_machines_on_ten_thousand_hosts() {
         assert!(placed.host_name.ends_with(&tier(i)));
     }
 
-    let nameless = SelectRequest { requests: vec![], hosts: vec![host("")], groups: vec![] };
+    let nameless =
+        SelectRequest { requests: vec![], hosts: vec![host("")], ..SelectRequest::default() };
     let status = client.select(nameless).await.unwrap_err();
     assert_eq!(
         (status.code(), status.message()),

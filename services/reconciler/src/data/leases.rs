@@ -4,16 +4,18 @@ use ferrule_api::{
     bmo::BareMetalHost,
     capi::IPPoolRef,
     ipam::IPPool,
-    names::{self, finalizer, label},
+    names::{self, annotation, finalizer, label},
     v1beta2::Metal3Data,
 };
 use ferrule_proto::renderer::v1::{Lease, PoolRef};
+use kube::core::ObjectMeta;
 
 use super::{Stop, observe::Observed};
 use crate::{
     address::{self, Address, Claim},
     cache::View,
     engine::{Plan, Write},
+    host::still_running,
     meta::{self, Edit, Meta},
     note,
 };
@@ -21,11 +23,11 @@ use crate::{
 pub const WAITING: &str = "WaitingForAddress";
 pub const FAILED: &str = "AllocationFailed";
 
-/// Whether a claim says that it was made for another machine.
+/// Whether a claim says that it was made for another machine, or has passed to a host.
 pub fn is_anothers(observed: &Observed, claim: &Claim) -> bool {
-    claim
-        .label(label::MACHINE)
-        .is_some_and(|name| name != names::label_value(&observed.machine_name))
+    let machine = claim.label(label::MACHINE);
+    machine.is_some_and(|name| name != names::label_value(&observed.machine_name))
+        || still_running::keeper(claim).is_some()
 }
 
 /// Whether the data may use a claim that has the right name. While a host runs on the data, a claim
@@ -63,10 +65,30 @@ fn adoption(observed: &Observed, claim: &Claim) -> Option<Write> {
 pub fn release(observed: &Observed, plan: &mut Plan) -> Result<(), Stop> {
     let mut waits = Vec::new();
     for claim in observed.claims.iter().filter(|claim| !is_anothers(observed, claim)) {
+        if let Some(host) = observed.left_on.get(claim.uid()) {
+            plan.add(claim.patch("leave the IP claim to the host", |meta| {
+                describe(observed, host, meta);
+                still_running::keep(meta, host);
+            }));
+            continue;
+        }
         plan.add(claim.release(finalizer::DATA));
         waits.push(claim.departure());
     }
     if waits.is_empty() { Ok(()) } else { Err(Stop::Waiting("Deleting", waits.join("; "))) }
+}
+
+/// Says on a claim what it is for.
+fn describe(observed: &Observed, host: &BareMetalHost, claim: &mut ObjectMeta) {
+    claim.set_label(label::MACHINE, &names::label_value(&observed.machine_name));
+    claim.set_label(label::HOST, &names::label_value(host.name()));
+    claim.set_annotation(note::MACHINE, &observed.machine_name);
+    claim.set_annotation(note::DATA, observed.data.name());
+}
+
+fn name_after_host(data: &Metal3Data, pool: &IPPoolRef, claim: &mut ObjectMeta) {
+    claim.set_label(label::DATA_NAME, &names::label_value(data.name()));
+    claim.set_label(label::POOL_NAME, &names::label_value(&pool.name));
 }
 
 /// Gets a Metal3Data its leases.
@@ -141,8 +163,13 @@ impl Wants<'_> {
         // The plain name can be another pool's: `a-0` + `1-b` reads the same as `a-0-1` + `b`.
         let [plain, unambiguous] = if host_named { by_host } else { by_data };
         let name = if get(&plain).is_some_and(|claim| !fits(&claim)) { unambiguous } else { plain };
-        if let Some(earlier) = get(&name) {
-            return Err(self.wait_out(view, &earlier, plan));
+        match get(&name) {
+            Some(kept) if fits(&kept) && still_running::is_inheritable(&kept, self.host) => {
+                plan.add(self.take_over(&kept));
+                return Err(Stop::Silent);
+            }
+            Some(earlier) => return Err(self.wait_out(view, &earlier, plan)),
+            None => {}
         }
         // Without a key, a claim takes back an address that still names it: the running host's.
         let key = observed.running.is_none().then(new_key);
@@ -151,6 +178,20 @@ impl Wants<'_> {
             WAITING,
             format!("waiting for an address from {} {}", pool.kind, pool.name),
         ))
+    }
+
+    /// The address is safe to use again on the very host that still runs with it.
+    fn take_over(&self, kept: &Claim) -> Option<Write> {
+        let data = &*self.observed.data;
+        kept.patch("take over the host's IP claim", |meta| {
+            meta.labels.clone_from(&data.metadata.labels);
+            if kept.is_host_named() {
+                name_after_host(data, &kept.pool(), meta);
+            }
+            describe(self.observed, self.host, meta);
+            meta.remove_annotation(annotation::KEPT_FOR_HOST);
+            meta.owner_references = Some(vec![meta::controlled_by(data)]);
+        })
     }
 
     /// Waits for an earlier machine's claim to give up its name.
@@ -179,16 +220,12 @@ impl Wants<'_> {
         let data = &*self.observed.data;
         let mut metadata =
             meta::child_of(data, name, [meta::controlled_by(data)], &[finalizer::DATA]);
-        metadata.set_label(label::MACHINE, &names::label_value(&self.observed.machine_name));
-        metadata.set_label(label::HOST, &names::label_value(self.host.name()));
-        metadata.set_annotation(note::MACHINE, &self.observed.machine_name);
-        metadata.set_annotation(note::DATA, data.name());
+        describe(self.observed, self.host, &mut metadata);
         if let Some(slot) = slot {
             metadata.set_annotation(note::SLOT, slot);
         }
         if host_named {
-            metadata.set_label(label::DATA_NAME, &names::label_value(data.name()));
-            metadata.set_label(label::POOL_NAME, &names::label_value(&pool.name));
+            name_after_host(data, pool, &mut metadata);
         }
         let found = pool.is_ip_pool().then(|| view.get(&pool.name)).flatten();
         Claim::create(metadata, pool, found.as_deref(), key)

@@ -1,6 +1,6 @@
 //! Gathers what a Metal3Data depends on.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use ferrule_api::{
     bmo::{BareMetalHost, HardwareData},
@@ -22,6 +22,7 @@ use crate::{
     context::Context,
     data_template::running_host,
     engine::{ApiError, Pass},
+    host::still_running,
     life::Life,
     lineage::Lineage,
     meta::Meta,
@@ -39,6 +40,8 @@ pub struct Observed {
     pub running: Option<Arc<BareMetalHost>>,
     /// The IP claims that were made for a Metal3Data of this name.
     pub claims: Vec<Claim>,
+    /// By a claim's UID: a deprovisioned host whose old system still runs with its address.
+    pub left_on: HashMap<String, Arc<BareMetalHost>>,
     pub secrets: Vec<Slot>,
 }
 
@@ -61,7 +64,12 @@ impl Observed {
             .unwrap_or_default();
         let template = data.spec.template.as_ref().filter(|it| it.is_within(data.namespace()));
         let template = template.and_then(|it| view.get::<Metal3DataTemplate>(&it.name));
+        let left_on = claims
+            .iter()
+            .filter(|_| data.is_deleting())
+            .filter_map(|claim| Some((claim.uid().to_owned(), still_running::user(view, claim)?)));
         Self {
+            left_on: left_on.collect(),
             life: Life::of(&*data, false),
             metal3_machine: view.get(&machine_name),
             running: running_host(view, &machine_name, std::slice::from_ref(&data)),
@@ -131,7 +139,7 @@ impl Observed {
         self.require_cluster()?;
         let cluster =
             self.data.label(label::CLUSTER_NAME).and_then(|name| view.get::<Cluster>(name));
-        let cluster = cluster.ok_or_else(waiting_for_cluster)?;
+        cluster.ok_or_else(waiting_for_cluster)?;
         let metal3_machine = (self.metal3_machine.as_deref()).ok_or_else(|| {
             waiting("WaitingForMachine", format!("Metal3Machine {name} does not exist"))
         })?;
@@ -143,12 +151,6 @@ impl Observed {
             waiting("WaitingForHost", format!("Metal3Machine {name} holds no host"))
         })?;
 
-        let endpoint = (lineage
-            .metal3_cluster
-            .as_ref()
-            .and_then(|it| it.spec.control_plane_endpoint.as_ref()))
-        .filter(|endpoint| endpoint.host.is_some())
-        .or(cluster.spec.control_plane_endpoint.as_ref());
         let held = self
             .claims
             .iter()
@@ -161,7 +163,7 @@ impl Observed {
             host: &host,
             hardware_data: hardware_data.as_deref(),
             index: self.data.spec.index.unwrap_or(0),
-            endpoint,
+            endpoint: lineage.endpoint(),
             claimed_ip_pools: &claimed_ip_pools,
         };
         Ok(Inputs { item: item(&template.spec, subject), host })

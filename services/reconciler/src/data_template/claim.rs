@@ -17,12 +17,15 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
 use super::{Observed, Uninstalling, is_blank, running_host};
 use crate::{
+    address::Claim,
     args::Settings,
     cache::{ClusterState, ClusterStates, View},
     condition::{self, READY, Verdict},
     engine::{Inputs, Plan, Write},
+    index,
     life::Life,
     meta::{self, Edit, Meta},
+    note, pairing,
 };
 
 pub struct Account {
@@ -39,6 +42,8 @@ pub struct Account {
     running: Option<Arc<BareMetalHost>>,
     /// The names of its Metal3Data of which nothing has come.
     blank: Vec<String>,
+    /// The index under which the machine's host has kept IP claims, which it can then take over.
+    kept_index: Option<i32>,
 }
 
 /// What to tell the claim.
@@ -77,7 +82,18 @@ impl Account {
         let running = if is_plain { None } else { running_host(view, &name, &data) };
         let blank = data.iter().filter(|it| !is_plain && is_blank(view, it));
         let blank = blank.map(|data| data.name().to_owned()).collect();
-        Self { name, claim, data, is_served, missing_cluster, has_machine, running, blank }
+        let kept_index = data.is_empty().then(|| kept_index(view, &name)).flatten();
+        Self {
+            name,
+            claim,
+            data,
+            is_served,
+            missing_cluster,
+            has_machine,
+            running,
+            blank,
+            kept_index,
+        }
     }
 
     /// All that is read to decide about it, if nothing is new, going or amiss.
@@ -122,6 +138,16 @@ impl Account {
             is_owned(data, claim) || ownerless || self.running.is_some()
         })
     }
+}
+
+fn kept_index(view: View<'_>, machine: &str) -> Option<i32> {
+    let machine = view.get::<Metal3Machine>(machine)?;
+    let kept = Claim::find(view, index::KEPT, pairing::named_host(&machine)?);
+    kept.iter().filter(|claim| !claim.is_host_named()).find_map(|claim| {
+        let data = claim.annotation(note::DATA)?;
+        let index = data.rsplit('-').next()?.parse().ok()?;
+        (names::data(&view.pass.key.name, index) == data).then_some(index)
+    })
 }
 
 /// A live claim and the one live Metal3Data that it owns and is bound to, if that is all there is.
@@ -237,7 +263,9 @@ fn bind(
                 format!("the Metal3Data on which host {} runs is missing", host.name()),
             );
         }
-        (None, None) => free.next(),
+        (None, None) => {
+            account.kept_index.filter(|it| !observed.used.contains(it)).or_else(|| free.next())
+        }
     };
     plan.add(index.map(|index| Write::create("make the data", &new_data(claim, template, index))));
     Standing::Silent

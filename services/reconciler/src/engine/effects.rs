@@ -52,12 +52,15 @@ impl Effects<'_> {
             match outcome {
                 Ok(()) => {}
                 Err((_, ApiError::Stale)) => next = Next::Retry,
-                Err((Write { purpose, kind, key, .. }, error)) => {
-                    causes.push(format!("cannot {purpose} ({kind} {}): {error}", key.name));
-                }
+                Err((write, error)) => causes.push(write.failure(&error)),
             }
         }
         if causes.is_empty() { next } else { Next::Failed(causes.join("; ")) }
+    }
+
+    /// Makes one write, for a caller whose next step depends on how it failed.
+    pub async fn attempt(self, write: &Write) -> Result<(), ApiError> {
+        self.run(std::slice::from_ref(write)).await.map_err(|(_, error)| error)
     }
 
     /// Runs the parts of a large pass, and takes up each only when it can soon write. So they do not

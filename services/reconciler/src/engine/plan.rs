@@ -6,7 +6,7 @@ use kube::Resource;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{Key, Kind};
+use super::{ApiError, Key, Kind};
 
 /// One request to an API server. It has no `Debug`, as it may hold a Secret.
 pub struct Write {
@@ -62,6 +62,11 @@ impl Write {
         let uid = object.meta().uid.clone().unwrap_or_default();
         let live = object.meta().deletion_timestamp.is_none();
         live.then(|| Self::new(purpose, object, Op::Delete { uid }))
+    }
+
+    /// Its failure, in words.
+    pub fn failure(&self, error: &ApiError) -> String {
+        format!("cannot {} ({} {}): {error}", self.purpose, self.kind, self.key.name)
     }
 
     fn new<K: Object>(purpose: &'static str, object: &K, op: Op) -> Self {

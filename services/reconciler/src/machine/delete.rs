@@ -8,7 +8,12 @@ use ferrule_api::{
 };
 
 use super::{data_claim, holding, host_edits, observe::Observed, stage::Wait};
-use crate::{engine::Plan, host, meta::Meta};
+use crate::{
+    engine::Plan,
+    host,
+    meta::{Edit, Meta},
+    note,
+};
 
 /// Adds the next writes to `plan`. `Ok` means that only those stand before the finalizer's removal.
 pub fn decide(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
@@ -37,6 +42,15 @@ pub fn decide(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
 
 fn deprovision(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wait {
     let name = host.name().to_owned();
+    if let Some(kind) = &observed.deletion.removed_crd {
+        plan.patch("record why the deletion is held", &*observed.metal3_machine, |machine| {
+            machine.metadata.set_annotation(note::HELD_BY_CRD, kind)
+        });
+        return Wait::Held(format!(
+            "host {name} is not deprovisioned, because the {kind} CRD is being removed, or has been; to leave the host running, remove this object's finalizer; to have it wiped, annotate this object {}=true",
+            annotation::DELETION_CONFIRMED
+        ));
+    }
     if host.has_annotation(annotation::HOST_DETACHED) {
         return Wait::Detached(name);
     }
@@ -68,14 +82,9 @@ fn deprovision(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wa
     }
 }
 
-/// Everything that can stop a deprovisioning before it begins.
+/// What a user has set to stop a deprovisioning before it begins.
 fn brake(observed: &Observed, host: &BareMetalHost) -> Result<(), Wait> {
     let name = host.name().to_owned();
-    if let Some(kind) = &observed.deletion.uninstalling {
-        return Err(Wait::Held(format!(
-            "host {name} is not deprovisioned, because the {kind} CRD is being removed; to leave the host running, remove this object's finalizer"
-        )));
-    }
     if host.has_annotation(annotation::PROTECTED) {
         return Err(Wait::Protected(name));
     }

@@ -1,22 +1,16 @@
-//! Holding a host: the claim, the pair, and the label on its BMC Secret.
+//! Holding a host: the pair, and the label on its BMC Secret.
 
 use ferrule_api::{
     bmo::BareMetalHost,
     names::{annotation, label},
 };
 
-use super::{
-    host_edits,
-    observe::Observed,
-    prerequisites,
-    stage::{Stage, Wait},
-};
+use super::{claim, host_edits, observe::Observed, stage::Wait};
 use crate::{
     engine::Plan,
     host,
     meta::{Edit, Meta},
     pairing::Pairing,
-    placement::Answer,
 };
 
 /// The host that is paired with the machine, or `None` if one has yet to be chosen. Completes a
@@ -34,7 +28,7 @@ pub fn pair<'a>(
             });
             Err(Wait::Claiming)
         }
-        Pairing::Unclaimed(host) => Err(claim_named_host(observed, host, plan)),
+        Pairing::Unclaimed(host) => Err(claim::named(observed, host, plan)),
         Pairing::Taken(host) => {
             let consumer = host.spec.consumer_ref.clone().unwrap_or_default();
             Err(Wait::HostConflict(format!(
@@ -50,45 +44,6 @@ pub fn pair<'a>(
             annotation::HOST
         ))),
     }
-}
-
-/// Claims the host that a user has named in the annotation.
-fn claim_named_host(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wait {
-    let name = host.name();
-    if observed.metal3_machine.spec.provider_id.is_some() {
-        return Wait::HostConflict(format!(
-            "host {name} no longer names this machine in its consumerRef"
-        ));
-    }
-    if let Err(wait) = prerequisites::check(observed) {
-        return wait;
-    }
-    let why = match host::error(host) {
-        Some(error) => format!("reports an error: {error}"),
-        None if host.is_unhealthy() => "is marked unhealthy".into(),
-        None if host::is_unattended(host) => "is paused or detached".into(),
-        None if !host::is_claimable(host) => {
-            format!("must be available and without an image; it is {}", host::state(host))
-        }
-        None => {
-            plan.patch("claim the host", host, |host| host_edits::claim(host, observed));
-            return Wait::Claiming;
-        }
-    };
-    Wait::NoHost(format!("host {name}, named in the annotation {}, {why}", annotation::HOST))
-}
-
-/// Acts on the selector's answer.
-pub fn place(observed: &Observed, answer: Option<Answer>, plan: &mut Plan) -> Stage {
-    Stage::Waiting(match answer {
-        None => return Stage::Undecided,
-        Some(Answer::Refused(why)) => Wait::NoHost(why),
-        Some(Answer::Soon(why)) => Wait::ReusedHost(why),
-        Some(Answer::Host(host)) => {
-            plan.patch("claim the host", &*host, |host| host_edits::claim(host, observed));
-            Wait::Claiming
-        }
-    })
 }
 
 /// Frees the further hosts that name the machine, and says why if one may be running.
@@ -134,13 +89,15 @@ pub fn label_credentials(observed: &Observed, plan: &mut Plan) {
     }
 }
 
-pub fn unlabel_credentials(observed: &Observed, plan: &mut Plan) {
-    if let Some(secret) = &observed.credentials
-        && secret.label(label::CLUSTER_NAME) == observed.lineage.cluster_name.as_deref()
-        && !observed.deletion.credentials_shared
-    {
-        plan.patch("unlabel the BMC Secret", &**secret, |it| {
+/// Says whether there is a label to remove.
+pub fn unlabel_credentials(observed: &Observed, plan: &mut Plan) -> bool {
+    let secret = observed.credentials.as_deref().filter(|secret| {
+        secret.label(label::CLUSTER_NAME) == observed.lineage.cluster_name.as_deref()
+            && !observed.credentials_shared
+    });
+    secret.is_some_and(|secret| {
+        plan.patch("unlabel the BMC Secret", secret, |it| {
             it.metadata.remove_label(label::CLUSTER_NAME)
-        });
-    }
+        })
+    })
 }

@@ -9,8 +9,9 @@ use ferrule_api::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::observe::Observed;
+use super::{cleaning, observe::Observed};
 use crate::{
+    host::still_running,
     meta::{Edit, Meta},
     note,
 };
@@ -65,12 +66,19 @@ fn data_fields(host: &mut BareMetalHost) -> [&mut Option<ObjectRef>; 3] {
 
 pub fn claim(host: &mut BareMetalHost, observed: &Observed) {
     host.spec.consumer_ref = Some(ObjectReference::to(&*observed.metal3_machine));
-    host.metadata.set_annotation(note::UNUSED, "");
+    mark_unused(host);
+    cleaning::mark_own(&mut host.metadata, host.spec.automated_cleaning_mode.as_ref());
+    host.metadata.remove_annotation(note::RESERVED_AS);
     if let Some(group) = host.label(label::NODE_REUSE).map(str::to_owned) {
         host.metadata.remove_label(label::NODE_REUSE);
         host.metadata.set_annotation(note::REUSED, &group);
     }
     keep(host, observed);
+}
+
+pub fn mark_unused(host: &mut BareMetalHost) {
+    let uid = host.uid().to_owned();
+    host.metadata.set_annotation(note::UNUSED, &uid);
 }
 
 /// What holds for as long as the host is claimed and its cluster is not paused.
@@ -81,13 +89,14 @@ pub fn keep(host: &mut BareMetalHost, observed: &Observed) {
     if !host.has_annotation(annotation::BLOCK_MOVE) && !is_paused_by_us(host) {
         host.metadata.set_annotation(annotation::BLOCK_MOVE, "");
     }
-    sync_cleaning(host, observed);
+    let machine = &observed.metal3_machine;
+    if !machine.is_deleting() {
+        follow_cleaning(host, machine.spec.automated_cleaning_mode.as_ref());
+    }
 }
 
-fn sync_cleaning(host: &mut BareMetalHost, observed: &Observed) {
-    if let Some(mode) = &observed.metal3_machine.spec.automated_cleaning_mode {
-        host.spec.automated_cleaning_mode = Some(mode.clone());
-    }
+fn follow_cleaning(host: &mut BareMetalHost, mode: Option<&CleaningMode>) {
+    cleaning::follow(&mut host.metadata, &mut host.spec.automated_cleaning_mode, mode);
 }
 
 /// Gives the host its image and Secrets, and switches it on: this once, so that it can be
@@ -104,6 +113,7 @@ pub fn provision(host: &mut BareMetalHost, observed: &Observed) {
     host.spec.custom_deploy.clone_from(&spec.custom_deploy);
     host.spec.online = true;
     host.metadata.remove_annotation(note::UNUSED);
+    host.metadata.remove_annotation(note::SELECTED);
 
     let mut displaced = [None, None, None];
     let fields = data_fields(host).into_iter().zip(DataRefs::of(observed).into_array());
@@ -150,11 +160,14 @@ pub fn deprovision(host: &mut BareMetalHost, observed: &Observed) {
         }
     }
     host.metadata.remove_annotation(note::DISPLACED);
+
+    // In the same write, so that a deletion cannot overtake "do not clean".
+    if observed.deletion.keeps_disks && host.has_deployment() {
+        follow_cleaning(host, Some(&CleaningMode::Disabled));
+    }
+    still_running::mark(host, &observed.allocated);
     host.spec.image = None;
     host.spec.custom_deploy = None;
-
-    // With the image, so that a deletion cannot overtake "do not clean".
-    sync_cleaning(host, observed);
     let cleans = host.spec.automated_cleaning_mode != Some(CleaningMode::Disabled);
     // Whatever runs on an externally provisioned host stops only with the power.
     let external = *host.state() == HostState::ExternallyProvisioned;
@@ -168,6 +181,8 @@ pub fn release(host: &mut BareMetalHost) {
     host.metadata.remove_annotation(annotation::BLOCK_MOVE);
     host.metadata.remove_annotation(note::REUSED);
     host.metadata.remove_annotation(note::UNUSED);
+    host.metadata.remove_annotation(note::SELECTED);
+    cleaning::unmark_own(&mut host.metadata);
     unpause(host);
 }
 
@@ -184,17 +199,30 @@ pub fn undo_claim(host: &mut BareMetalHost, cluster: Option<&Cluster>) {
 pub fn reserve(host: &mut BareMetalHost, group: &str, cluster: &Cluster) {
     host.metadata.set_label(label::NODE_REUSE, group);
     host.spec.consumer_ref = Some(ObjectReference::to(cluster));
+    renew_reservation(host);
+}
+
+pub fn renew_reservation(host: &mut BareMetalHost) {
+    let uid = host.uid().to_owned();
+    host.metadata.set_annotation(note::RESERVED_AS, &uid);
 }
 
 /// Stops the baremetal operator, and lets a move go ahead with a copy of the host's `status`.
 pub fn pause(host: &mut BareMetalHost, status: Option<&str>) {
     if !host.has_annotation(annotation::HOST_PAUSED) {
         host.metadata.set_annotation(annotation::HOST_PAUSED, annotation::HOST_PAUSED_VALUE);
-        if let Some(status) = status {
-            host.metadata.set_annotation(annotation::HOST_STATUS, status);
-        }
+    }
+    if let Some(status) = status {
+        host.metadata.set_annotation(annotation::HOST_STATUS, status);
     }
     host.metadata.remove_annotation(annotation::BLOCK_MOVE);
+}
+
+/// Whether the host is paused, by whomever, and has its status where a move will take it along.
+pub fn is_ready_to_move(host: &BareMetalHost) -> bool {
+    host.has_annotation(annotation::HOST_PAUSED)
+        && host.has_annotation(annotation::HOST_STATUS)
+        && !host.has_annotation(annotation::BLOCK_MOVE)
 }
 
 pub fn is_paused_by_us(host: &BareMetalHost) -> bool {

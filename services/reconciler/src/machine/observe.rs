@@ -4,13 +4,11 @@ use std::{net::IpAddr, sync::Arc};
 
 use ferrule_api::{
     bmo::{BareMetalHost, Hardware, HardwareData, HostState},
-    capi::{CONTROL_PLANE_GROUP, Cluster, Machine, MachineDeployment, MachineSet},
-    names::{annotation, finalizer, label},
-    v1beta2::{Metal3Data, Metal3DataClaim, Metal3Machine},
+    names::{finalizer, label},
+    v1beta2::{Metal3Data, Metal3DataClaim, Metal3Machine, Metal3MachineTemplate},
 };
-use kube::core::{ApiResource, GroupVersionKind};
 
-use super::node::Nodes;
+use super::{claim, cleaning, crd_removal, host_edits, node::Nodes};
 use crate::{
     address::Claim,
     args::Settings,
@@ -18,11 +16,14 @@ use crate::{
     context::Context,
     data_template,
     engine::{ApiError, Key, Kind, Pass},
-    host, index,
-    life::{self, Life},
+    host::{self, still_running},
+    index,
+    life::Life,
     lineage::Lineage,
-    meta::{self, Meta},
+    machine_template,
+    meta::Meta,
     pairing::{Hosts, Pairing},
+    placement::fit,
     reuse::{self, Group},
     secret::SecretMeta,
     workload::Workload,
@@ -40,6 +41,12 @@ pub struct Observed {
     pub hardware_data: Option<Arc<HardwareData>>,
     /// The host's BMC Secret.
     pub credentials: Option<Arc<SecretMeta>>,
+    /// Another host of the cluster has the same BMC Secret.
+    pub credentials_shared: bool,
+    /// Another machine that has run on the unclaimed host that this one names.
+    pub earlier_user: Option<String>,
+    /// Asked only about a host that is to be claimed by name, or whose data has failed.
+    pub fit: Fit,
     /// When the host is about to be paused: its status, for the other side of a move.
     pub host_status: Option<String>,
 
@@ -57,15 +64,23 @@ pub struct Observed {
     pub deletion: Deletion,
 }
 
+/// Whether the data template can be rendered on the host.
+pub enum Fit {
+    Yes,
+    No(String),
+    /// The renderer does not answer, for this cause.
+    Unknown(String),
+}
+
 /// What only a deletion needs to know.
 #[derive(Default)]
 pub struct Deletion {
-    /// A kind above the machine whose CRD is being removed, which is why the machine is deleted.
-    pub uninstalling: Option<String>,
+    /// A kind above the machine whose CRD's removal may be why the machine is deleted.
+    pub removed_crd: Option<String>,
     /// How many of the cluster's hosts are being deprovisioned.
     pub deprovisions: usize,
-    /// Another host of the cluster has the same BMC Secret.
-    pub credentials_shared: bool,
+    /// The machine or its template has cleaning disabled.
+    pub keeps_disks: bool,
     /// The group for which to keep the host.
     pub reserve_for: Option<Group>,
 }
@@ -86,6 +101,9 @@ impl Observed {
             owned: view.find(index::OWNER, machine.uid()),
             hardware_data: hosts.held().and_then(|host| view.get(host.name())),
             credentials: None,
+            credentials_shared: false,
+            earlier_user: None,
+            fit: Fit::Yes,
             host_status: None,
             claim,
             all_data: view.find(index::MACHINE, machine.name()),
@@ -99,15 +117,25 @@ impl Observed {
             hosts,
         };
         observed.credentials = observed.credentials_name().and_then(|name| view.get(name));
-        let claims = observed.data().map(|data| Claim::find(view, index::DATA, data.name()));
-        observed.allocated =
-            claims.iter().flatten().filter_map(|claim| claim.address(view)?.ip()).collect();
+        // A deletion must find every address, even where a move has left the claim unbound.
+        let data = match observed.life {
+            Life::Deleting => &observed.all_data[..],
+            _ => observed.data().map_or(&[][..], std::slice::from_ref),
+        };
+        let claims = data.iter().flat_map(|data| Claim::find(view, index::DATA, data.name()));
+        observed.allocated = claims.filter_map(|it| still_running::address_of(view, &it)).collect();
         // Neither matters while the machine's own host runs.
         if observed.hosts.held().is_none_or(|host| host::is_idle(host)) {
             let name = observed.metal3_machine.name();
             observed.lost_host = data_template::running_host(view, name, &observed.all_data);
-            observed.deletion.credentials_shared =
-                observed.life == Life::Deleting && observed.shares_credentials(view);
+            let is_letting_go = observed.life == Life::Deleting
+                || observed.hosts.held().is_some_and(|host| claim::is_unfit(host));
+            observed.credentials_shared = is_letting_go && observed.shares_credentials(view);
+        }
+        if let Pairing::Unclaimed(host) = &observed.hosts.pairing {
+            let naming = view.find::<Metal3Machine>(index::HOST, host.name());
+            let has_run = naming.iter().find(|it| it.spec.provider_id.is_some());
+            observed.earlier_user = has_run.map(|it| it.name().to_owned());
         }
         observed
     }
@@ -131,9 +159,7 @@ impl Observed {
     pub async fn complete(&mut self, context: &Context, pass: &Pass) -> Result<(), ApiError> {
         let writer = &context.writer;
         if self.lineage.is_paused() {
-            if let Some(host) =
-                self.hosts.held().filter(|it| !it.has_annotation(annotation::HOST_PAUSED))
-            {
+            if let Some(host) = self.hosts.held().filter(|it| !host_edits::is_ready_to_move(it)) {
                 let json = writer.fetch(&Kind::of::<BareMetalHost>(), &host.key()).await?;
                 self.host_status = json.and_then(|mut json| {
                     let status = json.get_mut("status")?.as_object_mut()?;
@@ -148,7 +174,10 @@ impl Observed {
         }
         self.life = Life::read(context, pass, &*self.metal3_machine).await?;
         match self.life {
-            Life::Live => self.observe_nodes(context, pass),
+            Life::Live => {
+                self.observe_nodes(context, pass);
+                self.observe_fit(context, pass).await;
+            }
             Life::Deleting => self.complete_deletion(context, pass).await?,
             Life::Leaving => {}
         }
@@ -167,6 +196,37 @@ impl Observed {
         self.workload = Some(workload);
     }
 
+    async fn observe_fit(&mut self, context: &Context, pass: &Pass) {
+        let status = self.data().and_then(|data| data.status.as_ref());
+        let has_failed = status.is_some_and(|status| status.error_message.is_some());
+        let host = match &self.hosts.pairing {
+            Pairing::Unclaimed(host) if host::is_claimable(host) => host,
+            Pairing::Paired(host) if has_failed && claim::is_exchangeable(host) => host,
+            _ => return,
+        };
+        let view = context.view(pass);
+        let template = fit::Template::observe(view, &self.metal3_machine, &self.lineage);
+        let Some(template) = template else { return };
+        let pair = [(&template, fit::Hardware::observe(view, host))];
+        self.fit = match fit::faults(&context.services, &pair).await {
+            Ok(mut faults) => faults.pop().flatten().map_or(Fit::Yes, Fit::No),
+            Err(error) => Fit::Unknown(error.to_string()),
+        };
+    }
+
+    /// Read past the cache: an edit that came before the deletion may be on another watch.
+    async fn keeps_disks(&self, context: &Context, pass: &Pass) -> Result<bool, ApiError> {
+        let (writer, machine) = (&context.writer, &self.metal3_machine);
+        let fresh = writer.read::<Metal3Machine>(&pass.key).await?;
+        let template = match machine_template::of(machine) {
+            Some(name) => writer.read::<Metal3MachineTemplate>(&pass.key.sibling(name)).await?,
+            None => None,
+        };
+        let specs = fresh.iter().map(|it| &it.spec).chain([&machine.spec]);
+        let mut specs = specs.chain(template.iter().map(|it| &it.spec.template.spec));
+        Ok(specs.any(|spec| cleaning::is_disabled(spec.automated_cleaning_mode.as_ref())))
+    }
+
     async fn complete_deletion(&mut self, context: &Context, pass: &Pass) -> Result<(), ApiError> {
         let writer = &context.writer;
         // Addresses are freed on the strength of this, so the cache's word is not enough.
@@ -177,7 +237,9 @@ impl Observed {
         }
         let Some(host) = self.hosts.held() else { return Ok(()) };
         if host.has_deployment() {
-            self.deletion.uninstalling = self.uninstalling(context, pass).await?;
+            let (own, machine) = (&self.metal3_machine, self.lineage.machine.as_deref());
+            self.deletion.removed_crd = crd_removal::find(context, pass, own, machine).await?;
+            self.deletion.keeps_disks = self.keeps_disks(context, pass).await?;
         } else if let (Some(machine), Some(cluster)) =
             (&self.lineage.machine, &self.lineage.cluster)
             && host::is_idle(host)
@@ -186,43 +248,6 @@ impl Observed {
             self.deletion.reserve_for = reuse::wanted(context, pass, machine).await?;
         }
         Ok(())
-    }
-
-    /// A kind whose objects take this machine along, and whose CRD is being removed.
-    async fn uninstalling(
-        &self,
-        context: &Context,
-        pass: &Pass,
-    ) -> Result<Option<String>, ApiError> {
-        let machine = self.lineage.machine.as_deref();
-        let owners = machine.iter().flat_map(|machine| machine.owners());
-        for owner in owners.filter(|owner| meta::group(owner) == CONTROL_PLANE_GROUP) {
-            // Cluster API's contract derives the CRD's name from the kind. One that does not follow
-            // it is not found, and must not be taken for one that has been removed.
-            let kind = Kind(ApiResource::from_gvk(&GroupVersionKind::gvk(
-                CONTROL_PLANE_GROUP,
-                "",
-                &owner.kind,
-            )));
-            if life::is_crd_deleting(context, pass, &kind).await? == Some(true) {
-                return Ok(Some(owner.kind.clone()));
-            }
-        }
-        let in_set = machine.is_some_and(|it| it.owner::<MachineSet>().is_some());
-        let in_deployment = machine.is_some_and(|it| it.label(label::DEPLOYMENT_NAME).is_some());
-        let kind = if life::is_uninstalling::<Machine>(context, pass).await? {
-            Some("Machine")
-        } else if life::is_uninstalling::<Cluster>(context, pass).await? {
-            Some("Cluster")
-        } else if in_set && life::is_uninstalling::<MachineSet>(context, pass).await? {
-            Some("MachineSet")
-        } else if in_deployment && life::is_uninstalling::<MachineDeployment>(context, pass).await?
-        {
-            Some("MachineDeployment")
-        } else {
-            None
-        };
-        Ok(kind.map(str::to_owned))
     }
 
     /// The cluster whose limit on deprovisioning this pass may have to respect.

@@ -7,7 +7,7 @@ use ferrule_api::{
 use jiff::Timestamp;
 
 use super::{
-    data_claim, holding,
+    claim, data_claim, holding,
     host_edits::{self, DataRefs},
     node,
     observe::Observed,
@@ -19,11 +19,13 @@ use crate::{
     engine::{Plan, Write},
     host,
     meta::{Edit, Meta},
+    note,
 };
 
 pub fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Result<Stage, Wait> {
     guard(observed, plan)?;
     let spare = holding::free_spare_hosts(observed, plan);
+    claim::let_go_if_unfit(observed, plan, now)?;
     let Some(host) = holding::pair(observed, plan)? else {
         return prerequisites::check(observed).map(|()| Stage::NeedsHost);
     };
@@ -76,6 +78,11 @@ fn deploy(
         )));
     }
     data_claim::render(observed, host, plan)?;
+    // A host that another has claimed lacks the mark by which a late image is ruled out.
+    if !host.has_annotation(note::UNUSED) {
+        plan.patch("mark the host as unused", host, host_edits::mark_unused);
+        return Err(provisioning(host));
+    }
     let machine = &*observed.metal3_machine;
     let used = DataRefs::of(observed).user_data.unwrap_or_default().name;
     let overridden = machine.spec.user_data.as_ref().filter(|own| own.name != used).map(|own| {

@@ -26,6 +26,9 @@ pub enum Wait {
     Invalid(String),
     #[error("{0}")]
     NoHost(String),
+    /// There is no host on which the data template is known to render.
+    #[error("{0}")]
+    Unfit(String),
     #[error("{0}")]
     ReusedHost(String),
     #[error("claiming a host")]
@@ -105,7 +108,7 @@ impl Wait {
             Self::Metal3Cluster(_) => (Host, "WaitingforMetal3Cluster", false),
             Self::Bootstrap(_) => (Host, "WaitingForBootstrapData", false),
             Self::Invalid(_) => (Host, "InvalidConfiguration", true),
-            Self::NoHost(_) => (Host, HOST_FAILED, true),
+            Self::NoHost(_) | Self::Unfit(_) => (Host, HOST_FAILED, true),
             Self::ReusedHost(_) => (Host, "WaitingForReusedHost", false),
             Self::Claiming | Self::Unpausing => (Host, "WaitingForHost", false),
             Self::HostMissing(_) => (Host, "HostNotFound", true),

@@ -10,7 +10,7 @@ use ferrule_api::{
 use jiff::Timestamp;
 
 use super::{
-    addresses,
+    addresses, cleaning,
     host_edits::DataRefs,
     observe::Observed,
     stage::{self, Class, Phase, Stage, Wait},
@@ -54,7 +54,8 @@ pub fn report(observed: &Observed, stage: &Stage, failure: Option<&str>, now: Ti
     };
     if *stage != Stage::Paused {
         draft.facts();
-        draft.conditions(blocker.as_ref(), failure);
+        let is_unfit = matches!(stage, Stage::Waiting(Wait::Unfit(_)));
+        draft.conditions(blocker.as_ref(), is_unfit, failure);
         draft.date_the_wait(&before.conditions);
     }
 
@@ -163,7 +164,13 @@ impl Draft<'_> {
         }
     }
 
-    fn conditions(&mut self, blocker: Option<&(Class, String)>, failure: Option<&str>) {
+    /// `is_unfit`: the wait for a host is due to the data template, so that condition says it too.
+    fn conditions(
+        &mut self,
+        blocker: Option<&(Class, String)>,
+        is_unfit: bool,
+        failure: Option<&str>,
+    ) {
         let machine = &self.observed.metal3_machine;
         let phase = blocker.map(|(class, _)| class.phase);
         let blocked = blocker.map(|(class, message)| Verdict::no(class.reason, message));
@@ -173,7 +180,8 @@ impl Draft<'_> {
         let has_booted = self.observed.hosts.held().is_some_and(|host| host.has_deployment());
 
         let host = blocked_in(&[Phase::Host]).unwrap_or_else(|| self.associated(failure));
-        let data = match (&machine.spec.data_template, blocked_in(&[Phase::Data])) {
+        let data_phase = if is_unfit { Phase::Host } else { Phase::Data };
+        let data = match (&machine.spec.data_template, blocked_in(&[data_phase])) {
             (_, Some(blocked)) => Verdict { reason: "WaitingForMetal3Data", ..blocked },
             (None, _) => Verdict::yes("SecretsSetExternally"),
             (Some(_), _) if phase == Some(Phase::Host) && !has_booted => {
@@ -244,7 +252,15 @@ impl Draft<'_> {
         let name = host.name();
         let wanted = self.observed.metal3_machine.spec.failure_domain.as_deref();
         let outside = wanted.filter(|wanted| host.label(label::FAILURE_DOMAIN) != Some(wanted));
+        let wants_cleaning = self.observed.metal3_machine.spec.automated_cleaning_mode.as_ref();
+        let is_kept = wants_cleaning.is_some_and(|mode| !cleaning::is_disabled(Some(mode)))
+            && cleaning::is_disabled(host.spec.automated_cleaning_mode.as_ref());
         let remarks = [
+            is_kept.then(|| {
+                format!(
+                    "host {name} will not be cleaned, as its own automatedCleaningMode is disabled"
+                )
+            }),
             outside.map(|wanted| {
                 format!(
                     "host {name} is outside the failure domain {wanted}, which had no free host"

@@ -6,13 +6,13 @@ use std::{
     time::Duration,
 };
 
-use ferrule_api::bmo::BareMetalHost;
+use ferrule_api::{bmo::BareMetalHost, v1beta2::Metal3Machine};
 use ferrule_proto::selector::v1::{Consumer, ConsumerKind, Host};
 use ferrule_wire::selector as wire;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::{Answer, Request, batch::Batch};
+use super::{Answer, Request, batch::Batch, fit::Misfits, refusals::Refusals};
 use crate::{
     cache::View,
     engine::{Bus, Key, Queue},
@@ -38,6 +38,8 @@ struct Board {
     entries: BTreeMap<Arc<str>, Entry>,
     /// When the first and the last request came that no batch has had yet.
     burst: Option<(Instant, Instant)>,
+    refusals: Refusals,
+    misfits: Misfits,
 }
 
 /// The open requests, by namespace and machine.
@@ -68,8 +70,10 @@ impl Placement {
         };
         match entry.answer.as_ref()? {
             Answer::Host(seen) => {
-                view.get(&seen.name).filter(|host| wire::host(host) == *seen).map(Answer::Host)
+                let host = view.get(&seen.name).filter(|host| wire::host(host) == *seen);
+                host.filter(|_| named_by(view, &seen.name).is_none()).map(Answer::Host)
             }
+            Answer::Unfit(message) => Some(Answer::Unfit(message.clone())),
             Answer::Soon(message) => Some(Answer::Soon(message.clone())),
             Answer::Refused(message) => Some(Answer::Refused(message.clone())),
         }
@@ -84,6 +88,30 @@ impl Placement {
                 boards.remove(&machine.namespace);
             }
             self.wake(machine);
+        }
+    }
+
+    /// Takes word that the machine's claim of the host on offer was refused, and says whether that
+    /// is news.
+    pub fn pass_over(&self, machine: &Key, host: &BareMetalHost, cause: &str) -> bool {
+        let mut boards = self.boards.lock();
+        let Some(board) = boards.get_mut(&machine.namespace) else { return false };
+        if let Some(entry) = board.entries.get_mut(&machine.name) {
+            entry.answer = None;
+        }
+        self.wake(machine);
+        board.refusals.add(host, cause, Instant::now())
+    }
+
+    /// For when a machine has no other host. Says how soon a batch may find one.
+    pub(super) fn lift_refusals(&self, namespace: &Key) -> Option<Duration> {
+        self.boards.lock().get_mut(&namespace.namespace)?.refusals.lift(Instant::now())
+    }
+
+    /// Keeps what a batch has learnt for the next.
+    pub(super) fn remember(&self, namespace: &Key, misfits: Misfits) {
+        if let Some(board) = self.boards.lock().get_mut(&namespace.namespace) {
+            board.misfits = misfits;
         }
     }
 
@@ -108,6 +136,16 @@ impl Placement {
         let holders: HashSet<_> = all.iter().filter_map(|it| host::machine(it)).collect();
         let mut hosts: BTreeMap<_, _> =
             all.iter().map(|it| (it.name().to_owned(), (wire::host(it), it.clone()))).collect();
+        let mut withheld = HashMap::new();
+        for (name, (shown, host)) in hosts.iter_mut().filter(|(_, it)| host::is_unclaimed(&it.1)) {
+            if let Some(machine) = named_by(view, name) {
+                shown.named_by_machine = true;
+                withheld.insert(name.clone(), format!("Metal3Machine {}", machine.name()));
+            } else if let Some(cause) = board.refusals.cause(host) {
+                shown.refused_claim = true;
+                withheld.insert(name.clone(), cause.to_owned());
+            }
+        }
         let mut requests = Vec::new();
         for (machine, entry) in &mut board.entries {
             // It has just claimed a host, and is about to withdraw.
@@ -124,8 +162,14 @@ impl Placement {
             }
             requests.push(entry.request.clone());
         }
+        if requests.is_empty() {
+            return None;
+        }
         requests.sort_by_key(|request| request.since);
-        (!requests.is_empty()).then_some(Batch { requests, hosts })
+        let wanted: HashSet<_> = requests.iter().map(|it| &*it.wanted.unfit_hosts).collect();
+        let mut misfits = std::mem::take(&mut board.misfits);
+        misfits.refresh(view, |id| wanted.contains(id));
+        Some(Batch { requests, hosts, withheld, misfits })
     }
 
     pub(super) fn answer<'a>(
@@ -146,4 +190,9 @@ impl Placement {
             }
         }
     }
+}
+
+/// A machine whose annotation names the host. It may have run on it, or be about to claim it.
+fn named_by(view: View<'_>, host: &str) -> Option<Arc<Metal3Machine>> {
+    view.find(index::HOST, host).into_iter().next()
 }

@@ -15,7 +15,7 @@ fn request(name: &str) -> Request {
         spread: Some(spread),
         ..HostRequest::default()
     };
-    Request { wanted, since: None }
+    Request { wanted, template: None, since: None }
 }
 
 fn ask(placement: &Placement, world: &World, name: &str) -> Option<Answer> {
@@ -37,7 +37,9 @@ fn machine(name: &str) -> Value {
 fn an_offer_of_a_host_that_is_unknown_claimed_or_given_twice_is_refused() {
     let world = World::new([fixture::host("free"), fixture::claimed_host("claimed", "other")]);
     let (placement, pass) = (Placement::default(), fixture::pass("hosts"));
-    ask(&placement, &world, "m");
+    for name in ["a", "b", "c", "d"] {
+        ask(&placement, &world, name);
+    }
     let batch = placement.batch(world.view(&pass)).unwrap();
 
     let (answers, next) = batch.vet(["free", "free", "claimed", "unknown"].map(offer).to_vec());

@@ -85,8 +85,8 @@ fn each_brake_holds_the_image() {
 #[test]
 fn an_uninstall_wipes_nothing() {
     let mut observed = running().observe();
-    observed.deletion.uninstalling = Some("MachineSet".into());
-    expect(&observed, &[], "DeletionHeld", 0);
+    observed.deletion.removed_crd = Some("MachineSet".into());
+    expect(&observed, &["record why the deletion is held"], "DeletionHeld", 0);
     observed.life = Life::Leaving;
     expect(&observed, FINISH, "Deleting", 1);
 }
