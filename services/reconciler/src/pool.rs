@@ -48,7 +48,7 @@ use self::{
 use crate::{
     address::{self, Address, Claim, Flavor},
     cache::View,
-    condition::Verdict,
+    condition::{self, Verdict},
     context::Context,
     engine::{ApiError, Effects, Inputs, Next, Pass, Plan, Write},
     life::Life,
@@ -72,7 +72,8 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let view = context.view(pass);
     let observe = || {
         let ledger = Ledger::observe(view, &context.settings);
-        let pool = ledger.live_pool().filter(|_| !ledger.is_paused);
+        // A move takes the list along, so it is brought up to date once more as a pause begins.
+        let pool = ledger.live_pool().filter(|it| !ledger.is_paused || was_unpaused(it));
         (pool.map(|pool| Inventory::take(view, &ledger, pool)), ledger)
     };
     let (mut inventory, mut ledger) = observe();
@@ -105,13 +106,17 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         if matches!(next, Next::Again | Next::Retry) {
             return next;
         }
-        let stock = inventory.zip(ledger.live_pool());
-        let listing = stock.and_then(|(all, pool)| all.write(&ledger, pool, job.now));
-        let listed = job.effects.apply(Plan::of(listing)).await;
+    }
+    let stock = inventory.zip(ledger.live_pool());
+    let listing = stock.and_then(|(all, pool)| all.write(&ledger, pool, job.now));
+    let listed = job.effects.apply(Plan::of(listing)).await;
+    if !ledger.is_paused {
         let (claims, (loose, unreleased)) =
             tokio::join!(job.serve_claims(&listed, &mut findings), job.serve_loose());
         findings.unreleased = unreleased;
         next = next.and(listed).and(claims).and(loose);
+    } else if listed != Next::Idle {
+        return listed;
     }
     // The pass may have written to the pool. If anything else has changed, another follows.
     let is_same = |it: &Arc<IPPool>| {
@@ -124,6 +129,11 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         }
         Some(_) => next.and(Next::Linger(SUMMARY_INTERVAL)),
     }
+}
+
+fn was_unpaused(pool: &IPPool) -> bool {
+    let conditions = pool.status.as_ref().map_or(&[][..], |status| &status.conditions);
+    condition::find(conditions, condition::PAUSED).is_some_and(|it| it.status == "False")
 }
 
 /// The pool's own metadata.
