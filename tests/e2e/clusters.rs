@@ -206,6 +206,8 @@ async fn an_endpoint_from_a_pool_reaches_kube_vip_and_is_held_to_the_end(t: &T) 
     t.annotate(HOST, "h0", SIM_HOLD, "deprovisioning").await;
     t.delete(IP_CLAIM, "edge-endpoint-edge").await;
     t.delete_with(CLUSTER, "edge", Foreground).await;
+    // The garbage collector may or may not get to a dependent that does not block its owner.
+    t.delete(METAL3_CLUSTER, "edge").await;
     t.condition(METAL3_CLUSTER, "edge", "Ready", "Deleting", "").await;
     t.host_is("h0", "deprovisioning").await;
     t.settled().await;

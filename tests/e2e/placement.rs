@@ -12,7 +12,7 @@ tests! {
     a_waiting_machine_shows_the_error_of_a_free_host,
     a_burst_is_placed_as_a_whole,
     a_scarce_host_goes_to_the_control_plane_and_then_the_longest_waiting,
-    a_host_without_the_templates_nic_is_taken_last,
+    a_host_without_the_templates_nic_is_left_to_another,
     a_template_publishes_the_least_of_its_hosts,
 }
 
@@ -97,15 +97,15 @@ async fn a_scarce_host_goes_to_the_control_plane_and_then_the_longest_waiting(t:
     t.waits("a-new", "2 hosts: 2 claimed").await;
 }
 
-async fn a_host_without_the_templates_nic_is_taken_last(t: &T) {
+async fn a_host_without_the_templates_nic_is_left_to_another(t: &T) {
     t.site(1).await;
     let small =
         json!({"ramMebibytes": 1024, "nics": [{"name": "eth0", "mac": "00:00:5e:00:53:01"}]});
     t.add_host("h1", annotated(DETAILS, &small.to_string())).await;
     t.host_is("h1", "available").await;
 
-    for (machine, host) in [("first", "h0"), ("second", "h1")] {
-        t.add_machine(machine, json!({})).await;
+    for (machine, patch, host) in [("first", json!({}), "h0"), ("second", no_template(), "h1")] {
+        t.add_machine(machine, patch).await;
         assert_eq!(t.host_of(machine).await, host);
     }
 }

@@ -20,7 +20,7 @@ tests! {
 const EXCLUSIVE: &str = "AddressesExclusive";
 
 fn spec(spec: Value) -> Value {
-    json!({"spec": spec})
+    Value::from_iter([("spec", spec)])
 }
 
 fn endpoint(host: &str) -> Value {

@@ -189,7 +189,8 @@ async fn crds_are_labelled_for_the_contract_and_for_moves(t: &T) {
         assert_eq!(crd["status"]["storedVersions"], json!([kind.version()]));
         let moves = ["", "/move", "/move-hierarchy"]
             .map(|label| crd.label(&format!("clusterctl.cluster.x-k8s.io{label}")).is_some());
-        assert_eq!(moves, [true, [DATA_TEMPLATE, IP_CLAIM].contains(&kind), kind == IP_POOL]);
+        let has_no_owner = kind.name.ends_with("Template") || kind == IP_CLAIM;
+        assert_eq!(moves, [true, has_no_owner, kind == IP_POOL]);
         if kind == kind.v1beta1() {
             assert_eq!(crd.label("cluster.x-k8s.io/provider"), Some("ipam-metal3"));
             continue;

@@ -2,6 +2,11 @@ use super::*;
 
 const IMAGE: &str = "give the host its image";
 
+/// A pair as Ferrule's own claim leaves it.
+fn claimed() -> Site {
+    Site::paired().annotate(HOST, crate::note::UNUSED, "")
+}
+
 #[test]
 fn no_host_is_sought_until_all_that_is_above_the_machine_is_ready() {
     const OWNER: &str = "WaitingForMetal3MachineOwnerRef";
@@ -70,11 +75,12 @@ fn a_host_gets_an_image_only_as_half_of_a_pair() {
         (named().with(HOST, &fixture::claimed_host("h", "another")), &[], "HostConflict"),
         (named().without(HOST), &[], "HostNotFound"),
         (Site::new().annotate(M3M, annotation::HOST, "other/h"), &[], "InvalidConfiguration"),
-        (Site::paired(), &[IMAGE], "WaitingForHostProvisioning"),
+        (claimed(), &[IMAGE], "WaitingForHostProvisioning"),
+        (Site::paired(), &["mark the host as unused"], "WaitingForHostProvisioning"),
         (Site::paired().state("deprovisioning"), &[], "WaitingForHostProvisioning"),
         (Site::paired().deleting(HOST), &[], "WaitingForHostProvisioning"),
         (
-            Site::paired().and(other_host(false)),
+            claimed().and(other_host(false)),
             &["free a second host", IMAGE],
             "WaitingForHostProvisioning",
         ),
@@ -95,7 +101,7 @@ fn the_image_waits_for_data_that_was_rendered_for_this_very_machine_and_host() {
     let earlier = merged(owner(INFRA, M3M, "m"), &json!({"uid": "earlier"}));
     let lost = json!({"spec": {"consumerRef": null, "networkData": {"name": "m-networkdata"}}});
     table(&[
-        (site(), &[IMAGE], "WaitingForHostProvisioning"),
+        (claimed().rendered(), &[IMAGE], "WaitingForHostProvisioning"),
         (site().without(CLAIM).without(DATA), &["claim data"], WAITING),
         (site().status(CLAIM, Value::Null), &[], WAITING),
         (site().status(DATA, json!({"ready": false})), &[], WAITING),
@@ -142,7 +148,7 @@ fn the_image_comes_with_the_secrets_the_power_and_the_cleaning_mode() {
         "metaData": secret("own"),
         "networkData": secret("m-networkdata"),
     });
-    assert_eq!(body(&Site::paired().rendered().spec(M3M, spec).plan(), IMAGE)["spec"], expected);
+    assert_eq!(body(&claimed().rendered().spec(M3M, spec).plan(), IMAGE)["spec"], expected);
 }
 
 #[test]
