@@ -1,5 +1,6 @@
 //! Ways to be stuck, and what `ferrule explain` says of each. docs/troubleshooting.md lists them.
 
+pub mod all_clears;
 pub mod commands;
 mod viewer;
 
@@ -22,11 +23,10 @@ struct Way<'a> {
     step: &'a str,
     reason: &'a str,
     cause: &'a str,
-    advice: &'a str,
 }
 
-fn way<'a>(step: &'a str, reason: &'a str, cause: &'a str, advice: &'a str) -> Way<'a> {
-    Way { step, reason, cause, advice }
+fn way<'a>(step: &'a str, reason: &'a str, cause: &'a str) -> Way<'a> {
+    Way { step, reason, cause }
 }
 
 impl Viewer<'_> {
@@ -35,8 +35,7 @@ impl Viewer<'_> {
         let said = eventually(&format!("{machine} to be held up by {:?}", way.cause), async || {
             let said = self.json(&["explain", machine]).await;
             let is_it = said.text("/blocker/message").contains(way.cause)
-                && said.text("/blocker/step") == way.step
-                && said.text("/advice").contains(way.advice);
+                && said.text("/blocker/step") == way.step;
             if is_it { Ok(said) } else { Err(said) }
         })
         .await;
@@ -44,7 +43,7 @@ impl Viewer<'_> {
         let blocked = said.items("/steps").iter().filter(|step| step["state"] == "blocked");
         assert_eq!(blocked.map(|it| it.text("/step")).collect::<Vec<_>>(), [way.step], "{said}");
         let text = self.text(&["explain", machine]).await;
-        assert!(text.contains(way.cause) && text.contains(way.advice), "{text}");
+        assert!(text.contains(way.cause), "{text}");
         assert!(viewer::MANUAL.contains(&format!("`{}`", way.reason)), "{}", way.reason);
         said
     }
@@ -88,23 +87,23 @@ async fn before_it_asks_for_a_host(t: &T) {
     let v = Viewer::in_namespace(t).await;
     t.apply(machine("lone")).await;
     let missing = "Metal3Machine lone does not exist";
-    v.names("lone", &way("machine", "NoMetal3Machine", missing, "infrastructureRef")).await;
+    v.names("lone", &way("machine", "NoMetal3Machine", missing)).await;
 
     t.apply(metal3_machine("m")).await;
     let unowned = "WaitingForMetal3MachineOwnerRef";
-    v.wait("m", way("machine", unowned, "waiting for a Machine", "infrastructureRef")).await;
+    v.wait("m", way("machine", unowned, "waiting for a Machine")).await;
 
     t.add_cluster("c", json!({"spec": {"controlPlaneEndpoint": null}})).await;
     t.apply(machine("m").with(annotated(SIM_HOLD, "bootstrap"))).await;
     let unready = "WaitingForClusterInfrastructureReady";
-    let cluster = way("cluster", unready, "infrastructure of Cluster c", "controlPlaneEndpoint");
+    let cluster = way("cluster", unready, "infrastructure of Cluster c");
     let said = v.wait("m", cluster).await;
     assert_eq!(said.text("/origin/kind"), "Metal3Cluster");
 
     is_dated_anew(&said, async {
         t.apply(metal3_cluster("c")).await;
-        let (cause, advice) = ("bootstrap data of Machine m", "KubeadmConfig m-bootstrap");
-        v.wait("m", way("bootstrap", "WaitingForBootstrapData", cause, advice)).await
+        let cause = "bootstrap data of Machine m";
+        v.wait("m", way("bootstrap", "WaitingForBootstrapData", cause)).await
     })
     .await;
 }
@@ -120,14 +119,14 @@ async fn without_a_host(t: &T) {
     t.settled().await;
     let picky = json!({"spec": {"hostSelector": {"matchLabels": {"tier": "gold"}}}});
     t.add_machine("picky", picky).await;
-    let counts = "4 hosts: 1 claimed, 2 lack label tier=gold, 1 in error";
-    v.fault("picky", way("host", NO_HOST, counts, "spec.hostSelector")).await;
+    let counts = "4 hosts: 3 lack label tier=gold, 1 in error";
+    v.fault("picky", way("host", NO_HOST, counts)).await;
 
     t.tolerate(Rule::BrokenPair);
     t.add_machine("lost", t.on("h9")).await;
-    v.fault("lost", way("host", "HostNotFound", "host h9 does not exist", "Restore h9")).await;
+    v.fault("lost", way("host", "HostNotFound", "host h9 does not exist")).await;
     t.add_machine("late", t.on("h0")).await;
-    let taken = way("host", "HostConflict", "held by Metal3Machine m", "consumerRef");
+    let taken = way("host", "HostConflict", "held by Metal3Machine m");
     v.fault("late", taken).await;
 }
 
@@ -137,28 +136,28 @@ async fn without_data_or_an_address(t: &T) {
     t.add_cluster("c", json!({})).await;
     t.add_hosts(1).await;
     t.add_machine("m", json!({})).await;
-    v.fault("m", way("data", DATA, "Metal3DataTemplate t does not exist", "Create the")).await;
+    v.fault("m", way("data", DATA, "Metal3DataTemplate t does not exist")).await;
 
     let mut mistaken = template("wrong");
     mistaken["spec"]["networkData"]["links"]["ethernets"][0]["macAddress"] =
         json!({"fromHostInterface": "eth7"});
     t.apply(mistaken).await;
     t.apply(template("t")).await;
-    v.fault("m", way("address", DATA, "IPPool p does not exist", "Create IPPool p")).await;
+    v.fault("m", way("address", DATA, "IPPool p does not exist")).await;
 
     t.apply(pool("p").with(json!({"spec": {"provider": {"name": "absent"}}}))).await;
-    v.fault("m", way("address", DATA, "no IPAM provider named absent", "--ipam-provider")).await;
+    v.fault("m", way("address", DATA, "no IPAM provider named absent")).await;
 
     let reserved = json!({"spec": {"preAllocations": {"other": "192.0.2.10"}}});
     t.apply(pool("p").with(ending_at(10)).with(reserved)).await;
-    let said = v.fault("m", way("address", DATA, "xhausted", "Add a range to IPPool p")).await;
+    let said = v.fault("m", way("address", DATA, "xhausted")).await;
     assert_eq!(said.text("/origin/reason"), "PoolExhausted");
     let claim = t.get(IP_CLAIM, said.text("/origin/name")).await;
     assert_eq!(said.at("/blocker/since"), claim.at("/metadata/creationTimestamp"));
 
     t.add_hosts(2).await;
     t.add_machine("n", json!({"spec": {"dataTemplate": {"name": "wrong"}}})).await;
-    v.fault("n", way("host", DATA, "eth7", "ferrule render")).await;
+    v.fault("n", way("host", DATA, "eth7")).await;
 }
 
 async fn on_its_way_to_a_node(t: &T) {
@@ -168,25 +167,23 @@ async fn on_its_way_to_a_node(t: &T) {
     t.add_host("h0", annotated(SIM_HOLD, "provisioning").with(annotated(SIM_KUBELET, "off"))).await;
     t.host_is("h0", "available").await;
     t.add_machine("m", no_template()).await;
-    let slow =
-        way("image", "WaitingForHostProvisioning", "it is provisioning", "baremetal operator");
+    let slow = way("image", "WaitingForHostProvisioning", "it is provisioning");
     let slow = v.wait("m", slow).await;
 
     t.annotate(HOST, "h0", SIM_FAIL, "the image gave 404").await;
     t.annotate(HOST, "h0", SIM_HOLD, None).await;
-    let failed =
-        v.fault("m", way("image", "HostError", "the image gave 404", "Mend what h0")).await;
+    let failed = v.fault("m", way("image", "HostError", "the image gave 404")).await;
     assert_eq!(failed.at("/blocker/since"), slow.at("/blocker/since"));
 
     is_dated_anew(&failed, async {
         t.annotate(HOST, "h0", SIM_FAIL, None).await;
         let cause = "Secret c-kubeconfig: it does not exist";
-        v.fault("m", way("node", "WorkloadClusterUnavailable", cause, "c-kubeconfig")).await
+        v.fault("m", way("node", "WorkloadClusterUnavailable", cause)).await
     })
     .await;
 
     t.annotate(CLUSTER, "c", SIM_HOLD, None).await;
-    v.wait("m", way("node", "WaitingForNode", "the label metal3.io/uuid=", "kubelet")).await;
+    v.wait("m", way("node", "WaitingForNode", "the label metal3.io/uuid=")).await;
 
     // Only the faults are Events.
     t.annotate(HOST, "h0", SIM_KUBELET, None).await;
@@ -198,11 +195,11 @@ async fn paused_remediated_or_deleted(t: &T) {
     let v = Viewer::in_namespace(t).await;
     t.one_running().await;
     t.add_machine("idle", annotated(PAUSED, "")).await;
-    v.names("idle", &way("machine", "Paused", "Metal3Machine idle is paused", PAUSED)).await;
+    v.names("idle", &way("machine", "Paused", "Metal3Machine idle is paused")).await;
 
     t.annotate(HOST, "h0", SIM_HOLD_POWER, "").await;
     t.apply(remediation(&t.get(MACHINE, "m").await)).await;
-    let said = v.names("m", &way("remediation", "WaitingForPowerOff", "h0", "BMC")).await;
+    let said = v.names("m", &way("remediation", "WaitingForPowerOff", "h0")).await;
     let uid = t.get(REMEDIATION, "m").await.uid().replace('-', "");
     assert_eq!((said.text("/stage"), said.text("/traces/remediation")), ("ready", &*uid));
     t.remove(REMEDIATION, "m").await;
@@ -213,17 +210,17 @@ async fn paused_remediated_or_deleted(t: &T) {
     let ours = "metal3machine.infrastructure.cluster.x-k8s.io";
     t.patch(METAL3_MACHINE, "m", finalized_by(&[ours, "example.com/backup"])).await;
     t.delete(METAL3_MACHINE, "m").await;
-    let protected = way("host", "HostProtected", "ferrule.io/protected", "remove its annotation");
+    let protected = way("host", "HostProtected", "ferrule.io/protected");
     let said = v.fault("m", protected).await;
     assert_eq!(said.text("/traces/deletion").len(), 32);
 
     is_dated_anew(&said, async {
         t.annotate(HOST, "h0", "ferrule.io/protected", None).await;
-        v.wait("m", way("host", "Deleting", "it is deprovisioning", "baremetal operator")).await
+        v.wait("m", way("host", "Deleting", "it is deprovisioning")).await
     })
     .await;
     t.annotate(HOST, "h0", SIM_HOLD, None).await;
-    v.names("m", &way("machine", "HeldByFinalizer", "example.com/backup", "has finished")).await;
+    v.names("m", &way("machine", "HeldByFinalizer", "example.com/backup")).await;
 }
 
 async fn with_a_service_or_the_reconciler_down(t: &T) {
@@ -234,17 +231,17 @@ async fn with_a_service_or_the_reconciler_down(t: &T) {
         .down_during(async {
             t.add_machine("m", json!({})).await;
             let cause = "the host-selector service is unavailable: connection refused";
-            v.fault("m", way("host", NO_HOST, cause, "ferrule-host-selector runs")).await;
+            v.fault("m", way("host", NO_HOST, cause)).await;
         })
         .await;
     // Another cause under the same reason is another Event.
-    let said = v.fault("m", way("host", NO_HOST, "no hosts", "Add a BareMetalHost")).await;
+    let said = v.fault("m", way("host", NO_HOST, "no hosts")).await;
     assert_eq!(said["warnings"], json!([]));
 
     t.server("ferrule-reconciler")
         .down_during(async {
             t.add_machine("new", json!({})).await;
-            v.names("new", &way("machine", "NotReconciled", "has not reported", "runs")).await;
+            v.names("new", &way("machine", "NotReconciled", "has not reported")).await;
 
             // As if it had been down for long.
             let api_version = "coordination.k8s.io/v1";
@@ -253,8 +250,8 @@ async fn with_a_service_or_the_reconciler_down(t: &T) {
             t.in_namespace("ferrule-system").await.patch(lease, "ferrule", lapsed).await;
             t.patch(METAL3_MACHINE, "m", json!({"spec": {"automatedCleaningMode": "disabled"}}))
                 .await;
-            let said =
-                v.names("m", &way("host", NO_HOST, "no hosts", "Start the reconciler")).await;
+            let said = v.names("m", &way("host", NO_HOST, "no hosts")).await;
+            assert_eq!(said["remedies"][0]["action"], "StartReconciler");
             let warnings: Vec<_> = said.items("/warnings").iter().map(|it| &it["reason"]).collect();
             assert_eq!(warnings, ["ReconcilerStopped", "StaleStatus"]);
             let status = v.text(&["status"]).await;

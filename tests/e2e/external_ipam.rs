@@ -279,4 +279,7 @@ async fn check_compares_leases_with_addresses(t: &T) {
     A.fail("lost", Fault::None);
     t.annotate(CAPI_IP_ADDRESS, address.name(), "ferrule.io/provider-digest", None).await;
     B.holds("typo", &[100]).await;
+    A.remove("typo", "leaked");
+    eventually("the remedies to work", async || check(t, &flags).await.0.pop().map_or(Ok(()), Err))
+        .await;
 }

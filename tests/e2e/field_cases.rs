@@ -31,6 +31,7 @@ async fn check(t: &T, case: &Path) {
         rename_as_told(&t, case, &mut objects).await;
     }
 
+    t.neighbour().await.applies_once(&objects).await;
     for object in &objects {
         t.post(object, &[STRICT, DRY_RUN]).await.accepted();
         let first = t.post(object, &[STRICT]).await;

@@ -22,6 +22,7 @@
 //! | `addresses` | IP claims and their addresses; moving objects |
 //! | `objects` | reading and writing |
 //! | `requests` | creates, patches and dry runs, with their causes and warnings |
+//! | `kubectl` | the real `kubectl` and `ferrule`, as a user runs them |
 //! | `waits` | waiting for a field, a condition or a deletion |
 //! | `records` | the audit log and the reconciler's log |
 //! | `quiet` | waiting for the reconciler to settle, and to stay quiet |
@@ -42,6 +43,7 @@ mod addresses;
 mod context;
 mod fixtures;
 mod gate;
+mod kubectl;
 mod machines;
 mod objects;
 mod process;
@@ -61,6 +63,7 @@ pub use {
     fixtures::*,
     gate::Gate,
     kube::api::PropagationPolicy::{Background, Foreground, Orphan},
+    kubectl::Exit,
     machines::*,
     objects::Json,
     process::{Process, Sandbox, Setup, ferrule, is_alive, own},

@@ -13,6 +13,7 @@
 mod harness;
 
 mod admission;
+mod advice;
 mod bad_input;
 mod bursts;
 mod capi_ipam;
@@ -38,6 +39,7 @@ mod pools_release;
 mod pools_sharing;
 mod protection;
 mod provisioning;
+mod reapply;
 mod remediation;
 mod reuse;
 mod running;
@@ -49,6 +51,13 @@ mod versions;
 fn main() -> std::process::ExitCode {
     harness::run([
         admission::tests(),
+        advice::tests(),
+        advice::check::tests(),
+        advice::cluster::tests(),
+        advice::data::tests(),
+        advice::deletion::tests(),
+        advice::hosts::tests(),
+        advice::nodes::tests(),
         bad_input::tests(),
         bursts::tests(),
         capi_ipam::tests(),
@@ -64,6 +73,7 @@ fn main() -> std::process::ExitCode {
         deploy::tests(),
         deploy::programs::tests(),
         explain::tests(),
+        explain::all_clears::tests(),
         explain::commands::tests(),
         external_ipam::tests(),
         hand_back::tests(),
@@ -86,6 +96,7 @@ fn main() -> std::process::ExitCode {
         pools_sharing::tests(),
         protection::tests(),
         provisioning::tests(),
+        reapply::tests(),
         remediation::tests(),
         reuse::tests(),
         running::tests(),

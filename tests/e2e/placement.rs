@@ -43,7 +43,7 @@ async fn hosts_are_chosen_by_name_and_by_hardware(t: &T) {
     t.waits("bad", r#"spec.hostSelector.hardware.minMemory: "128GB" is not a quantity"#).await;
 
     t.add_machine("more", selecting(json!({"hardware": {"minCPUs": 64}}))).await;
-    let why = "4 hosts: 2 claimed, 1 does not have at least 64 CPUs, \
+    let why = "4 hosts: 1 claimed, 2 do not have at least 64 CPUs, \
                1 lacks the inspection data to show at least 64 CPUs";
     t.waits("more", why).await;
     t.running("named").await;

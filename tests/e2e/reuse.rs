@@ -24,7 +24,7 @@ fn owned_by(owner: &Value) -> Value {
 }
 
 /// A MachineDeployment, its MachineSet and their template. Returns a patch for a Machine of theirs.
-async fn deployment(t: &T, name: &str, node_reuse: bool) -> Value {
+pub async fn deployment(t: &T, name: &str, node_reuse: bool) -> Value {
     t.apply(machine_template(name, json!({"nodeReuse": node_reuse}))).await;
     let machine = machine(name)
         .with(json!({"spec": {"infrastructureRef": reference(METAL3_MACHINE_TEMPLATE, name)}}));

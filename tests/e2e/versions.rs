@@ -33,7 +33,7 @@ fn paused(kind: Kind, name: &str, spec: Value) -> Value {
 }
 
 /// Each Metal3 kind, with one spec as v1beta1 and as v1beta2.
-fn specs() -> [(Kind, [Value; 2]); 9] {
+pub fn specs() -> [(Kind, [Value; 2]); 9] {
     let cluster = [
         json!({"cloudProviderEnabled": true, "noCloudProvider": false, "failureDomains": {"a": {"controlPlane": true}}}),
         json!({"cloudProviderEnabled": true, "failureDomains": [{"name": "a", "controlPlane": true}]}),

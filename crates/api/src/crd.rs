@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 use self::catalog::{Definition, Version, catalog};
 use crate::{
+    bmo, capi,
     names::{self, annotation, label, webhook},
     v1beta1, v1beta2,
 };
@@ -39,6 +40,20 @@ pub fn json_schema(api_version: &str, kind: &str) -> Option<Value> {
             version.resource.api_version == api_version && version.resource.kind == kind
         })
         .map(|version| (version.schema)())
+}
+
+/// Like [`json_schema`], for the fields that Ferrule reads of another project's kind in any version.
+pub fn view_schema(api_version: &str, kind: &str) -> Option<Value> {
+    Some(match (api_version.split_once('/')?.0, kind) {
+        (bmo::GROUP, "BareMetalHost") => structural::of::<bmo::BareMetalHost>(),
+        (bmo::GROUP, "HardwareData") => structural::of::<bmo::HardwareData>(),
+        (capi::GROUP, "Cluster") => structural::of::<capi::Cluster>(),
+        (capi::GROUP, "Machine") => structural::of::<capi::Machine>(),
+        (capi::GROUP, "MachineDeployment") => structural::of::<capi::MachineDeployment>(),
+        (capi::IPAM_GROUP, "IPAddress") => structural::of::<capi::IPAddress>(),
+        (capi::IPAM_GROUP, "IPAddressClaim") => structural::of::<capi::IPAddressClaim>(),
+        _ => return None,
+    })
 }
 
 fn crd(definition: &Definition) -> CustomResourceDefinition {

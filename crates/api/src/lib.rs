@@ -27,9 +27,11 @@ mod macros;
 pub mod names;
 pub mod progress;
 mod schema;
+mod spelling;
 pub mod v1beta1;
 pub mod v1beta2;
 
 pub use common::{Condition, DeprecatedCondition, Endpoint, ObjectRef, ObjectReference, Time};
 pub use convert::{ConversionError, convert, convert_text};
-pub use crd::{crds, json_schema};
+pub use crd::{crds, json_schema, view_schema};
+pub use spelling::convert_as_written;

@@ -5,10 +5,21 @@ use std::fmt;
 use kube::{Resource, ResourceExt, api::DynamicObject};
 use serde::{Serialize, ser::SerializeStruct};
 
-/// One way in which the objects can be wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[non_exhaustive]
-pub enum Rule {
+macro_rules! rules {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// One way in which the objects can be wrong.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[non_exhaustive]
+        pub enum Rule { $($(#[$doc])* $name,)* }
+
+        impl Rule {
+            /// Every rule.
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+        }
+    };
+}
+
+rules! {
     /// CAPM3 would drop a field, or not honour an annotation or a provider.
     LostWithCapm3,
     /// A host has an image for a machine that does not name it.
@@ -59,6 +70,8 @@ pub enum Rule {
     PoolLeftBehind,
     /// A free host may have booted its old system, whose addresses nothing holds.
     HostMayStillRun,
+    /// A protected host runs on without its machine.
+    HostKept,
 }
 
 /// How much a breach matters.
@@ -87,6 +100,7 @@ impl Rule {
             | Self::UpstreamRunning
             | Self::UpstreamWebhook
             | Self::HostMayStillRun
+            | Self::HostKept
             | Self::PoolLeftBehind => Severity::Warning,
             _ => Severity::Error,
         }
@@ -102,6 +116,7 @@ impl Rule {
             | Self::ReservedAddressHeld
             | Self::AddressStillInUse
             | Self::HostMayStillRun
+            | Self::HostKept
             | Self::ReleasedWhileRunning
             | Self::MissingFinalizer
             | Self::CrossNamespaceReference
@@ -176,8 +191,8 @@ impl fmt::Display for ObjectId {
     }
 }
 
-/// One breach of a rule. As JSON it has the keys `rule`, `severity`, `holds`, `objects`
-/// and `message`, and `field` if there is one.
+/// One breach of a rule. As JSON it has the keys `rule`, `severity`, `holds`, `objects`,
+/// `message` and `advice`, and `field` if there is one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Violation {
     /// The rule.
@@ -212,7 +227,7 @@ impl fmt::Display for Violation {
 impl Serialize for Violation {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut fields =
-            serializer.serialize_struct("Violation", 5 + usize::from(self.field.is_some()))?;
+            serializer.serialize_struct("Violation", 6 + usize::from(self.field.is_some()))?;
         fields.serialize_field("rule", &self.rule)?;
         fields.serialize_field("severity", &self.rule.severity())?;
         fields.serialize_field("holds", &self.rule.holds())?;
@@ -221,6 +236,7 @@ impl Serialize for Violation {
             fields.serialize_field("field", field)?;
         }
         fields.serialize_field("message", &self.message)?;
+        fields.serialize_field("advice", self.rule.remedy())?;
         fields.end()
     }
 }

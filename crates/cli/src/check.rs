@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use ferrule_check::{Holds, Installation, Rule, Severity, Snapshot, Violation, capm3};
 
-use crate::{Failure, cluster};
+use crate::{Failure, cluster, namespace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,7 +15,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// Read only this namespace [default: all]
-    #[arg(short, long, value_name = "NAME")]
+    #[arg(short, long, value_name = "NAME", value_parser = namespace::parse)]
     namespace: Option<String>,
     /// The form of the report
     #[arg(short, long, value_enum, default_value_t = Format::Text, value_name = "FORMAT")]
@@ -37,6 +37,9 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     let registry = args.providers.registry()?;
     let client = cluster::connect(args.kubeconfig).await?;
     let snapshot = Snapshot::read(client.clone(), args.namespace.as_deref()).await?;
+    if snapshot.machines.is_empty() && snapshot.hosts.is_empty() && snapshot.pools.is_empty() {
+        namespace::confirm(&client, args.namespace.as_deref()).await?;
+    }
     let installation = Installation::read(&client).await;
     let mut violations = Vec::new();
     if args.capm3 {
@@ -69,7 +72,7 @@ fn is_error(violation: &Violation) -> bool {
     violation.rule.severity() == Severity::Error
 }
 
-/// Says what was read as well, since a mistyped namespace has no violations either.
+/// Says what was read as well, since the wrong cluster may have no violations either.
 fn describe(snapshot: &Snapshot, violations: &[Violation], for_capm3: bool) -> String {
     let addresses = snapshot.ip_addresses.len() + snapshot.capi_addresses.len();
     let (machines, hosts) = (snapshot.machines.len(), snapshot.hosts.len());
@@ -78,11 +81,14 @@ fn describe(snapshot: &Snapshot, violations: &[Violation], for_capm3: bool) -> S
     lines.extend(
         snapshot.not_served.iter().map(|kind| format!("Not served, so not checked: {kind}")),
     );
-    lines.extend(violations.iter().map(|violation| match violation.rule.holds() {
-        _ if !is_error(violation) => format!("Warning: {violation}"),
-        Holds::Always => violation.to_string(),
-        Holds::OnceSettled => format!("{violation} (unless work on it is under way)"),
-    }));
+    for alike in violations.chunk_by(|a, b| a.rule == b.rule) {
+        lines.extend(alike.iter().map(|violation| match violation.rule.holds() {
+            _ if !is_error(violation) => format!("Warning: {violation}"),
+            Holds::Always => violation.to_string(),
+            Holds::OnceSettled => format!("{violation} (unless work on it is under way)"),
+        }));
+        lines.extend(alike.first().map(|it| format!("  To do: {}", it.rule.remedy())));
+    }
     if !violations.iter().any(is_error) {
         lines.push("Every invariant holds.".into());
     }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use crate::{
     Failure,
     cluster::{self, Part},
+    namespace,
     report::{self, Format},
 };
 
@@ -21,7 +22,7 @@ pub struct Args {
 
 pub async fn run(Args { machine, report: args }: Args) -> Result<(), Failure> {
     let name = Name::parse(&machine, args.namespace.as_deref())?;
-    let client = cluster::connect(args.kubeconfig).await?;
+    let client = cluster::connect(args.kubeconfig.clone()).await?;
     let (mut objects, mut asked) = (Objects::default(), BTreeSet::new());
     loop {
         let mut queries = name.queries(&objects);
@@ -35,12 +36,18 @@ pub async fn run(Args { machine, report: args }: Args) -> Result<(), Failure> {
         Err(unknown @ FindError::Unknown { .. }) => {
             let mut names = Objects::default();
             report::read(&client, &name.searches(), Part::Metadata, &mut names).await?;
+            if names.has_none_in(name.namespace()) {
+                namespace::confirm(&client, name.namespace()).await?;
+            }
             return Err(name.find(&names).err().unwrap_or(unknown).into());
         }
         found => found?,
     };
     let now = Timestamp::now();
-    let explanation = Explanation::of(&chain, now);
+    let mut explanation = Explanation::of(&chain, now);
+    if let Some(file) = &args.kubeconfig {
+        explanation.use_kubeconfig(&file.to_string_lossy());
+    }
     let text = match args.output {
         Format::Text => explanation.text(report::look(), now),
         Format::Json => serde_json::to_string_pretty(&explanation)?,

@@ -6,6 +6,7 @@ mod completions;
 mod demo;
 mod explain;
 mod ipam;
+mod namespace;
 mod plan;
 mod render;
 mod report;
@@ -43,7 +44,7 @@ enum Command {
     Explain(explain::Args),
     /// Preview each machine's metaData and networkData from manifests, without a cluster
     Render(render::Args),
-    /// Show which hosts further machines of a template would get, without writing
+    /// Show how many further machines of a template would come up, and where, without writing
     Plan(plan::Args),
     /// Test a cluster's objects against Ferrule's invariants, without writing
     Check(check::Args),

@@ -1,4 +1,4 @@
-//! `ferrule plan`: which hosts further machines would get. It writes nothing.
+//! `ferrule plan`: how many further machines would come up, and on which hosts. It writes nothing.
 
 mod cluster;
 
@@ -10,7 +10,7 @@ use std::{
 use ferrule_explain::{Cell, Look, Table};
 use ferrule_preview::plan::{self, Chosen, Group, Plan, Question, Site};
 
-use crate::Failure;
+use crate::{Failure, namespace, render};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,12 +36,13 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// The template's namespace [default: the kubeconfig's, or the only one in the manifests]
-    #[arg(short, long, value_name = "NAME")]
-    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(short, long, value_name = "NAME", value_parser = namespace::parse)]
     namespace: Option<String>,
     /// The form of the report
     #[arg(short, long, value_enum, default_value_t = Format::Text, value_name = "FORMAT")]
     output: Format,
+    #[command(flatten)]
+    reconciler: render::ReconcilerFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -56,6 +57,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     } else {
         Site::read(&ferrule_preview::read(&args.filename)?, args.namespace.as_deref())?
     };
+    render::tell("warning", &site.warnings);
     let question = Question {
         template: args.template,
         count: args.count.try_into()?,
@@ -64,6 +66,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
             .map(Group::Deployment)
             .or(args.control_plane.map(Group::ControlPlane)),
         failure_domain: args.failure_domain,
+        enable_bmh_name_based_preallocation: args.reconciler.enable_bmh_name_based_preallocation,
     };
     let plan = plan::plan(&site, &question)?;
     let report = match args.output {
@@ -74,21 +77,26 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         // A reader such as `head` may leave when it has seen enough.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ if plan.waiting.is_empty() => Ok(()),
-        _ => Err("too few hosts".into()),
+        _ => Err(format!("{} of {} would wait", question.count - plan.hosts.len(), question.count)
+            .into()),
     }
 }
 
 fn describe(question: &Question, plan: &Plan) -> String {
     let group = plan.group.as_ref().map_or("a new group".to_owned(), Group::to_string);
     let (placed, count) = (plan.hosts.len(), question.count);
-    let mut lines = vec![format!("{placed} of {count} would get a host, in {group}.")];
+    let verb = if plan.unchecked.is_empty() { "come up" } else { "get a host" };
+    let mut lines = vec![format!("{placed} of {count} would {verb}, in {group}.")];
     if plan.already_waiting > 0 {
         lines.push(format!("Counted in: {} already waiting for a host.", plan.already_waiting));
     }
     if !plan.hosts.is_empty() {
         lines.extend(table(plan));
     }
-    lines.extend(plan.waiting.iter().map(|it| format!("{} would wait: {}", it.count, it.reason)));
+    let waiting = plan.waiting.iter().map(|it| format!("{} would wait: {}", it.count, it.reason));
+    let unchecked = plan.unchecked.iter().map(|what| format!("Not checked: {what}."));
+    // Reasons quote the manifests, which must not drive the terminal.
+    lines.extend(waiting.chain(unchecked).map(|line| line.replace(char::is_control, "\u{fffd}")));
     lines.join("\n")
 }
 

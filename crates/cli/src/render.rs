@@ -23,15 +23,28 @@ pub struct Args {
     output: Format,
     /// The namespace of objects that name none [default: the one that all the others name, or
     /// else "default"]
-    #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(short, long, value_parser = crate::namespace::parse)]
     namespace: Option<String>,
+    /// Only the machines of this Metal3MachineTemplate or Metal3DataTemplate
+    #[arg(long, value_name = "NAME")]
+    template: Option<String>,
+    /// Only the machine on this BareMetalHost
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
+    #[command(flatten)]
+    reconciler: ReconcilerFlags,
+}
+
+/// What a cluster's objects do not say of its reconciler.
+#[derive(clap::Args)]
+pub struct ReconcilerFlags {
     /// Name IP claims after hosts, as the reconciler does with this flag
     #[arg(
         long, value_name = "BOOL", num_args = 0..=1, require_equals = true,
         default_value = "false", default_missing_value = "true",
         action = ArgAction::Set, value_parser = BoolishValueParser::new(),
     )]
-    enable_bmh_name_based_preallocation: bool,
+    pub enable_bmh_name_based_preallocation: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -41,8 +54,9 @@ enum Format {
 }
 
 pub fn run(args: Args) -> ExitCode {
-    let Args { filename, output, namespace, enable_bmh_name_based_preallocation } = args;
-    let options = Options { namespace, enable_bmh_name_based_preallocation };
+    let Args { filename, output, namespace, template, host, reconciler } = args;
+    let ReconcilerFlags { enable_bmh_name_based_preallocation } = reconciler;
+    let options = Options { namespace, template, host, enable_bmh_name_based_preallocation };
     let inputs = ferrule_preview::read(&filename);
     let outcome = match inputs.and_then(|inputs| ferrule_preview::preview(&inputs, &options)) {
         Ok(outcome) => outcome,
@@ -52,24 +66,28 @@ pub fn run(args: Args) -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
-    tell("warning", &outcome.warnings);
     let mut out = BufWriter::new(io::stdout().lock());
     let written = match output {
         Format::Yaml => write_yaml(&mut out, &outcome.previews),
         Format::Json => write_json(&mut out, &outcome.previews),
     };
-    match written.and_then(|()| out.flush()) {
+    let written = written.and_then(|()| out.flush());
+    // Last, so that they are what a terminal still shows.
+    tell("warning", &outcome.warnings);
+    tell("error", &outcome.errors);
+    match written {
         // A reader such as `head` may leave when it has seen enough.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             let _ = writeln!(io::stderr(), "error: cannot write the output: {error}");
             ExitCode::FAILURE
         }
-        _ => ExitCode::SUCCESS,
+        _ if outcome.errors.is_empty() => ExitCode::SUCCESS,
+        _ => ExitCode::FAILURE,
     }
 }
 
 /// If standard error is closed, there is nowhere left to say so.
-fn tell(level: &str, notes: &[Note]) {
+pub fn tell(level: &str, notes: &[Note]) {
     let mut err = BufWriter::new(io::stderr().lock());
     for note in notes.iter().take(MAX_NOTES) {
         let _ = writeln!(err, "{level}: {note}");

@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
     /// Read only this namespace [default: all]
-    #[arg(short, long, value_name = "NAME", value_parser = namespace)]
+    #[arg(short, long, value_name = "NAME", value_parser = crate::namespace::parse)]
     pub namespace: Option<String>,
     /// The form of the report
     #[arg(short, long, value_enum, default_value_t = Format::Text, value_name = "FORMAT")]
@@ -33,11 +33,6 @@ pub struct Args {
 pub enum Format {
     Text,
     Json,
-}
-
-fn namespace(text: &str) -> Result<String, &'static str> {
-    let is_name = text.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-    if is_name && !text.is_empty() { Ok(text.into()) } else { Err("no namespace has such a name") }
 }
 
 /// Adds what `queries` ask for to `objects`, and returns the resourceVersion of each list that

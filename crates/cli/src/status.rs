@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use crate::{
     Failure,
     cluster::{self, Part},
+    namespace,
     report::{self, Format},
 };
 
@@ -25,6 +26,9 @@ pub async fn run(Args { watch, report: args }: Args) -> Result<(), Failure> {
     let queries = Status::KINDS.map(|kind| Query::all(kind, args.namespace.as_deref()));
     let mut objects = Objects::default();
     let versions = report::read(&client, &queries, Part::Whole, &mut objects).await?;
+    if objects.has_none_in(args.namespace.as_deref()) {
+        namespace::confirm(&client, args.namespace.as_deref()).await?;
+    }
     if watch {
         return watch::run(&client, queries.into_iter().zip(versions), objects, args.output).await;
     }

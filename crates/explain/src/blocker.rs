@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::{
     chain::Chain,
-    objects::{Conditions, Meta, words},
+    objects::{Conditions, Kind, Meta, words},
     text::optional,
 };
 
@@ -76,10 +76,12 @@ impl Blocker {
             let unreported = || Self::unreported("its deletion", metal3.deleted(), now);
             Some(held.or_else(reported).unwrap_or_else(unreported))
         } else if stage == Stage::Ready {
-            leaving.or_else(remediation)
+            leaving.or_else(remediation).or_else(|| crate::host::trouble(chain.host()?))
         } else {
             let unreported = || Self::unreported("this machine", metal3.created(), now);
-            let own = Self::paused(chain, metal3).or(leaving).or_else(|| Self::reported(metal3));
+            let own =
+                Self::paused(chain, metal3).or(leaving).or_else(|| Self::unowned(chain, metal3));
+            let own = own.or_else(|| Self::reported(metal3));
             Some(own.unwrap_or_else(unreported))
         }
     }
@@ -135,6 +137,21 @@ impl Blocker {
         Some(Self::new(step, "Paused", message, since))
     }
 
+    /// Why Cluster API has not made a Machine the owner. The reconciler cannot see that Machine.
+    fn unowned(chain: &Chain, metal3: &Metal3Machine) -> Option<Self> {
+        let machine = chain.machine.filter(|_| metal3.owner::<Machine>().is_none())?;
+        let (name, since) = (chain.cluster_name()?, machine.created());
+        if machine.annotation(annotation::PAUSED).is_some() {
+            let message = format!("Machine {} is paused", machine.name());
+            return Some(Self::new(StepKind::Machine, "Paused", message, since));
+        }
+        let is_missing = chain.cluster().is_none()
+            && chain.objects.would_see(Kind::Cluster, chain.namespace, name);
+        let (reason, message) =
+            ("WaitingForClusterInfrastructureReady", format!("Cluster {name} does not exist"));
+        is_missing.then(|| Self::new(StepKind::Cluster, reason, message, since))
+    }
+
     /// Ferrule has let go of it, and someone else has not.
     fn held(metal3: &Metal3Machine) -> Option<Self> {
         let finalizers = metal3.metadata.finalizers.as_ref().filter(|all| !all.is_empty())?;
@@ -168,6 +185,8 @@ impl Blocker {
 fn step(stage: Stage, cause: &Condition) -> StepKind {
     match (stage, &*cause.reason) {
         (_, "WaitingForMetal3MachineOwnerRef" | "InvalidConfiguration") => StepKind::Machine,
+        (_, "BootstrapSecretNotFound") => StepKind::Bootstrap,
+        (_, "HostOffline") => StepKind::Host,
         (Stage::Deleting, "DisassociateM3MetaDataFailed") | (Stage::Data, _) => StepKind::Data,
         (Stage::Deleting, _) if cause.message.starts_with("waiting for Metal3Data") => {
             StepKind::Data

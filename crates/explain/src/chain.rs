@@ -198,6 +198,21 @@ impl<'a> Chain<'a> {
         self.get(self.metal3_name())
     }
 
+    pub(crate) fn would_see_data_claim(&self) -> bool {
+        let name = self.metal3_name().unwrap_or_default();
+        self.objects.would_see(Kind::DataClaim, self.namespace, name)
+    }
+
+    /// The template that its data is from, whichever the machine names by now.
+    pub(crate) fn rendered_template(&self) -> Option<&'a str> {
+        let of_data = self.data().and_then(|it| it.spec.template.as_ref());
+        Some(&of_data.or(self.data_claim().and_then(|it| it.spec.template.as_ref()))?.name)
+    }
+
+    pub(crate) fn bootstrap_secret(&self) -> Option<&'a str> {
+        self.machine?.spec.bootstrap.data_secret_name.as_deref().filter(|it| !it.is_empty())
+    }
+
     fn data_name(&self) -> Option<&'a str> {
         let of_machine = || Some(&*self.metal3?.status.as_ref()?.rendered_data.as_ref()?.name);
         self.data_claim().and_then(Metal3DataClaim::bound_to).or_else(of_machine)

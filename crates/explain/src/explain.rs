@@ -1,11 +1,10 @@
 //! One machine: its chain, the step that blocks, and what to do.
 
-mod advice;
+mod remarks;
 mod steps;
 
 use ferrule_api::{
     Condition,
-    names::annotation,
     progress::{Stage, TraceId},
 };
 use jiff::Timestamp;
@@ -13,7 +12,8 @@ use serde::Serialize;
 
 pub use self::steps::{Step, StepState};
 use crate::{
-    blocker::{Blocker, StepKind, is_stale},
+    advice::{Case, Remedy},
+    blocker::{Blocker, StepKind},
     chain::{Chain, IpClaim},
     objects::{Conditions, Kind, Meta, Stored, words},
     text::stage_name,
@@ -36,8 +36,10 @@ pub struct Explanation {
     pub blocker: Option<Blocker>,
     /// What the object that it waits for says of itself.
     pub origin: Option<Origin>,
-    /// What to do about the blocker.
+    /// What to do about the blocker: the texts of `remedies` in one.
     pub advice: Option<String>,
+    /// The ways out, of which any one will do.
+    pub remedies: Vec<Remedy>,
     /// The chain, in order. If there is a blocker, exactly one step is blocked.
     pub steps: Vec<Step>,
     /// Where to read its story.
@@ -79,10 +81,12 @@ impl Explanation {
         let origin = blocker.as_ref().and_then(|blocker| origin(chain, blocker.step, claim));
         let mut warnings = Warning::about(chain.objects, now);
         let is_stopped = warnings.iter().any(|it| it.reason == WarningReason::ReconcilerStopped);
-        warnings.extend(remarks(chain, blocker.as_ref()));
-        let advice = blocker.as_ref().map(|blocker| {
-            advice::Case { chain, blocker, origin: origin.as_ref(), claim, is_stopped }.advice()
-        });
+        warnings.extend(remarks::of(chain, blocker.as_ref()));
+        let origin_ref = origin.as_ref();
+        let case = |blocker| Case { chain, blocker, origin: origin_ref, claim, is_stopped };
+        let remedies = blocker.as_ref().map(|it| case(it).remedies()).unwrap_or_default();
+        let texts: Vec<_> = remedies.iter().map(|it| it.text.as_str()).collect();
+        let advice = blocker.as_ref().map(|_| texts.join(" Or: "));
         Self {
             namespace: chain.namespace.to_owned(),
             name: chain.name.to_owned(),
@@ -93,8 +97,14 @@ impl Explanation {
             blocker,
             origin,
             advice,
+            remedies,
             warnings,
         }
+    }
+
+    /// Has the remedies' commands reach the cluster of this kubeconfig.
+    pub fn use_kubeconfig(&mut self, file: &str) {
+        self.remedies.iter_mut().for_each(|remedy| remedy.use_kubeconfig(file));
     }
 }
 
@@ -149,33 +159,6 @@ impl Origin {
         let (reason, message) = (condition.reason.clone(), words(condition).to_owned());
         Self { kind: kind.name(), name: name.to_owned(), reason, message }
     }
-}
-
-/// What the conditions that hold have to add, unless the blocker says it.
-fn remarks(chain: &Chain, blocker: Option<&Blocker>) -> Vec<Warning> {
-    let Some(metal3) = chain.metal3 else { return vec![] };
-    let mut warnings = Vec::new();
-    if is_stale(metal3) && blocker.is_none_or(|it| it.reason != "NotReconciled") {
-        let message = "the machine has changed since the reconciler last reported on it";
-        warnings.push(Warning::new(WarningReason::StaleStatus, message));
-    }
-    let own = [Stage::Host, Stage::Node].map(|stage| metal3.condition(stage.condition()));
-    // A deletion leaves these as they were.
-    let own =
-        own.into_iter().flatten().filter(|it| it.status == "True" && metal3.deleted().is_none());
-    let unpausable = metal3.failing("Paused").filter(|it| it.reason != "NotPaused");
-    let mut remarks: Vec<_> = own.chain(unpausable).map(|it| it.message.clone()).collect();
-    if let Some(machine) = chain.machine {
-        let sick = machine.node_name().zip(machine.failing("NodeReady"));
-        remarks.extend(sick.map(|(node, it)| format!("Node {node} is not ready: {}", words(it))));
-        if machine.annotation(annotation::PAUSED).is_some() {
-            remarks
-                .push(format!("Machine {} is paused, so Cluster API leaves it alone", chain.name));
-        }
-    }
-    remarks.retain(|it| !it.is_empty() && blocker.is_none_or(|blocker| blocker.message != *it));
-    warnings.extend(remarks.into_iter().map(|it| Warning::new(WarningReason::Remark, it)));
-    warnings
 }
 
 fn traces(chain: &Chain) -> Traces {

@@ -63,6 +63,11 @@ impl Name {
         Ok(Self { namespace: own.or(namespace).map(str::to_owned), kind, text: text.to_owned() })
     }
 
+    /// The namespace that is searched, unless all are.
+    pub fn namespace(&self) -> Option<&str> {
+        self.namespace.as_deref()
+    }
+
     /// What to read next. Ask again once that is among `objects`, until nothing new is wanted.
     pub fn queries(&self, objects: &Objects) -> Vec<Query> {
         let named = |kind| Query::named(kind, self.namespace.as_deref(), &self.text);

@@ -12,16 +12,19 @@
 //! The serialized form of [`Status`] and [`Explanation`] is a stable interface. Keys and values may
 //! be added. None is removed, renamed, or left out when it is null.
 
+mod advice;
 mod blocker;
 mod chain;
 mod explain;
 mod find;
+mod host;
 mod objects;
 mod status;
 mod text;
 mod warning;
 
 pub use self::{
+    advice::{Action, Remedy},
     blocker::{Blocker, StepKind},
     chain::{Chain, Query},
     explain::{Explanation, Origin, Step, StepState, Traces},

@@ -60,6 +60,15 @@ macro_rules! kinds {
                 }
             }
 
+            /// As `kubectl` takes it. Other projects have a Machine, a Cluster or an IPPool too.
+            pub(crate) fn for_kubectl(self) -> String {
+                let (name, group) = match self {
+                    $(Self::$kind => (self.name().to_lowercase(), <$type>::group(&())),)*
+                };
+                let is_unique = name.starts_with("metal3") || self == Self::Host;
+                if is_unique { name } else { format!("{name}.{group}") }
+            }
+
             /// Such as `BareMetalHost`.
             pub fn name(self) -> String {
                 match self { $(Self::$kind => <$type>::kind(&()).into_owned(),)* }
@@ -82,6 +91,11 @@ macro_rules! kinds {
                 if let Err(error) = stored {
                     self.unreadable.insert((kind, namespace, name), error.to_string());
                 }
+            }
+
+            /// Whether a namespace is given, and nothing has been found in it.
+            pub fn has_none_in(&self, namespace: Option<&str>) -> bool {
+                namespace.is_some_and(|name| $(!self.$field.contains_key(name))&&*)
             }
 
             /// Forgets an object.
@@ -107,6 +121,7 @@ macro_rules! kinds {
 
 kinds! {
     Metal3Machine: metal3_machines of v1beta2::Metal3Machine,
+    MachineTemplate: machine_templates of v1beta2::Metal3MachineTemplate,
     Machine: machines of capi::Machine,
     Cluster: clusters of capi::Cluster,
     Metal3Cluster: metal3_clusters of v1beta2::Metal3Cluster,

@@ -62,6 +62,8 @@ pub struct HostRow {
     pub unavailable: usize,
     /// The others, by the first thing that is wrong or else by their state.
     pub unavailable_by_cause: BTreeMap<String, usize>,
+    /// The names of those that are protected from being deprovisioned.
+    pub protected: Vec<String>,
 }
 
 /// An IPPool. Counts are decimal text, as those of IPv6 do not fit a JSON number.
@@ -91,7 +93,8 @@ pub struct Waiting {
     pub name: String,
     /// Its cluster.
     pub cluster: Option<String>,
-    /// Its stage. A ready machine waits during a remediation, or while its Node is drained.
+    /// Its stage. A ready machine waits during a remediation, while its Node is drained, or while
+    /// its host is off or in error.
     #[serde(serialize_with = "stage_name")]
     pub stage: Stage,
     /// It has changed since the reconciler last reported on it.
@@ -175,6 +178,7 @@ fn hosts(objects: &Objects) -> Vec<HostRow> {
     for host in objects.all::<BareMetalHost>() {
         let row = rows.entry(host.namespace()).or_default();
         let seen = ferrule_wire::selector::host(host);
+        row.protected.extend(host.annotation(annotation::PROTECTED).map(|_| seen.name.clone()));
         let is_reserved = !seen.reuse_group.is_empty();
         let faults = [
             (seen.deleting, "being deleted"),

@@ -10,26 +10,47 @@ use ferrule_api::{
     ipam::{AllocationStrategy, IPPool},
     names::{self, annotation},
 };
-use ferrule_proto::ipam::v1::{AllocateRequest, Lease, LeaseRequest, allocate_result::Outcome};
+use ferrule_proto::ipam::v1::{
+    AllocateRequest, FailureReason, Lease, LeaseRequest, allocate_result::Outcome,
+};
+use ferrule_service::MAX_BATCH_ITEMS;
 use ferrule_wire::ipam as wire;
+use jiff::Timestamp;
 use kube::{ResourceExt, core::ObjectMeta};
 
 use crate::{
     Note,
-    manifests::{Found, Namespace},
+    manifests::{Found, Namespace, Source},
     report::Report,
 };
 
 /// A claim by its pool's name and its own.
 pub(crate) type Claim = (String, String);
 
+/// Why a claim has no lease.
+#[derive(Clone)]
+pub(crate) enum Unserved {
+    Refused(Note),
+    /// Only its pool's provider could say.
+    Unknown(Note),
+}
+
+impl Unserved {
+    pub(crate) fn into_note(self) -> Note {
+        let (Self::Refused(note) | Self::Unknown(note)) = self;
+        note
+    }
+}
+
 pub(crate) struct Ledger<'a> {
     namespace: &'a Namespace,
     /// Every claim there is, with its lease or failure once it has been served.
-    claims: HashMap<Claim, Option<Result<Lease, Note>>>,
+    claims: HashMap<Claim, Option<Result<Lease, Unserved>>>,
     /// Claim names that have been given to a machine or a cluster.
     owned: HashSet<String>,
     in_use: HashMap<String, Vec<IpAddr>>,
+    /// By pool: until when each released address rests.
+    resting: HashMap<String, Vec<Timestamp>>,
     waiting: BTreeMap<String, Vec<LeaseRequest>>,
 }
 
@@ -60,8 +81,8 @@ impl Need {
 
 impl<'a> Ledger<'a> {
     pub(crate) fn new(namespace: &'a Namespace) -> Self {
-        let (claims, owned, in_use, waiting) = <_>::default();
-        let mut ledger = Self { namespace, claims, owned, in_use, waiting };
+        let (claims, owned, in_use, resting, waiting) = <_>::default();
+        let mut ledger = Self { namespace, claims, owned, in_use, resting, waiting };
         ledger.enter_addresses();
         ledger.enter_claims();
         ledger
@@ -96,9 +117,9 @@ impl<'a> Ledger<'a> {
     fn hold(&mut self, pool: &IPPoolRef, claim: &str, metadata: &ObjectMeta, lease: Lease) {
         let pool = key(pool);
         self.in_use.entry(pool.clone()).or_default().extend(lease.address.parse::<IpAddr>());
-        let mut annotations = metadata.annotations.iter().flatten();
-        if !annotations.any(|(key, _)| key == annotation::REUSABLE_AFTER) {
-            self.claims.entry((pool, claim.to_owned())).or_insert(Some(Ok(lease)));
+        match metadata.annotations.as_ref().and_then(|all| all.get(annotation::REUSABLE_AFTER)) {
+            Some(time) => self.resting.entry(pool).or_default().extend(time.parse::<Timestamp>()),
+            None => _ = self.claims.entry((pool, claim.to_owned())).or_insert(Some(Ok(lease))),
         }
     }
 
@@ -177,7 +198,9 @@ impl<'a> Ledger<'a> {
         }
         for ((need, name), requests) in calls {
             if let Some(pool) = self.namespace.pools.get(&name) {
-                self.serve(pool, need, requests, report);
+                for batch in requests.chunks(MAX_BATCH_ITEMS) {
+                    self.serve(pool, need, batch.to_vec(), report);
+                }
             }
         }
     }
@@ -198,8 +221,9 @@ impl<'a> Ledger<'a> {
                  input has the IPAddress of each claim",
                 pool.spec.provider_name()
             ));
+            let unknown = Some(Err(Unserved::Unknown(unknown)));
             for request in requests {
-                self.claims.insert((name.clone(), request.claim_name), Some(Err(unknown.clone())));
+                self.claims.insert((name.clone(), request.claim_name), unknown.clone());
             }
             return;
         }
@@ -219,6 +243,7 @@ impl<'a> Ledger<'a> {
         let response = ferrule_ipam::allocate(&request).map_err(|error| pool.source.says(error));
         let response = report.check(response).unwrap_or_default();
         let invalid = response.invalid_pool.as_ref().map(wire::explain_invalid);
+        let rest = wire::resting(self.resting.get(&name).into_iter().flatten().copied());
         for (request, result) in request.requests.into_iter().zip(response.results) {
             let served = result.outcome.map(|outcome| match (outcome, &invalid) {
                 (Outcome::Lease(lease), _) => {
@@ -226,8 +251,13 @@ impl<'a> Ledger<'a> {
                     Ok(lease)
                 }
                 (Outcome::Failure(_), Some(invalid)) => Err(pool.source.explained(invalid)),
-                (Outcome::Failure(failure), None) => Err(pool.source.says(failure.message)),
+                (Outcome::Failure(failure), None) => {
+                    let is_full = failure.reason() == FailureReason::Exhausted;
+                    let rest = rest.as_ref().filter(|_| is_full).map(|it| format!("; {it}"));
+                    Err(pool.source.says(failure.message + &rest.unwrap_or_default()))
+                }
             });
+            let served = served.map(|it| it.map_err(Unserved::Refused));
             self.claims.insert((name.clone(), request.claim_name), served);
         }
     }
@@ -260,29 +290,29 @@ impl<'a> Ledger<'a> {
         taken
     }
 
-    /// The lease of a claim on `pool`, once settled. `blame` places a fault that is the claimant's.
+    /// The lease of a claim on `pool`, once settled. `referrer` names the pool, in `field` if given.
     pub(crate) fn lease(
         &self,
         pool: &IPPoolRef,
         claim: &Claim,
-        blame: impl FnOnce(String) -> Note,
-    ) -> Result<Lease, Note> {
+        referrer: &Source,
+        field: &str,
+    ) -> Result<Lease, Unserved> {
         if let Some(Some(served)) = self.claims.get(claim) {
             return served.clone();
         }
         let IPPoolRef { api_group, kind, name } = pool;
-        Err(blame(if pool.is_ip_pool() {
-            let known: Vec<_> =
-                self.namespace.pools.iter().take(10).map(|it| it.name_any()).collect();
-            let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-            let namespace = &self.namespace.name;
-            format!("IPPool {name} is not in the input; in namespace {namespace} it has {known}")
+        let blame =
+            |why| if field.is_empty() { referrer.says(why) } else { referrer.at(field, why) };
+        Err(if pool.is_ip_pool() {
+            let why = self.namespace.lacks(referrer, name, &self.namespace.pools);
+            Unserved::Refused(blame(format!("IPPool {name} {why}")))
         } else {
-            format!(
+            Unserved::Unknown(blame(format!(
                 "pool {name} ({kind}.{api_group}) belongs to another IPAM provider, so its \
                  addresses cannot be previewed until the input has the IPAddress of each claim"
-            )
-        }))
+            )))
+        })
     }
 }
 

@@ -12,11 +12,13 @@ use crate::{
 };
 
 /// The endpoints that are known, by the name of the Cluster.
+pub(crate) type Endpoints = HashMap<String, Endpoint>;
+
 pub(crate) fn find(
     namespace: &Namespace,
     ledger: &mut Ledger<'_>,
     report: &mut Report,
-) -> HashMap<String, Endpoint> {
+) -> Endpoints {
     let mut endpoints: HashMap<_, _> = (namespace.clusters.iter())
         .filter_map(|it| Some((it.name_any(), it.spec.control_plane_endpoint.clone()?)))
         .collect();
@@ -54,8 +56,8 @@ fn from_pool(
     let owner = cluster.name_any() + names::ENDPOINT_SUFFIX;
     let claim = ledger.claim(&[&owner], &owner, &pool, None, fixed);
     ledger.settle(report);
-    let blame = |why| cluster.source.at("spec.controlPlaneEndpointFromPool", why);
+    let lease = ledger.lease(&pool, &claim, &cluster.source, "spec.controlPlaneEndpointFromPool");
     // A template that needs the endpoint is refused later; the others can do without.
-    let lease = ledger.lease(&pool, &claim, blame).map_err(|why| report.warnings.add(why));
+    let lease = lease.map_err(|why| report.warnings.add(why.into_note()));
     lease.ok().map(|lease| lease.address)
 }

@@ -1,14 +1,14 @@
 //! Offline preview of the cloud-init data that each machine would get.
 //!
 //! ```text
-//! input -> yaml -> schema -> manifests -> machines -> addresses -> documents
-//! files    nodes   checks    typed, by    host-       ipam         data-
-//!          + lines           namespace    selector                 renderer
+//! input -> yaml -> schema -> manifests -> machines -> placement -> addresses -> documents
+//! files    nodes   checks    typed, by    real or     host-        ipam         data-
+//!          + lines           namespace    made up     selector                  renderer
 //! ```
 //!
 //! The last three steps stand in for the reconciler and call the services' own libraries. What the
 //! files already say about hosts, indexes and addresses is kept; the rest is handed out as a
-//! cluster would. [`plan`] stops at the hosts, for machines that do not exist yet.
+//! cluster would. [`plan`] takes machines that do not exist yet through the same steps.
 
 mod addresses;
 mod documents;
@@ -17,6 +17,7 @@ mod indexes;
 mod input;
 mod machines;
 mod manifests;
+mod placement;
 pub mod plan;
 mod report;
 mod schema;
@@ -26,14 +27,18 @@ pub use documents::{Document, Preview};
 pub use input::{Input, read};
 pub use report::{Note, Refusal};
 
-use self::report::Report;
+use self::{documents::Renderer, manifests::Namespace, report::Report, schema::did_you_mean};
 
-/// What a cluster would know that the files do not say.
+/// What to preview, and what a cluster would know that the files do not say.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// The namespace of objects that name none. By default it is the one that all the others
     /// name, or else `default`.
     pub namespace: Option<String>,
+    /// Only the machines of this Metal3MachineTemplate or Metal3DataTemplate.
+    pub template: Option<String>,
+    /// Only the machine on this host.
+    pub host: Option<String>,
     /// Name IP claims after hosts, as the reconciler's flag of this name does.
     pub enable_bmh_name_based_preallocation: bool,
 }
@@ -41,30 +46,58 @@ pub struct Options {
 /// What the machines would get.
 #[derive(Debug)]
 pub struct Outcome {
-    /// One per machine, and at least one.
+    /// One per machine that renders, and at least one.
     pub previews: Vec<Preview>,
+    /// Why the others do not.
+    pub errors: Vec<Note>,
     /// What is likely a mistake, or may differ in a cluster.
     pub warnings: Vec<Note>,
 }
 
-/// Previews every machine in `inputs`, or says all that stands in the way.
+/// Previews the machines in `inputs`, and says all that stands in the way of any.
 pub fn preview(inputs: &[Input], options: &Options) -> Result<Outcome, Refusal> {
     let mut report = Report::default();
     let namespaces = manifests::parse(inputs, options.namespace.as_deref(), &mut report);
     // Past a faulty manifest, further errors would only be its echoes.
     report = report.or_refuse()?;
+    check_names(&namespaces, options, &mut report);
+    report = report.or_refuse()?;
 
     let mut previews = Vec::new();
     for namespace in &namespaces {
-        let machines = machines::find(namespace, &mut report);
-        previews.extend(documents::render(namespace, &machines, options, &mut report));
+        let by_host = options.enable_bmh_name_based_preallocation;
+        let renderer = Renderer::new(namespace, by_host, &mut report);
+        let placed = machines::find(namespace, renderer.endpoints(), options, &mut report);
+        for (placed, rendered) in placed.iter().zip(renderer.render(&placed, &mut report)) {
+            if machines::is_wanted(&placed.applicant, Some(placed.host), options) {
+                previews.extend(rendered.into_preview(namespace, placed, &mut report));
+            }
+        }
     }
-    report = report.or_refuse()?;
     if previews.is_empty() {
-        return Err(report.refuse(Note::general(
-            "nothing to preview: the input needs a Metal3Machine or a Metal3MachineTemplate, \
-             and a BareMetalHost for it",
-        )));
+        return Err(report.or_refuse()?.refuse(Note::general(match options {
+            Options { template: None, host: None, .. } => {
+                "nothing to preview: the input needs a Metal3Machine or a Metal3MachineTemplate, \
+                 and a BareMetalHost for it"
+            }
+            _ => "nothing to preview: no machine in the input has that template or host",
+        })));
     }
-    Ok(Outcome { previews, warnings: report.into_warnings() })
+    let Refusal { errors, warnings } = report.finish();
+    Ok(Outcome { previews, errors, warnings })
+}
+
+fn check_names(namespaces: &[Namespace], options: &Options, report: &mut Report) {
+    let hosts = namespaces.iter().flat_map(|it| it.hosts.names());
+    let templates = (namespaces.iter())
+        .flat_map(|it| it.machine_templates.names().chain(it.data_templates.names()));
+    for (what, wanted, known) in [
+        ("BareMetalHost", &options.host, hosts.collect::<Vec<_>>()),
+        ("machine template or data template", &options.template, templates.collect()),
+    ] {
+        if let Some(name) = wanted.as_deref().filter(|name| !known.contains(name)) {
+            let hint = did_you_mean(name, known);
+            report.errors.add(Note::general(format_args!("the input has no {what} {name}{hint}")));
+        }
+    }
 }

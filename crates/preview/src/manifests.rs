@@ -17,7 +17,7 @@ pub(crate) use self::{
 use crate::{
     Input, Note,
     report::Report,
-    schema::{Checker, nearest},
+    schema::{Checker, did_you_mean, nearest},
     yaml::{self, Node},
 };
 
@@ -44,12 +44,8 @@ const KINDS: [(&str, &[&str], &[&str]); 5] = [
     (capi::IPAM_GROUP, &[capi::VERSION, "v1beta1", "v1alpha1"], &["IPAddress", "IPAddressClaim"]),
 ];
 
-/// The objects in `inputs`. Those that name no namespace go into `default_namespace`.
-pub(crate) fn parse(
-    inputs: &[Input],
-    default_namespace: Option<&str>,
-    report: &mut Report,
-) -> Vec<Namespace> {
+/// The objects in `inputs`. Those that name no namespace go into the `given` one.
+pub(crate) fn parse(inputs: &[Input], given: Option<&str>, report: &mut Report) -> Vec<Namespace> {
     let mut sorter = Sorter { report, checker: Checker::default(), sources: Vec::new() };
     let mut usage = yaml::Usage::default();
     for input in inputs {
@@ -63,11 +59,16 @@ pub(crate) fn parse(
 
     let named: BTreeSet<_> = sources.iter().filter_map(Source::namespace).collect();
     let only = named.first().copied().filter(|_| named.len() == 1);
-    let default_namespace = default_namespace.or(only).unwrap_or("default");
+    let default_namespace = given.or(only).unwrap_or("default");
     let mut namespaces = BTreeMap::new();
     for source in &sources {
         let name = source.namespace().unwrap_or(default_namespace);
-        report.check(namespaces.entry(name).or_insert_with(|| Namespace::new(name)).add(source));
+        let namespace = namespaces.entry(name).or_insert_with(|| Namespace::new(name));
+        report.check(namespace.add(source, source.to_json()));
+    }
+    if let Some(name) = given.filter(|it| !named.is_empty() && !namespaces.contains_key(it)) {
+        let hint = did_you_mean(name, named);
+        report.errors.add(Note::general(format_args!("the input has no namespace {name}{hint}")));
     }
     namespaces.into_values().collect()
 }
@@ -99,8 +100,11 @@ impl Sorter<'_> {
         match is_read(api_version, kind) {
             Ok(false) => {}
             Ok(true) => {
-                let source = Source::new(file, api_version, kind, node);
-                let faults = self.checker.check(api_version, kind, node);
+                let source = Source::in_file(file, api_version, kind, node);
+                let (faults, doubts) = self.checker.check(api_version, kind, node);
+                for (line, doubt) in &doubts {
+                    self.report.warnings.add(source.on_line(*line, doubt));
+                }
                 for (line, fault) in &faults {
                     self.report.errors.add(source.on_line(*line, fault));
                 }

@@ -1,20 +1,29 @@
-//! Which hosts further machines of a template would get, or why there are too few.
+//! How many further machines of a template would come up, on which hosts, and why not the rest.
 
+mod group;
 mod site;
+mod supply;
 
-use std::collections::{HashMap, HashSet};
+use std::{borrow::Cow, collections::HashSet};
 
 use ferrule_api::{names::annotation, v1beta2::Metal3Machine};
 use ferrule_proto::selector::v1::{
-    Consumer, ConsumerKind, Host, HostRequest, Placement, SelectRequest, UnfitHosts,
-    select_result::Outcome,
+    Host, NoHost, Placement, RejectionReason, select_result::Outcome,
 };
-use ferrule_wire::selector::{self as wire, Candidate, Member};
+use ferrule_wire::selector as wire;
 use kube::ResourceExt;
 use serde::Serialize;
 
-pub use self::site::{Group, Site};
-use crate::machines::seniority;
+use self::supply::Supply;
+pub use self::{group::Group, site::Site};
+use crate::{
+    Note,
+    documents::Renderer,
+    machines::{Applicant, Placed},
+    manifests::Namespace,
+    placement::Batch,
+    report::Report,
+};
 
 /// What if these machines were added?
 #[derive(Clone, Debug)]
@@ -27,6 +36,8 @@ pub struct Question {
     pub group: Option<Group>,
     /// Their failure domain, in place of the one that their MachineDeployment or template has.
     pub failure_domain: Option<String>,
+    /// The reconciler names IP claims after hosts.
+    pub enable_bmh_name_based_preallocation: bool,
 }
 
 /// What they would get.
@@ -39,10 +50,12 @@ pub struct Plan {
     pub spread_label: Option<String>,
     /// How many existing machines have no host yet. They compete with the new ones.
     pub already_waiting: usize,
-    /// A host for each that gets one, by name.
+    /// The host of each that would come up, by name.
     pub hosts: Vec<Chosen>,
-    /// Those that get none now.
+    /// The others.
     pub waiting: Vec<Waiting>,
+    /// What could still hold them up, and cannot be known.
+    pub unchecked: Vec<String>,
 }
 
 /// A host that a new machine would get.
@@ -63,7 +76,7 @@ pub struct Chosen {
     pub outside_failure_domain: bool,
     /// It is kept for the group.
     pub reused: bool,
-    /// NICs that the data template names, if the host has no inspection data to show them.
+    /// NICs that the data template names and the host lacks, where it renders all the same.
     pub missing_interfaces: Vec<String>,
 }
 
@@ -81,9 +94,9 @@ pub struct Waiting {
 #[non_exhaustive]
 pub enum Error {
     /// The question names an object that is not there.
-    #[error("there is no {kind} {name} in namespace {namespace}")]
+    #[error("there is no {kind} {name} in namespace {namespace}{hint}")]
     #[allow(missing_docs, reason = "the message says it")]
-    Missing { kind: String, name: String, namespace: String },
+    Missing { kind: String, name: String, namespace: String, hint: String },
     /// Several groups use the template.
     #[error("the template is used by {0}; choose one with --deployment or --control-plane")]
     Ambiguous(String),
@@ -92,42 +105,67 @@ pub enum Error {
     Invalid(String),
 }
 
-/// Places the new machines, in one batch with those that already wait, as the reconciler would.
+impl From<Note> for Error {
+    fn from(note: Note) -> Self {
+        Self::Invalid(note.to_string())
+    }
+}
+
+/// Takes the new machines, in one batch with those that already wait, as far as their data.
 pub fn plan(site: &Site, question: &Question) -> Result<Plan, Error> {
-    let template = site.template(&question.template)?;
+    let namespace = &site.objects;
+    let template = site.find(&namespace.machine_templates, &question.template)?;
     let group = match &question.group {
-        None => site.user_of(&question.template)?,
+        None => Group::using(site, &question.template)?,
         given => given.clone(),
     };
-    let mut owner = site.new_member(group.as_ref())?;
+    let mut owner = group.as_ref().map(|it| it.new_member(site)).transpose()?.unwrap_or_default();
     owner.spec.failure_domain = question.failure_domain.clone().or(owner.spec.failure_domain);
-    let wanted = site.request(&Metal3Machine::new("", template.spec.template.spec.clone()), &owner);
 
-    let mut requests = waiting_requests(site);
-    let already_waiting = requests.len();
+    let existing = site.pairs().map(|(own, it)| Applicant::existing(own, Cow::Borrowed(it)));
+    let existing: Vec<_> = existing.collect();
+    let mut applicants = without_a_host(namespace, &existing);
+    let already_waiting = applicants.len();
+    // One more than there are hosts shows why any further ones would wait.
+    let tried = question.count.min(namespace.hosts.iter().len() + 1);
     // No object has a `+` in its name.
-    let names = (1..=question.count).map(|number| format!("{}+{number}", question.template));
-    requests.extend(names.map(|machine_name| HostRequest { machine_name, ..wanted.clone() }));
-    let mut call = wire::select(requests, candidates(site), members(site), |_| None);
-    bar_hosts_that_lack_a_nic(site, &mut call);
-    let response = ferrule_host_selector::select(&call);
-    let response = response.map_err(|error| Error::Invalid(error.to_string()))?;
+    let names = (1..=tried).map(|number| format!("{}+{number}", question.template));
+    applicants.extend(names.map(|it| Applicant::cloned(namespace, template, owner.clone(), &it)));
 
-    let spread_label = wanted.spread.map(|spread| spread.host_label);
-    let mut plan = Plan { group, spread_label, already_waiting, hosts: vec![], waiting: vec![] };
-    let hosts: HashMap<_, _> = call.hosts.iter().map(|host| (&host.name, host)).collect();
-    for outcome in response.results.into_iter().skip(already_waiting).filter_map(|it| it.outcome) {
-        match outcome {
-            Outcome::Placement(placement) => {
-                let host = hosts.get(&placement.host_name);
-                let chosen = host.map(|host| chosen(host, placement, plan.spread_label.as_ref()));
-                plan.hosts.extend(chosen);
+    let (by_host, report) = (question.enable_bmh_name_based_preallocation, &mut Report::default());
+    let renderer = Renderer::new(namespace, by_host, report);
+    let (endpoints, hosts) = (renderer.endpoints().clone(), namespace.hosts.iter().collect());
+    let mut batch = Batch::new((namespace, &endpoints), &applicants, hosts, &existing, |_| None)?;
+    let outcomes = batch.place()?;
+    let placed = applicants.iter().zip(&outcomes).filter_map(|(applicant, outcome)| {
+        let Outcome::Placement(offer) = outcome else { return None };
+        Some(Placed { applicant: applicant.clone(), host: namespace.hosts.get(&offer.host_name)? })
+    });
+    let placed: Vec<_> = placed.collect();
+    let (mut supply, rendered) =
+        (Supply::new(namespace, by_host), renderer.render(&placed, report));
+    let obstacles = placed.iter().zip(&rendered).map(|(it, data)| supply.obstacle(it, data));
+    let mut obstacles = obstacles.collect::<Vec<_>>().into_iter();
+
+    let placement = template.spec.template.spec.placement.as_ref();
+    let spread_label = placement.and_then(|it| Some(it.spread.as_ref()?.host_label.clone()));
+    let (hosts, waiting, unchecked) = (Vec::new(), Vec::new(), supply.unchecked());
+    let mut plan = Plan { group, spread_label, already_waiting, hosts, waiting, unchecked };
+    for (number, outcome) in outcomes.into_iter().enumerate() {
+        let obstacle = matches!(outcome, Outcome::Placement(_)).then(|| obstacles.next()).flatten();
+        match (outcome, obstacle.flatten()) {
+            _ if number < already_waiting => {}
+            (_, Some(reason)) => plan.wait(1, reason),
+            (Outcome::Placement(offer), None) => {
+                let host = batch.find(&offer.host_name).map(|host| &batch.call.hosts[host]);
+                plan.hosts.extend(host.map(|it| chosen(it, offer, plan.spread_label.as_ref())));
             }
-            Outcome::NoHost(why) => match (wire::explain(&why), plan.waiting.last_mut()) {
-                (reason, Some(last)) if last.reason == reason => last.count += 1,
-                (reason, _) => plan.waiting.push(Waiting { count: 1, reason }),
-            },
-            Outcome::InvalidSelector(why) => {
+            (Outcome::NoHost(why), None) => {
+                let untried =
+                    if number + 1 == applicants.len() { question.count - tried } else { 0 };
+                plan.wait(1 + untried, shortage(&mut batch, number, &why));
+            }
+            (Outcome::InvalidSelector(why), None) => {
                 let (name, why) = (&question.template, wire::explain_invalid(&why));
                 let message = format!("Metal3MachineTemplate {name}: spec.template.{why}");
                 return Err(Error::Invalid(message));
@@ -138,65 +176,40 @@ pub fn plan(site: &Site, question: &Question) -> Result<Plan, Error> {
     Ok(plan)
 }
 
-/// Of a host that has not been inspected, as in most files, nothing is known.
-fn bar_hosts_that_lack_a_nic(site: &Site, call: &mut SelectRequest) {
-    let recorded = site.hardware_data.iter().filter_map(|it| it.metadata.name.as_ref());
-    let inspected = site.hosts.iter().filter(|it| wire::is_inspected(it));
-    let known: HashSet<_> =
-        inspected.filter_map(|it| it.metadata.name.as_ref()).chain(recorded).collect();
-    let mut lists = HashMap::new();
-    for request in &mut call.requests {
-        request.unfit_hosts = format!("{:?}", request.interface_names);
-        lists.entry(request.unfit_hosts.clone()).or_insert_with(|| {
-            let lacks_one = |host: &&Host| {
-                let present = host.hardware.as_ref().map_or(&[][..], |it| &it.interface_names);
-                known.contains(&host.name)
-                    && request.interface_names.iter().any(|name| !present.contains(name))
-            };
-            call.hosts.iter().filter(lacks_one).map(|host| host.name.clone()).collect()
-        });
-    }
-    call.unfit_hosts =
-        lists.into_iter().map(|(name, host_names)| UnfitHosts { name, host_names }).collect();
-}
-
-fn waiting_requests(site: &Site) -> Vec<HostRequest> {
-    let consumers = site.hosts.iter().filter_map(|host| host.spec.consumer_ref.as_ref());
-    let served: HashSet<_> =
-        consumers.filter(|it| it.is::<Metal3Machine>()).map(|it| &it.name).collect();
-    let mut waiting: Vec<_> = site.pairs().collect();
-    waiting.retain(|(it, owner)| {
-        it.metadata.deletion_timestamp.is_none()
-            && owner.metadata.deletion_timestamp.is_none()
-            && it.annotations().get(annotation::HOST).is_none_or(String::is_empty)
-            && !served.contains(&it.name_any())
-    });
-    waiting.sort_by_cached_key(|(it, _)| seniority(it));
-    waiting.into_iter().map(|(it, owner)| site.request(it, owner)).collect()
-}
-
-fn candidates(site: &Site) -> impl Iterator<Item = Candidate<'_>> {
-    let data: HashMap<_, _> = site.hardware_data.iter().map(|it| (&it.metadata.name, it)).collect();
-    // In files, a pair may be written on the machine's side alone.
-    let named: HashMap<_, _> = (site.metal3_machines.iter())
-        .filter_map(|it| Some((it.annotations().get(annotation::HOST)?.rsplit('/').next()?, it)))
-        .collect();
-    site.hosts.iter().map(move |host| {
-        let mut view = wire::host(host);
-        if let (None, Some(machine)) = (&view.consumer, named.get(view.name.as_str())) {
-            let (kind, name) = (ConsumerKind::Machine.into(), machine.name_any());
-            view.consumer = Some(Consumer { kind, name });
+impl Plan {
+    fn wait(&mut self, count: usize, reason: String) {
+        match self.waiting.iter_mut().rfind(|it| it.reason == reason) {
+            Some(same) => same.count += count,
+            None => self.waiting.push(Waiting { count, reason }),
         }
-        Candidate { view, host, hardware_data: data.get(&host.metadata.name).copied() }
-    })
+    }
 }
 
-fn members(site: &Site) -> impl Iterator<Item = Member<'_>> {
-    site.pairs().map(|(own, machine)| Member {
-        name: &machine.spec.infrastructure_ref.name,
-        machine,
-        is_deleting: own.metadata.deletion_timestamp.is_some(),
-    })
+/// The selector's counts, and what the first host that does not fit has against it.
+fn shortage(batch: &mut Batch<'_, '_>, machine: usize, why: &NoHost) -> String {
+    let unfit = why.rejections.iter().find(|it| it.reason() == RejectionReason::Unfit);
+    let remark = unfit.and_then(|it| {
+        let faults = batch.faults(machine, batch.find(&it.host_name)?);
+        let faults = ferrule_wire::renderer::explain(faults);
+        Some(format!("; host {} does not fit: {faults}", it.host_name))
+    });
+    wire::explain(why) + &remark.unwrap_or_default()
+}
+
+/// The machines that compete with the new ones, the longest waiting first.
+fn without_a_host<'a>(namespace: &Namespace, all: &[Applicant<'a>]) -> Vec<Applicant<'a>> {
+    let consumers = namespace.hosts.iter().filter_map(|host| host.spec.consumer_ref.as_ref());
+    let served: HashSet<_> =
+        consumers.filter(|it| it.is::<Metal3Machine>()).map(|it| it.name.as_str()).collect();
+    let mut waiting = all.to_vec();
+    waiting.retain(|it| {
+        it.metal3_machine.metadata.deletion_timestamp.is_none()
+            && it.machine.metadata.deletion_timestamp.is_none()
+            && it.metal3_machine.annotations().get(annotation::HOST).is_none_or(String::is_empty)
+            && !served.contains(it.name())
+    });
+    waiting.sort_by_cached_key(Applicant::seniority);
+    waiting
 }
 
 fn chosen(host: &Host, placement: Placement, spread_label: Option<&String>) -> Chosen {

@@ -19,6 +19,15 @@ impl Note {
         Self { file: Some(file.to_owned()), ..Self::general(message) }
     }
 
+    pub(crate) fn and(self, more: &str) -> Self {
+        Self { message: self.message + more, ..self }
+    }
+
+    /// What it says, without its place.
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+
     pub(crate) fn at(file: &str, line: usize, message: impl fmt::Display) -> Self {
         Self { line: Some(line), ..Self::in_file(file, message) }
     }
@@ -68,19 +77,15 @@ impl Report {
     }
 
     pub(crate) fn or_refuse(self) -> Result<Self, Refusal> {
-        if self.errors.notes.is_empty() { Ok(self) } else { Err(self.into_refusal()) }
+        if self.errors.notes.is_empty() { Ok(self) } else { Err(self.finish()) }
     }
 
     pub(crate) fn refuse(mut self, error: Note) -> Refusal {
         self.errors.add(error);
-        self.into_refusal()
+        self.finish()
     }
 
-    pub(crate) fn into_warnings(self) -> Vec<Note> {
-        self.warnings.finish()
-    }
-
-    fn into_refusal(self) -> Refusal {
+    pub(crate) fn finish(self) -> Refusal {
         Refusal { errors: self.errors.finish(), warnings: self.warnings.finish() }
     }
 }

@@ -1,5 +1,6 @@
 //! Checks an object against its kind's schema, as the API server would, but with line numbers.
 
+mod foreign;
 mod suggest;
 
 use std::{
@@ -11,7 +12,7 @@ use std::{
 use regex::Regex;
 use serde_json::{Map, Value as Schema, json};
 
-pub(crate) use self::suggest::nearest;
+pub(crate) use self::suggest::{did_you_mean, nearest};
 use crate::yaml::{Entry, Node, Value};
 
 /// A line, and what is wrong on it.
@@ -21,20 +22,30 @@ pub(crate) type Fault = (usize, String);
 #[derive(Default)]
 pub(crate) struct Checker {
     schemas: HashMap<(String, String), Rc<Schema>>,
+    views: HashMap<(String, String), Option<Schema>>,
     patterns: HashMap<String, Option<Regex>>,
     faults: Vec<Fault>,
 }
 
 impl Checker {
-    /// Every fault of an object, by line. Of another project's kind, only the metadata is checked.
-    pub(crate) fn check(&mut self, api_version: &str, kind: &str, object: &Node) -> Vec<Fault> {
+    /// Every fault of an object, by line, and what only looks like one.
+    pub(crate) fn check(
+        &mut self,
+        api_version: &str,
+        kind: &str,
+        object: &Node,
+    ) -> (Vec<Fault>, Vec<Fault>) {
         let key = (api_version.to_owned(), kind.to_owned());
+        let view =
+            self.views.entry(key.clone()).or_insert_with(|| foreign::view(api_version, kind));
+        let found = view.as_ref().map(|view| foreign::check(object, view)).unwrap_or_default();
         let schema = self.schemas.entry(key).or_insert_with(|| schema(api_version, kind).into());
         let schema = Rc::clone(schema);
+        self.faults = found.faults;
         self.node("", object.line, object, &schema);
         let mut faults = std::mem::take(&mut self.faults);
         faults.sort_by_key(|(line, _)| *line);
-        faults
+        (faults, found.doubts)
     }
 
     fn fault(&mut self, path: &str, line: usize, problem: impl AsRef<str>) {
@@ -141,6 +152,7 @@ impl Checker {
 
 fn schema(api_version: &str, kind: &str) -> Schema {
     let open = || json!({"type": "object", "additionalProperties": {}});
+    // Of another project's kind, only the metadata has rules that are known in full.
     let mut schema = ferrule_api::json_schema(api_version, kind).unwrap_or_else(open);
     let (any, text) = (json!({}), json!({"type": "string"}));
     let table = json!({"type": "object", "additionalProperties": text});

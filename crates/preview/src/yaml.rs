@@ -1,5 +1,6 @@
 //! Reads YAML and JSON as kubectl does, keeping the line of every value.
 
+mod json;
 mod node;
 mod scalar;
 
@@ -8,7 +9,6 @@ use std::{
     rc::Rc,
 };
 
-use serde::de::IgnoredAny;
 use serde_saphyr::granit_parser::{Event, Options, Parser, ScalarStyle};
 
 pub(crate) use self::node::{Entry, Node, Value};
@@ -35,30 +35,27 @@ pub(crate) struct Usage {
 
 /// The documents of a YAML stream, or of JSON values that follow one another.
 pub(crate) fn parse(text: &str, usage: &mut Usage) -> Result<Vec<Node>, Error> {
-    let text = text.trim_start_matches('\u{feff}');
+    // Files that were joined have a byte-order mark where each of them began.
+    let text = &text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n");
     if let Some((before, _)) = text.split_once('\0') {
         let message = "this is not UTF-8 text: it holds a NUL byte".to_owned();
         return Err(Error { line: before.split('\n').count(), message });
     }
     let mut builder = Builder { usage, open: vec![], anchors: HashMap::new(), documents: vec![] };
-    let mut lines_before = 0;
-    for part in json_values(text).unwrap_or_else(|| vec![text]) {
-        let mut options = Options::default();
-        options.emit_comments = false;
-        options.block_scalar_eof_without_line_feed = true;
-        for event in Parser::new_from_str_with_options(part, options) {
-            let (event, span) = event.map_err(|error| Error {
-                line: lines_before + error.marker().line(),
-                message: format!(
-                    "not valid YAML or JSON: {}{}",
-                    error.info(),
-                    hint(part, error.marker().line())
-                ),
-            })?;
-            let line = lines_before + span.start.line();
-            builder.take(event, line).map_err(|message| Error { line, message })?;
-        }
-        lines_before += part.matches('\n').count();
+    if json::is_json(text) {
+        json::read(text, &mut builder)?;
+        return Ok(builder.documents);
+    }
+    let mut options = Options::default();
+    options.emit_comments = false;
+    options.block_scalar_eof_without_line_feed = true;
+    for event in Parser::new_from_str_with_options(text, options) {
+        let (event, span) = event.map_err(|error| {
+            let (line, cause) = (error.marker().line(), error.info());
+            Error { line, message: format!("not valid YAML or JSON: {cause}{}", hint(text, line)) }
+        })?;
+        let line = span.start.line();
+        builder.take(event, line).map_err(|message| Error { line, message })?;
     }
     Ok(builder.documents)
 }
@@ -73,19 +70,6 @@ fn hint(text: &str, line: usize) -> &'static str {
     } else {
         ""
     }
-}
-
-/// Cuts `text` after each value, if it is JSON. YAML would want `---` between them.
-fn json_values(text: &str) -> Option<Vec<&str>> {
-    text.trim_start().starts_with(['{', '[']).then_some(())?;
-    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
-    let (mut parts, mut start) = (Vec::new(), 0);
-    while let Some(value) = stream.next() {
-        value.ok()?;
-        parts.push(&text[start..stream.byte_offset()]);
-        start = stream.byte_offset();
-    }
-    Some(parts)
 }
 
 /// A node, with what it would cost to write out its aliases. They share it until then.

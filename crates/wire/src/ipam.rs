@@ -100,6 +100,12 @@ pub fn merged(addresses: impl IntoIterator<Item = IpAddr>) -> Vec<AddressRange> 
     .collect()
 }
 
+/// When a full pool has an address again, given until when each of its released ones rests.
+pub fn resting(ends: impl IntoIterator<Item = jiff::Timestamp>) -> Option<String> {
+    let first = ends.into_iter().min()?;
+    Some(format!("a released address rests until {first:.0}, and is free then"))
+}
+
 /// What is wrong with a pool, with the field's path in the IPPool.
 pub fn explain_invalid(invalid: &InvalidPool) -> String {
     let path = &invalid.field;

@@ -48,7 +48,6 @@ impl<'a> Machine<'a> {
 
 /// Checks the names in a request, and ranks its hosts.
 pub fn fleet(request: &SelectRequest) -> Result<Fleet<'_>, InvalidArgument> {
-    InvalidArgument::check_batch("requests", request.requests.len())?;
     positions("requests", "machine_name", request.requests.iter().map(|it| &it.machine_name))?;
     positions("groups", "name", request.groups.iter().map(|it| &it.name))?;
     positions("unfit_hosts", "name", request.unfit_hosts.iter().map(|it| &it.name))?;
@@ -126,16 +125,21 @@ fn parse(machine: &HostRequest) -> Result<Selector<'_>, InvalidSelector> {
 fn matching(selectors: &HashMap<Selector<'_>, usize>, pools: &mut Pools<'_>) -> Vec<PoolId> {
     let fleet = pools.fleet;
     let mut found = vec![Vec::new(); selectors.len()];
-    let (open, named): (Vec<_>, Vec<_>) = selectors.iter().partition(|it| it.0.names().is_empty());
+    let mut open = Vec::new();
+    for (selector, &number) in selectors {
+        match selector.shortlist(fleet) {
+            Some(mut hosts) => {
+                hosts.retain(|&id| selector.matches(fleet.host(id)));
+                found[number] = hosts;
+            }
+            None => open.push((selector, number)),
+        }
+    }
     // Host by host, so that each is fetched from memory once.
     for (id, host) in fleet.iter() {
         for (_, number) in open.iter().filter(|(selector, _)| selector.matches(host)) {
-            found[**number].push(id);
+            found[*number].push(id);
         }
-    }
-    for (selector, &number) in named {
-        let hosts = selector.names().iter().filter_map(|name| fleet.find(name));
-        found[number].extend(hosts.filter(|&id| selector.matches(fleet.host(id))));
     }
     let add = |mut hosts: Vec<HostId>| {
         hosts.sort_unstable();

@@ -1,6 +1,6 @@
 //! The hosts of one call, numbered so that the order in which they came does not matter.
 
-use std::{collections::HashMap, ops::Range};
+use std::{cell::OnceCell, collections::HashMap, ops::Range};
 
 use ferrule_proto::selector::v1::Host;
 use sha2::{Digest, Sha256};
@@ -19,7 +19,12 @@ pub struct Fleet<'a> {
     /// The first id of each size.
     sizes: Vec<HostId>,
     positions: HashMap<&'a str, usize>,
+    labels: OnceCell<Labels<'a>>,
+    by_name: OnceCell<Vec<&'a Host>>,
 }
+
+/// The hosts that have each label, by its key and then its value.
+pub type Labels<'a> = HashMap<&'a str, HashMap<&'a str, Vec<HostId>>>;
 
 impl<'a> Fleet<'a> {
     /// `positions` has the position of each of `hosts`, by name.
@@ -35,7 +40,8 @@ impl<'a> Fleet<'a> {
             }
         }
         let ranked = order.into_iter().map(|((_, hash, _), position)| (hash, position)).collect();
-        Self { hosts, ids, ranked, sizes, positions }
+        let (labels, by_name) = Default::default();
+        Self { hosts, ids, ranked, sizes, positions, labels, by_name }
     }
 
     pub fn len(&self) -> usize {
@@ -43,7 +49,12 @@ impl<'a> Fleet<'a> {
     }
 
     pub fn host(&self, id: HostId) -> &'a Host {
-        &self.hosts[self.ranked[id].1]
+        &self.hosts[self.position(id)]
+    }
+
+    /// Where the host stands in the call.
+    pub fn position(&self, id: HostId) -> usize {
+        self.ranked[id].1
     }
 
     pub fn find(&self, name: &str) -> Option<HostId> {
@@ -53,6 +64,27 @@ impl<'a> Fleet<'a> {
     /// Every host, in the order in which they lie in memory.
     pub fn iter(&self) -> impl Iterator<Item = (HostId, &'a Host)> {
         self.ids.iter().copied().zip(self.hosts)
+    }
+
+    pub fn labels(&self) -> &Labels<'a> {
+        self.labels.get_or_init(|| {
+            let mut labels = Labels::new();
+            for (id, host) in self.iter() {
+                for (key, value) in &host.labels {
+                    labels.entry(key).or_default().entry(value).or_default().push(id);
+                }
+            }
+            labels
+        })
+    }
+
+    /// Every host, in the order of their names.
+    pub fn by_name(&self) -> &[&'a Host] {
+        self.by_name.get_or_init(|| {
+            let mut hosts: Vec<_> = self.hosts.iter().collect();
+            hosts.sort_unstable_by_key(|host| &host.name);
+            hosts
+        })
     }
 
     /// One fact about every host, by id.

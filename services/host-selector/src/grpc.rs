@@ -19,6 +19,7 @@ impl HostSelector for Service {
         &self,
         request: Request<SelectRequest>,
     ) -> Result<Response<SelectResponse>, Status> {
+        InvalidArgument::check_batch("requests", request.get_ref().requests.len())?;
         decide(request, crate::select).await
     }
 

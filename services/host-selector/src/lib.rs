@@ -20,7 +20,7 @@ mod selector;
 
 pub use capacity::measure;
 use ferrule_service::{Error, LogArgs, ServerArgs};
-pub use placement::select;
+pub use placement::{Choices, choices, select};
 
 /// Decides which bare-metal host each machine gets, for Ferrule's reconciler.
 #[derive(Clone, Debug, clap::Parser)]

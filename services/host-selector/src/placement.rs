@@ -5,6 +5,8 @@ mod matching;
 mod spread;
 mod tally;
 
+use std::collections::HashMap;
+
 use ferrule_proto::selector::v1::{
     AwaitedHost, Host, HostRequest, NoHost, Placement, SelectRequest, SelectResponse, SelectResult,
     select_result::Outcome,
@@ -26,7 +28,8 @@ use crate::{
 /// group, which it waits for if need be; its failure domain; its spread; and the smallest host.
 /// Required spread comes before all of these, and may leave the number placed short of the largest.
 ///
-/// The cost grows with the number of hosts times the number of distinct selectors.
+/// The cost grows with the number of hosts that each distinct selector has to be tried on: those
+/// that have a name or a label that it lists, or else all.
 pub fn select(request: &SelectRequest) -> Result<SelectResponse, InvalidArgument> {
     let fleet = batch::fleet(request)?;
     let mut pools = Pools::new(&fleet);
@@ -59,6 +62,33 @@ pub fn select(request: &SelectRequest) -> Result<SelectResponse, InvalidArgument
         });
     }
     Ok(SelectResponse { results })
+}
+
+/// The hosts that each machine of a call could get, if it were alone and had no spread.
+#[derive(Debug, Default)]
+pub struct Choices {
+    /// Each holds positions in the call's hosts. Like machines share one.
+    pub lists: Vec<Vec<usize>>,
+    /// By request, its position in `lists`. One that makes no sense has none.
+    pub list_of: Vec<Option<usize>>,
+}
+
+/// What [`select`] chooses from, for a caller that has to try hosts out.
+pub fn choices(request: &SelectRequest) -> Result<Choices, InvalidArgument> {
+    let fleet = batch::fleet(request)?;
+    let mut pools = Pools::new(&fleet);
+    let batch = Batch::new(request, &mut pools);
+    let mut choices = Choices { lists: Vec::new(), list_of: vec![None; request.requests.len()] };
+    let mut known = HashMap::new();
+    for machine in &batch.machines {
+        let Some(pool) = machine.eligible else { continue };
+        choices.list_of[machine.position] = Some(*known.entry(pool).or_insert_with(|| {
+            let ready = pools[pool].iter().filter(|&&id| host::is_ready(fleet.host(id)));
+            choices.lists.push(ready.map(|&id| fleet.position(id)).collect());
+            choices.lists.len() - 1
+        }));
+    }
+    Ok(choices)
 }
 
 fn placement(machine: &HostRequest, host: &Host) -> Placement {

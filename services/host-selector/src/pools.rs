@@ -15,6 +15,9 @@ use crate::{
 
 pub type PoolId = usize;
 
+/// So many hosts are quicker to ask than the whole fleet.
+const FEW: usize = 16;
+
 /// What only some hosts of a pool offer.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Wish<'a> {
@@ -123,9 +126,15 @@ impl<'a> Pools<'a> {
         if let Some(&known) = self.narrowed.get(&(pool, wish)) {
             return known;
         }
-        let offers =
-            self.offers.entry(wish).or_insert_with(|| self.fleet.map(|it| wish.is_met_by(it)));
-        let hosts: Vec<_> = self.all[pool].iter().copied().filter(|&host| offers[host]).collect();
+        let (fleet, mut hosts) = (self.fleet, self.all[pool].clone());
+        // Each of thousands of machines may have one host, and a wish of its own.
+        if hosts.len() <= FEW {
+            hosts.retain(|&host| wish.is_met_by(fleet.host(host)));
+        } else {
+            let offers = self.offers.entry(wish);
+            let offers = offers.or_insert_with(|| fleet.map(|it| wish.is_met_by(it)));
+            hosts.retain(|&host| offers[host]);
+        }
         let narrowed = (!hosts.is_empty()).then(|| self.subset(pool, hosts));
         self.narrowed.insert((pool, wish), narrowed);
         narrowed

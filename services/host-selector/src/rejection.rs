@@ -14,6 +14,8 @@ use crate::{
 
 /// How many racks a rejection names.
 const MAX_RACKS: usize = 5;
+/// For how many kinds of machine in a call the nearest label is sought. Each search reads them all.
+const MAX_SEARCHES: usize = 100;
 
 /// Counts that still hold once the batch's hosts are claimed.
 pub struct Rejections<'a> {
@@ -62,9 +64,10 @@ impl<'a> Rejections<'a> {
             strict_domain: machine.strict_domain(),
             required_spread: machine.required_spread().map(|it| (&*it.group, &*it.host_label)),
         };
+        let may_search = self.known.len() < MAX_SEARCHES;
         let known = self.known.entry(demand).or_insert_with(|| {
             let racks = racks(pools);
-            count(pools, &self.claimed, machine, &racks)
+            count(pools, &self.claimed, machine, &racks, may_search)
         });
         known.clone()
     }
@@ -75,18 +78,22 @@ fn count(
     claimed: &[bool],
     machine: &Machine<'_>,
     racks: &[&str],
+    may_search: bool,
 ) -> Vec<Rejection> {
     let fleet = pools.fleet;
     // A batch has only machines whose selector parses.
     let selector = Selector::parse(machine.request.selector.as_ref()).unwrap_or_default();
-    let hosts: Vec<_> = match selector.names() {
-        [] => fleet.iter().collect(),
-        names => {
-            names.iter().filter_map(|it| fleet.find(it)).map(|id| (id, fleet.host(id))).collect()
+    let mut counts = BTreeMap::new();
+    let hosts: Vec<_> = match selector.past_the_first(fleet) {
+        None => fleet.iter().collect(),
+        Some((ids, unmet)) => {
+            let fails = |host: &&&Host| selector.first_unmet(host) == Some(unmet);
+            let first = (unmet != Unmet::Name).then(|| fleet.by_name().iter().find(fails));
+            let first = first.flatten().map_or("", |host| &host.name);
+            counts.insert((unmet.reason(), Detail::Unmet(unmet)), (fleet.len() - ids.len(), first));
+            ids.into_iter().map(|id| (id, fleet.host(id))).collect()
         }
     };
-    let unnamed = (fleet.len() - hosts.len(), "");
-    let mut counts = BTreeMap::from([((Reason::NotNamed, Detail::Text("")), unnamed)]);
     for (id, host) in hosts {
         let reason = first_reason(
             host,
@@ -100,6 +107,10 @@ fn count(
     }
     counts.retain(|_, (count, _)| *count > 0);
     let rejections = counts.into_iter().map(|((reason, detail), (count, first))| {
+        let nearest = match detail {
+            Detail::Unmet(unmet) if may_search => selector.nearest(unmet, fleet),
+            _ => None,
+        };
         let detail = match detail {
             Detail::Text(text) => text.to_owned(),
             Detail::Unmet(unmet) => selector.describe(unmet),
@@ -110,7 +121,8 @@ fn count(
             },
         };
         let count = count.try_into().unwrap_or(u32::MAX);
-        Rejection { reason: reason.into(), detail, count, host_name: first.to_owned() }
+        let (host_name, nearest) = (first.to_owned(), nearest.unwrap_or_default());
+        Rejection { reason: reason.into(), detail, count, host_name, nearest }
     });
     rejections.collect()
 }
@@ -123,10 +135,11 @@ fn first_reason<'a>(
     machine: &Machine<'a>,
 ) -> (Reason, Detail<'a>) {
     let (group, cluster) = (&machine.request.reuse_group, &machine.request.cluster_name);
-    if claimed {
-        (Reason::Claimed, Detail::Text(""))
-    } else if let Some(unmet) = selector.first_unmet(host) {
+    // The selector comes first: to free a host that does not match would not help.
+    if let Some(unmet) = selector.first_unmet(host) {
         (unmet.reason(), Detail::Unmet(unmet))
+    } else if claimed {
+        (Reason::Claimed, Detail::Text(""))
     } else if !fits {
         (Reason::Unfit, Detail::Text(""))
     } else if let Some(fault) = host::fault(host) {

@@ -7,6 +7,7 @@ mod quantity;
 use ferrule_proto::selector::v1::{self as proto, Host, InvalidSelector, RejectionReason};
 
 pub use self::{hardware::architecture, labels::is_label_key};
+use crate::fleet::{Fleet, HostId};
 
 /// Requirements that must all hold. Equal selectors share the work of matching.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
@@ -38,9 +39,37 @@ impl<'a> Selector<'a> {
         Ok(Self { names, labels, hardware })
     }
 
-    /// The only hosts that can match, or none if any can.
-    pub fn names(&self) -> &[&'a str] {
-        &self.names
+    /// The only hosts that can match, where that is known without a look at each.
+    pub fn shortlist(&self, fleet: &Fleet<'_>) -> Option<Vec<HostId>> {
+        if !self.names.is_empty() {
+            return Some(self.named(fleet));
+        }
+        let lists = self.labels.iter().filter_map(|it| it.look_up(fleet.labels()));
+        Some(lists.min_by_key(|it| it.iter().map(|hosts| hosts.len()).sum::<usize>())?.concat())
+    }
+
+    /// Likewise, the hosts that meet the first requirement, and how all the others fail.
+    pub fn past_the_first(&self, fleet: &Fleet<'_>) -> Option<(Vec<HostId>, Unmet)> {
+        if !self.names.is_empty() {
+            return Some((self.named(fleet), Unmet::Name));
+        }
+        Some((self.labels.first()?.look_up(fleet.labels())?.concat(), Unmet::Label(0)))
+    }
+
+    fn named(&self, fleet: &Fleet<'_>) -> Vec<HostId> {
+        self.names.iter().filter_map(|name| fleet.find(name)).collect()
+    }
+
+    /// What may have been meant by a requirement that no host meets.
+    pub fn nearest(&self, unmet: Unmet, fleet: &Fleet<'_>) -> Option<String> {
+        match unmet {
+            Unmet::Name if self.named(fleet).is_empty() => {
+                let names = fleet.iter().map(|(_, host)| host.name.as_str());
+                nearest(self.names.first()?, names).map(str::to_owned)
+            }
+            Unmet::Label(position) => self.labels[position].nearest(fleet.labels()),
+            _ => None,
+        }
     }
 
     pub fn matches(&self, host: &Host) -> bool {
@@ -73,6 +102,12 @@ impl<'a> Selector<'a> {
             }
         }
     }
+}
+
+/// The text that is fewest edits from `wanted`, whatever their case.
+fn nearest<'t>(wanted: &str, texts: impl Iterator<Item = &'t str>) -> Option<&'t str> {
+    let lower = wanted.to_lowercase();
+    texts.min_by_key(|it| (*it != wanted, strsim::osa_distance(&lower, &it.to_lowercase()), *it))
 }
 
 impl Unmet {

@@ -13,6 +13,7 @@ mod node;
 mod observe;
 mod prerequisites;
 mod provision;
+mod secrets;
 mod stage;
 mod status;
 #[cfg(test)]
@@ -92,6 +93,10 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
         (Some(cause), _) => effects.fail(cause, report).await,
         (None, Fit::Unknown(cause)) => {
             effects.conclude(plan, report).await.and(Next::Failed(cause.clone()))
+        }
+        // Only a Secret with a cluster's label is watched.
+        (None, _) if !observed.missing_secrets.is_empty() => {
+            effects.conclude(plan, report).await.and(Next::Retry)
         }
         (None, _) => effects.conclude(plan, report).await,
     }

@@ -121,7 +121,7 @@ impl Server {
                     Err((status, text)) => response(status, "text/plain", text),
                 }
             };
-            Ok::<_, Infallible>(self.traffic.track(answer).await)
+            Ok::<_, Infallible>(Box::pin(self.traffic.track(answer)).await)
         });
         let mut connection = http1::Builder::new();
         connection.timer(TokioTimer::new()).header_read_timeout(IDLE);

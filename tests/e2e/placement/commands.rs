@@ -139,7 +139,7 @@ async fn plan_says_what_is_wrong_with_a_question() {
         ("plan w", "used by MachineDeployment x and MachineDeployment y; choose one"),
         ("plan w --deployment z", "there is no MachineDeployment z"),
         ("plan w --control-plane c", "there is no Cluster c"),
-        ("plan w --deployment x", "too few hosts"),
+        ("plan w --deployment x", "1 of 1 would wait"),
         ("plan w --count 0", "--count"),
         ("plan bad", "spec.template.spec.hostSelector.hardware.minMemory: \"much\" is not"),
     ] {

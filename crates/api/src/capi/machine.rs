@@ -2,6 +2,7 @@ use super::{ContractRef, Deprecated, GROUP, NameRef, VERSION};
 use crate::{
     Condition,
     macros::{kind, objects},
+    v1beta2::TemplateMetadata,
 };
 
 kind! {
@@ -65,6 +66,8 @@ objects! {
 
     /// What a Machine starts from.
     pub struct MachineTemplate {
+        /// The Machine's labels and annotations.
+        optional metadata: TemplateMetadata,
         /// The Machine's spec.
         optional spec: MachineSpec,
     }

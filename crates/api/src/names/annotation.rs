@@ -69,3 +69,6 @@ pub const STILL_RUNNING: &str = "ferrule.io/still-running";
 pub const KEPT_FOR_HOST: &str = "ferrule.io/kept-for-host";
 /// On a Metal3Machine whose deletion may be due to the removal of a CRD: `true` if it is meant.
 pub const DELETION_CONFIRMED: &str = "ferrule.io/deletion-confirmed";
+/// On a stored object that was written in v1beta1: a JSON patch from its converted spec to the
+/// spec as it was written.
+pub const V1BETA1_SPELLING: &str = "ferrule.io/v1beta1-spelling";

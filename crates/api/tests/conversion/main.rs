@@ -5,6 +5,7 @@
 mod arbitrary;
 mod examples;
 mod round_trip;
+mod spelling;
 
 use ferrule_api::ConversionError;
 use serde_json::Value;

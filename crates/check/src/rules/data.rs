@@ -1,11 +1,13 @@
 //! Nothing in the chain from machine to IP claim outlives the link above it.
 
+use std::collections::HashSet;
+
 use ferrule_api::v1beta2::{Metal3Cluster, Metal3Data, Metal3Machine};
 
 use super::{Report, shared};
 use crate::{
     ObjectId, Rule,
-    index::{Index, Key, key, owner},
+    index::{Index, Key, key, machine_of, owner},
 };
 
 pub(super) fn check(index: &Index, report: &mut Report) {
@@ -15,13 +17,18 @@ pub(super) fn check(index: &Index, report: &mut Report) {
             report.add(Rule::DanglingData, [object], message);
         }
     };
+    // These keep the addresses of a host that runs without its machine, which is the host's finding.
+    let running = index.all.hosts.iter().filter(|host| host.has_deployment());
+    let orphaned = running.filter_map(machine_of).filter(|it| !index.machines.contains_key(it));
+    let in_use: HashSet<_> = orphaned.collect();
     for claim in &index.all.data_claims {
-        let machine = owner::<Metal3Machine>(&claim.metadata);
+        let machine = owner::<Metal3Machine>(&claim.metadata).filter(|it| !in_use.contains(it));
         let missing = machine.filter(|machine| !index.machines.contains_key(machine));
         dangling(ObjectId::of(claim), "Metal3Machine", missing);
     }
     for data in &index.all.data {
-        let missing = claim_of(data).filter(|claim| !index.data_claims.contains_key(claim));
+        let claim = claim_of(data).filter(|it| !in_use.contains(it));
+        let missing = claim.filter(|claim| !index.data_claims.contains_key(claim));
         dangling(ObjectId::of(data), "Metal3DataClaim", missing);
     }
     for claim in index.claims.values() {

@@ -27,7 +27,8 @@ fn named_machine(index: &Index, host: &BareMetalHost, report: &mut Report) {
     let Some(named) = machine_of(host) else { return };
     let Some(&machine) = index.machines.get(&named) else {
         let message = format!("the host names Metal3Machine {}, which does not exist", named.1);
-        return report.add(Rule::OrphanHost, [ObjectId::of(host)], message);
+        let rule = if is_kept(host) { Rule::HostKept } else { Rule::OrphanHost };
+        return report.add(rule, [ObjectId::of(host)], message);
     };
     let theirs = host_of(machine);
     if theirs == Some(key(&host.metadata)) {
@@ -41,6 +42,11 @@ fn named_machine(index: &Index, host: &BareMetalHost, report: &mut Report) {
     };
     let message = format!("the host {has} the machine, but the machine names {theirs}");
     report.add(rule, [ObjectId::of(host), ObjectId::of(machine)], message);
+}
+
+/// Whether someone has chosen to have the host run on, if its machine is gone.
+fn is_kept(host: &BareMetalHost) -> bool {
+    host.has_deployment() && annotation_of(&host.metadata, annotation::PROTECTED).is_some()
 }
 
 fn named_host(index: &Index, machine: &Metal3Machine, report: &mut Report) {

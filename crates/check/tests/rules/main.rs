@@ -58,7 +58,11 @@ fn hosts_and_machines_name_each_other() {
         let consumer = s.hosts[0].spec.consumer_ref.as_mut().unwrap();
         consumer.api_version = Some("infrastructure.cluster.x-k8s.io/v1beta1".into());
     });
-    case("machine gone", &[OrphanHost, DanglingData], |s| drop(s.machines.remove(0)));
+    case("kept for good", &[HostKept], |s| {
+        s.machines.remove(0);
+        s.hosts[0].metadata.annotations = parse(json!({"ferrule.io/protected": ""}));
+    });
+    case("machine gone", &[OrphanHost], |s| drop(s.machines.remove(0)));
     case("another group's consumer", &[], |s| {
         let consumer =
             json!({"apiVersion": "other.example/v1", "kind": "Metal3Machine", "name": "x"});
@@ -274,6 +278,7 @@ fn a_violation_says_what_is_wrong_and_when_it_matters() {
         json!(orphan),
         json!({
             "rule": "OrphanAddress",
+            "advice": OrphanAddress.remedy(),
             "severity": "Error",
             "holds": "OnceSettled",
             "objects": [

@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::{
     blocker::StepKind,
     chain::{Chain, IpClaim},
-    objects::{Kind, Meta, Stored},
+    objects::{Conditions, Kind, Meta, Stored},
     status::PoolRow,
 };
 
@@ -122,14 +122,21 @@ fn machine(chain: &Chain) -> Step {
 
 fn bootstrap(chain: &Chain) -> Step {
     let bootstrap = chain.machine.map(|it| &it.spec.bootstrap);
-    let secret = bootstrap.and_then(|it| it.data_secret_name.as_deref());
+    let wanted = chain.bootstrap_secret();
+    let given =
+        chain.host().filter(|it| it.has_deployment()).and_then(|it| it.spec.user_data.as_ref());
+    let secret = given.map(|it| it.name.as_str()).or(wanted);
+    let lacking = chain.metal3.and_then(|it| it.failing("SecretsFound"));
+    let is_missing = lacking.is_some_and(|it| it.reason == "BootstrapSecretNotFound");
     let config = bootstrap.and_then(|it| it.config_ref.as_ref());
-    let mut step = Step::new(StepKind::Bootstrap, secret.is_some(), secret)
+    let mut step = Step::new(StepKind::Bootstrap, secret.is_some() && !is_missing, secret)
         .read_from(Kind::Machine, chain)
+        .noting(is_missing.then_some("the Secret does not exist"))
         .noting(config.map(|it| match secret {
             Some(name) if name == it.name => format!("from its {}", it.kind),
             _ => format!("from {} {}", it.kind, it.name),
-        }));
+        }))
+        .noting(wanted.filter(|_| wanted != secret).map(|name| format!("{name} is not applied")));
     step.objects.extend(config.map(|it| format!("{}/{}", it.kind, it.name)));
     step.objects.extend(secret.map(|name| format!("Secret/{name}")));
     step
@@ -138,13 +145,13 @@ fn bootstrap(chain: &Chain) -> Step {
 fn host(chain: &Chain) -> Step {
     let host = chain.host();
     let state = host.map(|it| it.state().as_str()).filter(|state| !state.is_empty());
-    let power = host.and_then(|it| it.status.as_ref()).filter(|_| state == Some("provisioned"));
     let domain = host.and_then(|it| it.label(label::FAILURE_DOMAIN));
     Step::new(StepKind::Host, host.is_some(), chain.host_name())
         .read_from(Kind::Host, chain)
         .with(host)
         .noting(state)
-        .noting(power.filter(|it| !it.powered_on).map(|_| "powered off"))
+        .noting(host.filter(|it| crate::host::is_off(it)).map(|_| "powered off"))
+        .noting(host.and_then(|it| it.annotation(annotation::PROTECTED)).map(|_| "protected"))
         .noting(domain.map(|name| format!("in failure domain {name}")))
 }
 
@@ -153,12 +160,14 @@ fn data(chain: &Chain, blocked: Option<StepKind>) -> Step {
     // While an address is awaited, the data has done its part.
     let is_done = blocked == Some(StepKind::Address)
         || data.and_then(|it| it.status.as_ref()).is_some_and(|status| status.ready);
-    let template = chain.metal3.and_then(|it| it.spec.data_template.as_ref());
+    let wanted = chain.metal3.and_then(|it| Some(&*it.spec.data_template.as_ref()?.name));
+    let template = chain.rendered_template().or(wanted);
     Step::new(StepKind::Data, is_done, data.map(Meta::name))
         .read_from(Kind::Data, chain)
         .with(chain.data_claim())
         .with(data)
-        .noting(template.map(|it| format!("from template {}", it.name)))
+        .noting(template.map(|name| format!("from template {name}")))
+        .noting(wanted.filter(|_| wanted != template).map(|name| format!("{name} is not applied")))
 }
 
 fn address(chain: &Chain, claim: &IpClaim) -> Step {
@@ -190,7 +199,10 @@ fn image(chain: &Chain) -> Step {
 /// The Node is in the workload cluster, behind a Secret, so this is what the Machine says of it.
 fn node(chain: &Chain) -> Step {
     let name = chain.machine.and_then(|it| it.node_name());
-    Step::new(StepKind::Node, name.is_some() || chain.stage() == Stage::Ready, name)
+    let is_sick = name.is_some() && chain.machine.and_then(|it| it.failing("NodeReady")).is_some();
+    let has_joined = name.is_some() || chain.stage() == Stage::Ready;
+    Step::new(StepKind::Node, has_joined && !is_sick, name)
+        .noting(is_sick.then_some("not ready"))
         .noting(chain.metal3.and_then(|it| it.spec.provider_id.as_ref()))
 }
 

@@ -35,13 +35,23 @@ impl Explanation {
             );
             chain.push(line.trim_end().to_owned());
             if let (StepState::Blocked, Some(blocker)) = (step.state, &self.blocker) {
-                for (title, text) in self.account(blocker, now) {
-                    let mut title = title;
-                    for line in look.wrap(&text, width + 4) {
-                        let title = format!("{:width$}", std::mem::take(&mut title));
-                        let (bar, title) = (look.paint(tone, "│"), look.paint(DIM, &title));
-                        chain.push(format!("{bar} {title}  {line}"));
+                let mut add = |title: &str, lines: Vec<String>| {
+                    let titles = [title].into_iter().chain(std::iter::repeat(""));
+                    for (title, line) in titles.zip(lines) {
+                        let title = look.paint(DIM, &format!("{title:width$}"));
+                        chain.push(format!("{} {title}  {line}", look.paint(tone, "│")));
                     }
+                };
+                for (title, text) in self.account(blocker, now) {
+                    add(title, look.wrap(&text, width + 4));
+                }
+                for (number, remedy) in self.remedies.iter().enumerate() {
+                    add(
+                        if number == 0 { "To do" } else { "Or" },
+                        look.wrap(&remedy.text, width + 4),
+                    );
+                    // Never wrapped, so that each can be copied.
+                    add("", remedy.commands.iter().map(|it| format!("  {it}")).collect());
                 }
             }
         }
@@ -56,6 +66,12 @@ impl Explanation {
     fn headline(&self, look: Look) -> String {
         let (style, verdict) = match &self.blocker {
             None => (GOOD, "ready"),
+            Some(it) if it.reason == "HostPoweredOff" => {
+                (if it.fault { BAD } else { SLOW }, "down")
+            }
+            Some(it) if it.reason == "HostError" && self.stage == Stage::Ready => {
+                (BAD, "on a host in error")
+            }
             Some(it) if it.fault && self.stage == Stage::Deleting => (BAD, "stuck in its deletion"),
             Some(it) if it.fault => (BAD, "stuck"),
             Some(it) if self.stage == Stage::Deleting || it.reason == "MachineDeleting" => {
@@ -75,7 +91,6 @@ impl Explanation {
             ("Cause", Some(blocker.message.clone())),
             ("", origin.map(|it| format!("{} {}: {}", it.kind, it.name, it.message))),
             ("For", blocker.since.map(|since| format!("{}, since {since:.0}", age(since, now)))),
-            ("To do", self.advice.clone()),
         ];
         lines.into_iter().filter_map(|(title, text)| Some((title, text?))).collect()
     }

@@ -11,7 +11,7 @@ use crate::{
     status::{ClusterRow, HostRow, PoolRow, Status, Waiting},
 };
 
-/// How many causes are shown at most.
+/// How many causes, or protected hosts, are shown at most.
 const CAUSES: usize = 10;
 const BAR: usize = 20;
 /// From here on a pool is nearly full, as for the alert.
@@ -108,8 +108,19 @@ fn hosts(row: &HostRow) -> [Cell; 5] {
         Cell::new(if row.free == 0 { SLOW } else { GOOD }, row.free.to_string()),
         row.claimed.to_string().into(),
         row.unavailable.to_string().into(),
-        causes.chain(reserved).collect::<Vec<_>>().join(", ").into(),
+        causes
+            .chain(reserved)
+            .chain(protected(&row.protected))
+            .collect::<Vec<_>>()
+            .join(", ")
+            .into(),
     ]
+}
+
+fn protected(names: &[String]) -> Option<String> {
+    let (shown, rest) = names.split_at(names.len().min(CAUSES));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    (!names.is_empty()).then(|| format!("protected: {}{more}", shown.join(" ")))
 }
 
 fn pool(row: &PoolRow) -> [Cell; 6] {
@@ -169,6 +180,7 @@ fn waiting(groups: &[Vec<&Waiting>], limit: usize, look: Look, now: Timestamp) -
         let others = if others.is_empty() { String::new() } else { format!("+{}", others.len()) };
         let stage = match (stage, blocker.step) {
             (Stage::Ready, StepKind::Remediation) => "remediation",
+            (Stage::Ready, StepKind::Host) => "running",
             (Stage::Ready, _) => "draining",
             _ => stage.as_str(),
         };

@@ -35,6 +35,7 @@ fn short_of_an_address() -> Site {
             claim("lan", failing("PoolExhausted", "Exhausted IP Pools")),
         )
         .add(Kind::Pool, "lan", json!({"status": {"used": "50", "free": "0"}}))
+        .and(json!({"spec": {"pools": [{"subnet": "192.0.2.0/26"}]}}))
 }
 
 #[test]
@@ -47,13 +48,18 @@ fn the_text_is_the_manuals() {
 fn the_json_keeps_its_shape() {
     let mut said = json!(short_of_an_address().explain("worker-3"));
     let steps = said["steps"].take();
+    let command = said["remedies"][0]["commands"][0].take();
+    assert!(
+        command.as_str().unwrap().starts_with("kubectl -n ns patch ippool.ipam.metal3.io/lan ")
+    );
     assert_eq!(
         said,
         json!({
             "namespace": "ns", "name": "worker-3", "cluster": "c", "stage": "data",
             "blocker": {"step": "address", "reason": "WaitingForMetal3Data", "message": FULL, "fault": true, "since": "2031-04-05T11:48:00Z"},
             "origin": {"kind": "IPClaim", "name": "workers-3-lan", "reason": "PoolExhausted", "message": "Exhausted IP Pools"},
-            "advice": "Add a range to IPPool lan, or free one of its addresses.",
+            "advice": "Add a range to IPPool lan.",
+            "remedies": [{"action": "AddRange", "text": "Add a range to IPPool lan.", "commands": [null], "wipes": false}],
             "steps": null,
             "traces": {"provisioning": UID.replace('-', ""), "remediation": null, "deletion": null},
             "warnings": [],
@@ -184,4 +190,16 @@ fn only_leases_and_capm3s_claims_are_listed_whole() {
     assert_eq!(whole(short_of_an_address()), [Kind::Lease, Kind::IpClaim, Kind::CapiClaim]);
     let labelled = json!({"metadata": {"labels": {"ferrule.io/machine": "worker-3"}}});
     assert_eq!(whole(short_of_an_address().edit(Kind::Data, labelled)), [Kind::Lease]);
+}
+
+#[test]
+fn a_name_from_an_annotation_stays_one_word_of_a_command() {
+    let site = Site::new().machine("m", waits(BOOT, "HostOffline", "it is off", 1, true)).and(
+        json!({"metadata": {"annotations": {"metal3.io/BareMetalHost": "h; $(reboot) \u{1b}'"}}}),
+    );
+    let mut said = site.explain("m");
+    said.use_kubeconfig("my files/config");
+    let words = shlex::split(&said.remedies[0].commands[0]).unwrap();
+    let expected = "kubectl|--kubeconfig|my files/config|-n|ns|patch|baremetalhost/h; $(reboot) ?'";
+    assert_eq!(words[..7].join("|"), expected);
 }

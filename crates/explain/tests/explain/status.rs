@@ -58,7 +58,7 @@ fn the_json_keeps_its_shape() {
     );
     assert_eq!(
         said["hosts"],
-        json!([{"namespace": "ns", "free": 1, "reserved": 0, "claimed": 6, "unavailable": 2, "unavailableByCause": {"in error": 1, "inspecting": 1}}])
+        json!([{"namespace": "ns", "free": 1, "reserved": 0, "claimed": 6, "unavailable": 2, "unavailableByCause": {"in error": 1, "inspecting": 1}, "protected": []}])
     );
     assert_eq!(
         said["pools"][0],

@@ -13,9 +13,10 @@ use ferrule_api::{
 };
 use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::Source;
-use crate::Note;
+use crate::{Note, schema::did_you_mean};
 
 /// On a host: hardware details as JSON, which the baremetal operator takes in place of inspecting.
 const HARDWARE_DETAILS: &str = "inspect.metal3.io/hardwaredetails";
@@ -25,6 +26,12 @@ const HARDWARE_DETAILS: &str = "inspect.metal3.io/hardwaredetails";
 pub(crate) struct Found<K> {
     object: K,
     pub(crate) source: Source,
+}
+
+impl<K> Found<K> {
+    pub(crate) fn name(&self) -> &str {
+        self.source.name()
+    }
 }
 
 impl<K> Deref for Found<K> {
@@ -51,8 +58,8 @@ impl<K: PartialEq> Objects<K> {
         self.all.iter()
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.all.is_empty()
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.all.iter().map(Found::name)
     }
 
     /// The object, if there is exactly one.
@@ -97,37 +104,64 @@ pub(crate) struct Namespace {
 }
 
 impl Namespace {
-    pub(super) fn new(name: &str) -> Self {
+    pub(crate) fn new(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }
     }
 
-    /// Files the object under its kind. Kinds that have no bearing on a preview are dropped.
-    pub(super) fn add(&mut self, source: &Source) -> Result<(), Note> {
-        fn offer<K>(objects: &mut Objects<K>, source: &Source, namespace: &str) -> Result<(), Note>
-        where
-            K: Resource<DynamicType = ()> + DeserializeOwned + PartialEq,
-        {
-            if source.is::<K>() { objects.add(source.read(namespace)?, source) } else { Ok(()) }
-        }
+    /// Says of `name`, which `referrer` has, that it is none of `objects`.
+    pub(crate) fn lacks<K: PartialEq>(
+        &self,
+        referrer: &Source,
+        name: &str,
+        objects: &Objects<K>,
+    ) -> String {
+        let absence = if referrer.is_in_file() { "is not in the input," } else { "does not exist" };
+        // Each of thousands of machines may ask.
+        let hint = did_you_mean(name, objects.names().take(100));
+        format!("{absence} in namespace {}{hint}", self.name)
+    }
 
-        let name = &self.name;
-        if source.is::<BareMetalHost>() {
-            return self.hosts.add(registered(source.read(name)?, source)?, source);
+    /// Files the object under its kind. Kinds that have no bearing on a preview are dropped.
+    pub(crate) fn add(&mut self, source: &Source, json: Value) -> Result<(), Note> {
+        let mut entry = Entry { source, json, namespace: &self.name };
+        if source.is::<BareMetalHost>() && source.is_in_file() {
+            let host = source.read(entry.json, entry.namespace)?;
+            return self.hosts.add(registered(host, source)?, source);
         }
-        offer(&mut self.clusters, source, name)?;
-        offer(&mut self.metal3_clusters, source, name)?;
-        offer(&mut self.machines, source, name)?;
-        offer(&mut self.deployments, source, name)?;
-        offer(&mut self.metal3_machines, source, name)?;
-        offer(&mut self.machine_templates, source, name)?;
-        offer(&mut self.hardware_data, source, name)?;
-        offer(&mut self.data_templates, source, name)?;
-        offer(&mut self.data, source, name)?;
-        offer(&mut self.pools, source, name)?;
-        offer(&mut self.claims, source, name)?;
-        offer(&mut self.addresses, source, name)?;
-        offer(&mut self.capi_claims, source, name)?;
-        offer(&mut self.capi_addresses, source, name)
+        entry.offer(&mut self.hosts)?;
+        entry.offer(&mut self.clusters)?;
+        entry.offer(&mut self.metal3_clusters)?;
+        entry.offer(&mut self.machines)?;
+        entry.offer(&mut self.deployments)?;
+        entry.offer(&mut self.metal3_machines)?;
+        entry.offer(&mut self.machine_templates)?;
+        entry.offer(&mut self.hardware_data)?;
+        entry.offer(&mut self.data_templates)?;
+        entry.offer(&mut self.data)?;
+        entry.offer(&mut self.pools)?;
+        entry.offer(&mut self.claims)?;
+        entry.offer(&mut self.addresses)?;
+        entry.offer(&mut self.capi_claims)?;
+        entry.offer(&mut self.capi_addresses)
+    }
+}
+
+/// An object on its way to those of its kind.
+struct Entry<'a> {
+    source: &'a Source,
+    json: Value,
+    namespace: &'a str,
+}
+
+impl Entry<'_> {
+    fn offer<K>(&mut self, objects: &mut Objects<K>) -> Result<(), Note>
+    where
+        K: Resource<DynamicType = ()> + DeserializeOwned + PartialEq,
+    {
+        if !self.source.is::<K>() {
+            return Ok(());
+        }
+        objects.add(self.source.read(self.json.take(), self.namespace)?, self.source)
     }
 }
 

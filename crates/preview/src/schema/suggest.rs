@@ -45,3 +45,9 @@ pub(crate) fn nearest<'a>(
     let scored = close.map(|name| (strsim::osa_distance(&wrong, &name.to_lowercase()), name));
     scored.min().filter(|(distance, _)| *distance <= edits).map(|(_, name)| name)
 }
+
+/// `; did you mean X?`, or nothing if no name is near.
+pub(crate) fn did_you_mean<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    let near = nearest(wrong, names, (wrong.len() / 3).clamp(1, 3));
+    near.map(|name| format!("; did you mean {name}?")).unwrap_or_default()
+}

@@ -120,7 +120,7 @@ fn a_pool_that_cannot_serve_is_named() {
     for (pool, expected) in [
         (
             String::new(),
-            "IPPool p is not in the input; in namespace default it has none (machine a and 1 more)",
+            "IPPool p is not in the input, in namespace default (machine a and 1 more)",
         ),
         (pool("excluded: [192.0.2.11-192.0.2.13]"), "f:2: IPPool p: Exhausted IP Pools"),
         (object("IPPool", "p", backwards), "f:9: IPPool p: spec.pools[0].end: "),

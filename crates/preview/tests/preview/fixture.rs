@@ -22,7 +22,9 @@ pub fn host(metadata: &str) -> String {
 /// A Metal3Machine on the data template `t`, and its Machine.
 pub fn machine(metadata: &str) -> String {
     let name = metadata.split(',').next().unwrap();
-    let owner = format!("spec: {{infrastructureRef: {{kind: Metal3Machine, name: {name}}}}}");
+    let owner = format!(
+        "spec: {{infrastructureRef: {{apiGroup: infrastructure.cluster.x-k8s.io, kind: Metal3Machine, name: {name}}}}}"
+    );
     object("Metal3Machine", metadata, "spec: {dataTemplate: {name: t}}")
         + &object("Machine", &format!("capi-{name}"), &owner)
 }
@@ -48,12 +50,14 @@ pub fn pool(more_spec: &str) -> String {
     object("IPPool", "p", &format!("spec: {{namePrefix: p, prefix: 24, {ranges}, {more_spec}}}"))
 }
 
-fn attempt(parts: &[String], options: &Options) -> Result<Outcome, ferrule_preview::Refusal> {
+pub fn attempt(parts: &[String], options: &Options) -> Result<Outcome, ferrule_preview::Refusal> {
     preview(&[Input { name: "f".into(), text: parts.concat() }], options)
 }
 
 pub fn run_with(parts: &[String], options: &Options) -> Outcome {
-    attempt(parts, options).unwrap_or_else(|refusal| panic!("{refusal}"))
+    let outcome = attempt(parts, options).unwrap_or_else(|refusal| panic!("{refusal}"));
+    assert_eq!(lines(&outcome.errors), [""; 0]);
+    outcome
 }
 
 pub fn run(parts: &[String]) -> Outcome {
@@ -65,7 +69,7 @@ pub fn lines(notes: &[Note]) -> Vec<String> {
 }
 
 pub fn errors(parts: &[String]) -> Vec<String> {
-    lines(&attempt(parts, &Options::default()).unwrap_err().errors)
+    lines(&attempt(parts, &Options::default()).map_or_else(|it| it.errors, |it| it.errors))
 }
 
 #[track_caller]

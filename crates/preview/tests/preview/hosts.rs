@@ -4,7 +4,7 @@ use crate::fixture::{
     assert_refused, host, lines, machine, object, on, pairs, run, run_with, template, values,
 };
 
-fn machine_template(name: &str, labels: &str) -> String {
+pub fn machine_template(name: &str, labels: &str) -> String {
     let spec = format!("dataTemplate: {{name: t}}, hostSelector: {{matchLabels: {{{labels}}}}}");
     object("Metal3MachineTemplate", name, &format!("spec: {{template: {{spec: {{{spec}}}}}}}"))
 }

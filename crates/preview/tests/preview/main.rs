@@ -5,5 +5,7 @@ mod addresses;
 mod fixture;
 mod hosts;
 mod mistakes;
+mod plan;
+mod sites;
 mod syntax;
 mod templates;

@@ -1,4 +1,4 @@
-use crate::fixture::{assert_refused, errors, host, machine, object, template};
+use crate::fixture::{assert_refused, errors, host, lines, machine, object, run, template};
 
 fn vlan(fields: &str) -> String {
     let vlan = format!("{{id: v, vlanLink: e, macAddress: {{}}, {fields}}}");
@@ -25,6 +25,7 @@ fn each_mistake_is_named_with_its_remedy() {
             &format!("spec: {{image: {{url: u, checksum: c, {field}: raw}}}}"),
         )
     };
+    let bare = |rest| object("BareMetalHost", "h", rest);
     let pool = |spec| object("IPPool", "p", &format!("spec: {{namePrefix: p, {spec}}}"));
     for (input, expected) in [
         (vlan("vlanId: 3"), "vlans[0].vlanId: unknown field; did you mean vlanID?"),
@@ -39,6 +40,21 @@ fn each_mistake_is_named_with_its_remedy() {
             "it is cloudProviderEnabled, which means the opposite",
         ),
         (host("h, lables: {}"), "metadata.lables: unknown field; did you mean labels?"),
+        (
+            bare("spec: {consumerref: {name: x}}"),
+            "spec.consumerref: unknown field; did you mean consumerRef?",
+        ),
+        (bare("spec: {bootMacAddress: x}"), "did you mean bootMACAddress?"),
+        (bare("spec: {rootDeviceHint: {}}"), "did you mean rootDeviceHints?"),
+        (bare("Spec: {}"), "h: Spec: unknown field; did you mean spec?"),
+        (bare("consumerRef: {name: x}"), "consumerRef: unknown field; it belongs under spec"),
+        (bare("spec: {bmc: {consumerRef: {}}}"), "it belongs one level up"),
+        (bare("spec: {image: {URL: u}}"), "spec.image.URL: unknown field; did you mean url?"),
+        (
+            bare("status: {hardware: {nics: [{Name: e}]}}"),
+            "nics[0].Name: unknown field; did you mean name?",
+        ),
+        (object("Machine", "m", "spec: {failuredomain: a}"), "did you mean failureDomain?"),
         (vlan(""), "vlans[0].vlanID: is required"),
         (vlan("vlanID: '3'"), "vlanID: expected an integer, found the string \"3\""),
         (vlan("vlanID: 5000"), "vlanID: 5000 is more than 4096"),
@@ -99,4 +115,11 @@ fn a_renderers_fault_points_at_the_field_as_it_was_written() {
         ["f:9: Metal3DataTemplate t: spec.metaData.gatewaysFromIPPool[0]: \
           \"No_Name\" cannot be the name of a pool (machine a)"]
     );
+}
+
+#[test]
+fn a_hosts_field_that_is_like_none_may_be_a_later_releases() {
+    let outcome =
+        run(&[template(""), machine("a"), object("BareMetalHost", "h", "spec: {zone: 1}")]);
+    assert!(lines(&outcome.warnings)[0].contains("spec.zone: unknown field; the fields here are"));
 }

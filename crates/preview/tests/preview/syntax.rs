@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::fixture::{assert_refused, host, machine, object, pairs, run, template};
+use crate::fixture::{assert_refused, host, machine, object, pairs, run, template, values};
 
 fn json_objects() -> [Value; 2] {
     let api_version = "infrastructure.cluster.x-k8s.io/v1beta1";
@@ -29,6 +29,9 @@ fn manifests_are_read_however_people_keep_them() {
         format!("%YAML 1.1\n---\n# nothing\n---\n{plain}...\n---\n"),
         format!("{plain}{unrelated}"),
         format!("{plain}{plain}"),
+        plain.replace("---\n", "---\r\n\u{feff}"),
+        plain.replace("---\n", "\u{feff}---\n"),
+        format!("\u{feff}{json_host:#}\r\n\u{feff}{json_machine}"),
         template("") + &machine("a") + typed_list,
         template("") + &machine("a") + anchors,
         format!("{list:#}").replace("  ", "\t"),
@@ -37,6 +40,19 @@ fn manifests_are_read_however_people_keep_them() {
     ] {
         assert_eq!(pairs(&run(std::slice::from_ref(&input))), ["a@h"], "{input}");
     }
+}
+
+#[test]
+fn json_may_hold_what_yaml_may_not() {
+    let [mut host, mut machine] = json_objects();
+    let odd = "a\u{7f}\u{85}\u{9f}\u{2028}\u{ffff}z";
+    host["metadata"]["annotations"] = json!({"odd": odd, "k".repeat(2000): ""});
+    machine["spec"]["dataTemplate"] = json!({"name": "t"});
+    let entry = json!({"key": "k", "object": "baremetalhost", "annotation": "odd"});
+    let mut template = json!({"kind": "Metal3DataTemplate", "metadata": {"name": "t"}});
+    template["apiVersion"] = machine["apiVersion"].clone();
+    template["spec"] = json!({"metaData": {"fromAnnotations": [entry]}});
+    assert_eq!(values(&run(&[format!("{:#}", json!([host, machine, template]))]), "k"), [odd]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Whole calls. The reconciler and the offline commands share them, and so get the same answers.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use ferrule_api::capi::Machine;
 use ferrule_proto::selector::v1::{
@@ -36,9 +36,26 @@ pub fn select<'a>(
     for request in &requests {
         asked.by_request(request);
     }
+    let hosts: Vec<_> = hosts.into_iter().collect();
+    asked.all_labels = needs_an_unknown_label(&requests, &hosts);
     let hosts: Vec<_> = hosts.into_iter().map(|host| asked.show(host)).collect();
     let groups = groups(&requests, &hosts, members, desired_size);
     SelectRequest { requests, hosts, groups, unfit_hosts: Vec::new() }
+}
+
+fn needs_an_unknown_label(requests: &[HostRequest], hosts: &[Candidate<'_>]) -> bool {
+    let mut needed = HashSet::new();
+    for selector in requests.iter().filter_map(|request| request.selector.as_ref()) {
+        let is_met_without = |it: &str| ["!", "!=", "notin"].contains(&&*it.to_lowercase());
+        let terms = selector.match_expressions.iter().filter(|it| !is_met_without(&it.operator));
+        needed.extend(selector.match_labels.keys().chain(terms.map(|it| &it.key)));
+    }
+    let mut known = hosts.iter().flat_map(|host| host.view.labels.keys());
+    while !needed.is_empty() {
+        let Some(key) = known.next() else { return true };
+        needed.remove(key);
+    }
+    false
 }
 
 fn groups<'a>(

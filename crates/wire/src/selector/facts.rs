@@ -32,6 +32,8 @@ fn in_status(host: &BareMetalHost) -> Option<&bmo::Hardware> {
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact that is sent or not")]
 pub(super) struct Asked<'a> {
     labels: BTreeSet<&'a str>,
+    /// For the selector to find what a key that no host has was meant to be.
+    pub all_labels: bool,
     cpu_flags: BTreeSet<&'a str>,
     interface_names: BTreeSet<&'a str>,
     pub architecture: bool,
@@ -61,7 +63,7 @@ impl<'a> Asked<'a> {
 
     pub fn show(&self, candidate: Candidate<'_>) -> Host {
         let Candidate { mut view, host, hardware_data } = candidate;
-        view.labels.retain(|key, _| self.labels.contains(key.as_str()));
+        view.labels.retain(|key, _| self.all_labels || self.labels.contains(key.as_str()));
         let recorded = hardware_data.filter(|_| !is_inspected(host));
         let found = recorded.and_then(|data| data.spec.hardware.as_ref()).or(in_status(host));
         let mut hardware = found.map(|found| self.hardware(found)).unwrap_or_default();
@@ -96,9 +98,9 @@ impl<'a> Asked<'a> {
         if self.nics {
             hardware.nics = nics(&found.nics);
         }
-        let names = self.interface_names.iter().copied();
-        let present = names.filter(|name| found.nics.iter().any(|nic| nic.name == *name));
-        Hardware { interface_names: present.map(str::to_owned).collect(), ..hardware }
+        let names = found.nics.iter().map(|nic| nic.name.as_str());
+        let present: BTreeSet<_> = names.filter(|it| self.interface_names.contains(it)).collect();
+        Hardware { interface_names: present.into_iter().map(str::to_owned).collect(), ..hardware }
     }
 }
 

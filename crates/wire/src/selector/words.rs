@@ -16,7 +16,7 @@ pub fn explain(no_host: &NoHost) -> String {
 }
 
 fn count(rejection: &Rejection) -> String {
-    let Rejection { count, detail, .. } = rejection;
+    let Rejection { count, detail, nearest, .. } = rejection;
     let verb = |one, several| if *count == 1 { one } else { several };
     let words = match rejection.reason() {
         RejectionReason::NotNamed => "not named",
@@ -47,7 +47,10 @@ fn count(rejection: &Rejection) -> String {
         RejectionReason::Spread => &format!("ruled out by the spread, which needs {detail}"),
         RejectionReason::Unspecified => "not eligible",
     };
-    format!("{count} {words}")
+    match &**nearest {
+        "" => format!("{count} {words}"),
+        _ => format!("{count} {words} (the nearest is {nearest})"),
+    }
 }
 
 fn state(state: &str) -> &str {

@@ -1,8 +1,14 @@
 //! Label selectors: from the user's text to a test on a host's labels.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use ferrule_proto::selector::v1::{self as proto, InvalidSelector};
+
+use super::nearest;
+use crate::fleet::{HostId, Labels};
 
 /// A condition on one label. It prints as `kubectl --selector` would take it.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -76,6 +82,28 @@ impl<'a> Requirement<'a> {
             Test::Absent => value.is_none(),
             Test::Above(bound) => number().is_some_and(|number| number > bound),
             Test::Below(bound) => number().is_some_and(|number| number < bound),
+        }
+    }
+
+    /// The hosts that meet it, in groups, if it lists the values that do.
+    pub fn look_up<'f>(&self, labels: &'f Labels<'_>) -> Option<Vec<&'f [HostId]>> {
+        let Test::In(values) = self.test else { return None };
+        let (known, values) = (labels.get(self.key), BTreeSet::from_iter(values));
+        Some(values.into_iter().filter_map(|it| Some(&**known?.get(it.as_str())?)).collect())
+    }
+
+    /// If it asks for a label that no host has, the nearest that one has.
+    pub fn nearest(&self, labels: &Labels<'_>) -> Option<String> {
+        let name = |key: &'_ str| key.rsplit('/').next().unwrap_or_default().to_lowercase();
+        let is_like = |key: &&str| strsim::osa_distance(&name(key), &name(self.key)) <= 2;
+        let key = nearest(self.key, labels.keys().copied().filter(is_like))?;
+        match self.test {
+            Test::In(values) if self.look_up(labels)?.is_empty() => {
+                let value = nearest(values.first()?, labels.get(key)?.keys().copied())?;
+                Some(format!("{key}={value}"))
+            }
+            Test::Exists if key != self.key => Some(key.to_owned()),
+            _ => None,
         }
     }
 }

@@ -37,11 +37,11 @@ fn rejections_count_each_host_once_and_hold_after_the_batch_is_claimed() {
     let machines = [machine("a").label("tier", "gold"), machine("b").label("tier", "tin")];
     let mut hosts = [
         host("tin").label("tier", "tin"),
-        Host { in_error: true, ..held("busy", ConsumerKind::Machine) },
+        Host { in_error: true, ..gold(held("busy", ConsumerKind::Machine)) },
         Host { in_error: true, ..host("plain") },
         Host { in_error: true, paused: true, ..gold(host("broken")) },
     ];
-    let why = "2 Claimed, 1 LabelMismatch tier=gold, 1 InError";
+    let why = "1 Claimed, 2 LabelMismatch tier=gold, 1 InError";
     assert_eq!(select(&machines, &hosts), [why, "tin"]);
     hosts[0] = held("tin", ConsumerKind::Machine);
     assert_eq!(select(&machines[..1], &hosts), [why]);

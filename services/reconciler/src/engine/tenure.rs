@@ -19,4 +19,15 @@ impl Tenure {
     pub fn left(&self) -> Option<Duration> {
         self.0.lock().map(|end| end.saturating_duration_since(Instant::now()))
     }
+
+    /// Returns once no time is left, which each renewal puts off.
+    pub async fn end(&self) {
+        loop {
+            match self.left() {
+                Some(Duration::ZERO) => return,
+                Some(left) => tokio::time::sleep(left).await,
+                None => std::future::pending().await,
+            }
+        }
+    }
 }

@@ -21,6 +21,8 @@ use super::{
 
 /// How long an API server has to answer.
 pub const DEADLINE: Duration = Duration::from_secs(10);
+/// The same for a write. It outlasts a webhook's usual 10 s, so that the answer names one that hangs.
+const WRITE_DEADLINE: Duration = Duration::from_secs(12);
 /// How many requests one API server gets at a time.
 const IN_FLIGHT: u32 = 32;
 /// How often to try to learn what became of a write whose reply was lost.
@@ -38,6 +40,11 @@ pub enum ApiError {
     Refused(Box<Status>),
     #[error("cannot reach {server}: {cause}")]
     Unreachable { server: String, cause: String },
+    #[error(
+        "{0} answers reads, but did not finish this write within {seconds} s; an admission webhook may hang",
+        seconds = WRITE_DEADLINE.as_secs()
+    )]
+    Stalled(String),
     #[error("the API server accepted the change but did not keep it")]
     NoEffect,
     #[error("this process is not the leader")]
@@ -184,11 +191,11 @@ impl Writer {
                 for _ in 0..LOST_REPLY_READS {
                     let read = self.refresh(&write.kind, &write.key);
                     if timeout(DEADLINE / 10, read).await.is_ok_and(|read| read.is_ok()) {
-                        break;
+                        return error;
                     }
                     sleep(backoff.next()).await;
                 }
-                error
+                if matches!(error, ApiError::Stalled(_)) { self.timed_out() } else { error }
             }
         }
     }
@@ -299,18 +306,32 @@ impl Writer {
         let request =
             request.map_err(|error| ApiError::Unreadable(format!("a request: {error}")))?;
         let _permit = self.permits.acquire().await;
-        // A write neither starts nor goes on after the tenure.
-        let deadline = match self.tenure.left().filter(|_| request.method() != http::Method::GET) {
-            Some(Duration::ZERO) => return Err(ApiError::NotLeader),
-            Some(left) => left.min(DEADLINE),
-            None => DEADLINE,
-        };
+        let is_write = request.method() != http::Method::GET;
         // As text, because kube logs a body that it cannot parse, and this may be a Secret.
-        match timeout(deadline, self.client.request_text(request)).await {
-            Ok(Ok(text)) => Raw::new(&text).map_err(|_| self.unreadable()),
-            Ok(Err(kube::Error::Api(status))) => Err(ApiError::Refused(status)),
-            Ok(Err(error)) => Err(self.unreachable(&error)),
-            Err(_) => Err(self.timed_out()),
+        let reply = tokio::select! {
+            biased;
+            error = self.expiry(is_write) => return Err(error),
+            reply = self.client.request_text(request) => reply,
+        };
+        match reply {
+            Ok(text) => Raw::new(&text).map_err(|_| self.unreadable()),
+            Err(kube::Error::Api(status)) => Err(ApiError::Refused(status)),
+            Err(error) => Err(self.unreachable(&error)),
+        }
+    }
+
+    /// Ends when a request has had its time. A write neither starts nor goes on after the tenure.
+    async fn expiry(&self, is_write: bool) -> ApiError {
+        if !is_write {
+            sleep(DEADLINE).await;
+            return self.timed_out();
+        }
+        if self.tenure.left() == Some(Duration::ZERO) {
+            return ApiError::NotLeader;
+        }
+        match timeout(WRITE_DEADLINE, self.tenure.end()).await {
+            Ok(()) => self.timed_out(),
+            Err(_) => ApiError::Stalled(self.server.clone()),
         }
     }
 }

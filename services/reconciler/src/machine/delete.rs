@@ -47,7 +47,8 @@ fn deprovision(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wa
             machine.metadata.set_annotation(note::HELD_BY_CRD, kind)
         });
         return Wait::Held(format!(
-            "host {name} is not deprovisioned, because the {kind} CRD is being removed, or has been; to leave the host running, remove this object's finalizer; to have it wiped, annotate this object {}=true",
+            "host {name} is not deprovisioned, because the {kind} CRD is being removed, or has been; to leave the host running, annotate it {} and remove this object's finalizer; to have it wiped, annotate this object {}=true",
+            annotation::PROTECTED,
             annotation::DELETION_CONFIRMED
         ));
     }

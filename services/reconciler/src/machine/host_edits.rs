@@ -55,13 +55,22 @@ impl DataRefs {
         }
     }
 
-    fn into_array(self) -> [Option<ObjectRef>; 3] {
+    pub fn given_to(host: &BareMetalHost) -> Self {
+        let spec = host.spec.clone();
+        Self {
+            user_data: spec.user_data,
+            meta_data: spec.meta_data,
+            network_data: spec.network_data,
+        }
+    }
+
+    pub fn into_array(self) -> [Option<ObjectRef>; 3] {
         [self.user_data, self.meta_data, self.network_data]
     }
-}
 
-fn data_fields(host: &mut BareMetalHost) -> [&mut Option<ObjectRef>; 3] {
-    [&mut host.spec.user_data, &mut host.spec.meta_data, &mut host.spec.network_data]
+    pub fn fields_of(host: &mut BareMetalHost) -> [&mut Option<ObjectRef>; 3] {
+        [&mut host.spec.user_data, &mut host.spec.meta_data, &mut host.spec.network_data]
+    }
 }
 
 pub fn claim(host: &mut BareMetalHost, observed: &Observed) {
@@ -116,7 +125,7 @@ pub fn provision(host: &mut BareMetalHost, observed: &Observed) {
     host.metadata.remove_annotation(note::SELECTED);
 
     let mut displaced = [None, None, None];
-    let fields = data_fields(host).into_iter().zip(DataRefs::of(observed).into_array());
+    let fields = DataRefs::fields_of(host).into_iter().zip(DataRefs::of(observed).into_array());
     for ((field, ours), displaced) in fields.zip(&mut displaced) {
         if let Some(ours) = ours {
             *displaced = field.replace(ours.clone()).filter(|theirs| theirs.name != ours.name);
@@ -154,7 +163,7 @@ pub fn deprovision(host: &mut BareMetalHost, observed: &Observed) {
     let displaced =
         host.annotation(note::DISPLACED).and_then(|json| serde_json::from_str(json).ok());
     let displaced: DataRefs = displaced.unwrap_or_default();
-    for (field, theirs) in data_fields(host).into_iter().zip(displaced.into_array()) {
+    for (field, theirs) in DataRefs::fields_of(host).into_iter().zip(displaced.into_array()) {
         if field.as_ref().is_none_or(|secret| ours.contains(&secret.name)) {
             *field = theirs;
         }

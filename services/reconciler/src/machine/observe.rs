@@ -8,7 +8,7 @@ use ferrule_api::{
     v1beta2::{Metal3Data, Metal3DataClaim, Metal3Machine, Metal3MachineTemplate},
 };
 
-use super::{claim, cleaning, crd_removal, host_edits, node::Nodes};
+use super::{claim, cleaning, crd_removal, host_edits, node::Nodes, secrets};
 use crate::{
     address::Claim,
     args::Settings,
@@ -54,6 +54,7 @@ pub struct Observed {
     /// Every Metal3Data made for a claim of the machine's name.
     pub all_data: Vec<Arc<Metal3Data>>,
     pub allocated: Vec<IpAddr>,
+    pub missing_secrets: Vec<secrets::Missing>,
     /// Another host that still runs as this machine, or on its data.
     pub lost_host: Option<Arc<BareMetalHost>>,
 
@@ -108,6 +109,7 @@ impl Observed {
             claim,
             all_data: view.find(index::MACHINE, machine.name()),
             allocated: Vec::new(),
+            missing_secrets: Vec::new(),
             lost_host: None,
             workload: None,
             nodes: None,
@@ -177,6 +179,7 @@ impl Observed {
             Life::Live => {
                 self.observe_nodes(context, pass);
                 self.observe_fit(context, pass).await;
+                self.missing_secrets = secrets::find_missing(self, context, pass).await?;
             }
             Life::Deleting => self.complete_deletion(context, pass).await?,
             Life::Leaving => {}

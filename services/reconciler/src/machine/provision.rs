@@ -11,7 +11,7 @@ use super::{
     host_edits::{self, DataRefs},
     node,
     observe::Observed,
-    prerequisites,
+    prerequisites, secrets,
     stage::{Stage, Wait},
 };
 use crate::{
@@ -100,21 +100,38 @@ fn deploy(
 
 fn boot(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Result<Stage, Wait> {
     if *host.state() != HostState::Provisioned {
-        return Err(provisioning(host));
+        secrets::correct(observed, host, plan);
+        return Err(secrets::wait(observed).unwrap_or_else(|| provisioning(host)));
     }
-    node::decide(observed, host, plan)
+    // No Node comes from a host that is off, nor an API server.
+    node::decide(observed, host, plan).map_err(|wait| match (&wait, host::is_powered_on(host)) {
+        (Wait::Node(_) | Wait::Workload(_), Some(false)) => trouble(host).unwrap_or(wait),
+        _ => wait,
+    })
+}
+
+/// What is wrong with the host itself.
+fn trouble(host: &BareMetalHost) -> Option<Wait> {
+    let name = host.name().to_owned();
+    match host::error(host) {
+        Some(message) => Some(Wait::HostError { host: name, message: message.to_owned() }),
+        None => (host.has_deployment() && !host.spec.online).then_some(Wait::HostOffline(name)),
+    }
 }
 
 fn provisioning(host: &BareMetalHost) -> Wait {
     let (name, state) = (host.name(), host::state(host));
-    match host::error(host) {
-        Some(message) => Wait::HostError { host: name.to_owned(), message: message.to_owned() },
-        None if host.is_deleting() => Wait::Provisioning(format!("host {name} is being deleted")),
-        None if host::is_unattended(host) => Wait::Provisioning(format!(
-            "host {name} is {state}, and stays so while it is paused or detached"
-        )),
-        None => {
-            Wait::Provisioning(format!("waiting for host {name} to be provisioned; it is {state}"))
-        }
-    }
+    trouble(host).unwrap_or_else(|| {
+        Wait::Provisioning(if host.is_deleting() {
+            format!("host {name} is being deleted")
+        } else if host::is_unattended(host) {
+            format!("host {name} is {state}, and stays so while it is paused or detached")
+        } else if host.spec.externally_provisioned {
+            format!("host {name} gets no image while it has externallyProvisioned: true")
+        } else if !host.has_deployment() && !host::is_idle(host) {
+            format!("waiting for host {name} to lose its earlier system first; it is {state}")
+        } else {
+            format!("waiting for host {name} to be provisioned; it is {state}")
+        })
+    })
 }

@@ -49,6 +49,12 @@ pub enum Wait {
 
     #[error("{0}")]
     Provisioning(String),
+    #[error("{0}")]
+    BootstrapSecret(String),
+    #[error("{0}")]
+    Secret(String),
+    #[error("host {0} has online: false, so it stays switched off")]
+    HostOffline(String),
     #[error("host {host} reports an error: {message}")]
     HostError { host: String, message: String },
     #[error("the workload cluster cannot be used: {0}")]
@@ -116,6 +122,9 @@ impl Wait {
             Self::Data(_) => (Data, "WaitingForMetal3Data", false),
             Self::DataFailed(_) => (Data, "WaitingForMetal3Data", true),
             Self::Provisioning(_) => (Boot, "WaitingForHostProvisioning", false),
+            Self::BootstrapSecret(_) => (Boot, "BootstrapSecretNotFound", true),
+            Self::Secret(_) => (Boot, "SecretNotFound", true),
+            Self::HostOffline(_) => (Boot, "HostOffline", true),
             Self::HostError { .. } => (Boot, "HostError", true),
             Self::Workload(_) => (Boot, "WorkloadClusterUnavailable", true),
             Self::Node(_) => (Boot, "WaitingForNode", false),

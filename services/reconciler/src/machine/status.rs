@@ -13,6 +13,7 @@ use super::{
     addresses, cleaning,
     host_edits::DataRefs,
     observe::Observed,
+    secrets,
     stage::{self, Class, Phase, Stage, Wait},
 };
 use crate::{
@@ -27,6 +28,8 @@ use crate::{
 
 const HOST: &str = "AssociateBareMetalHost";
 const DATA: &str = "Metal3DataReady";
+/// It is there only while it is false.
+const SECRETS: &str = "SecretsFound";
 const BOOT: &str = "AssociateMetal3MachineMetaData";
 
 /// The status write for `stage`, and an Event if a new fault has arisen.
@@ -215,6 +218,10 @@ impl Draft<'_> {
         self.set_deprecated(READY, &ready, severity);
         self.set(READY, &if ready.holds { ready } else { Verdict { reason: "NotReady", ..ready } });
         self.set(PAUSED, &Verdict::paused(false));
+        match secrets::wait(self.observed) {
+            Some(wait) => self.set(SECRETS, &Verdict::no(wait.class().reason, wait.to_string())),
+            None => self.status.conditions.retain(|it| it.type_ != SECRETS),
+        }
 
         if let Some(old) = self.status.deprecated.as_mut().and_then(|it| it.v1beta1.as_mut()) {
             (old.failure_reason, old.failure_message) = (None, None);

@@ -49,6 +49,8 @@ pub struct Judge<'a> {
     pub neighbours: &'a Neighbours,
     given: HashSet<IpAddr>,
     bounds: Bounds,
+    /// When the first released address is free again, in words.
+    resting: Option<String>,
 }
 
 impl<'a> Judge<'a> {
@@ -68,6 +70,7 @@ impl<'a> Judge<'a> {
             neighbours,
             given: HashSet::new(),
             bounds: Bounds::of(pool),
+            resting: ledger.resting(),
         }
     }
 
@@ -148,11 +151,11 @@ impl<'a> Judge<'a> {
             let own = self.holders.get(&ip).map(|it| it.holder());
             own.or_else(|| Some(self.neighbours.taken(ip).first()?.to_string()))
         });
-        let remark = match (holder, self.neighbours.awaited().filter(|_| is_full)) {
-            (Some(holder), _) => format!("; it is {holder}"),
-            (None, Some((ip, kept))) => format!("; {ip} is {kept}"),
-            (None, None) => String::new(),
-        };
+        let awaited = self.neighbours.awaited().map(|(ip, kept)| format!("{ip} is {kept}"));
+        let remark = (holder.map(|holder| format!("it is {holder}")))
+            .or(awaited.or(self.resting.clone()).filter(|_| is_full))
+            .map(|remark| format!("; {remark}"))
+            .unwrap_or_default();
         Verdict::no(if is_full { "PoolExhausted" } else { FAILED }, cause(failure) + &remark)
     }
 }

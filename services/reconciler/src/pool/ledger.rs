@@ -235,6 +235,11 @@ impl Ledger {
         Err(format!("IPPool {} {why}", self.key.name))
     }
 
+    /// When the first released address is free again, in words.
+    pub fn resting(&self) -> Option<String> {
+        ferrule_wire::ipam::resting(self.loose.iter().filter_map(Address::reusable_after))
+    }
+
     /// The name of the pool's provider.
     pub fn provider(&self) -> &str {
         self.pool.as_ref().map_or(DEFAULT_PROVIDER, |pool| pool.spec.provider_name())

@@ -92,7 +92,10 @@ pub fn status(
                 "AddressesAvailable",
                 match &*usage.free {
                     "" => Verdict::no("InvalidConfiguration", ""),
-                    "0" => Verdict::no("PoolExhausted", "no address is free"),
+                    "0" => {
+                        let rest = ledger.resting().map(|it| format!("; {it}")).unwrap_or_default();
+                        Verdict::no("PoolExhausted", format!("no address is free{rest}"))
+                    }
                     _ => Verdict::yes("AddressesAvailable"),
                 },
             );

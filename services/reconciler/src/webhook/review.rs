@@ -186,7 +186,7 @@ async fn judge_deletion(
 pub fn convert(body: &[u8]) -> serde_json::Result<String> {
     let Review::<Conversion> { api_version, kind, request } = serde_json::from_slice(body)?;
     let converted = request.objects.iter().map(|object| {
-        trimmed(object, |text| ferrule_api::convert_text(text, &request.desired_api_version))
+        trimmed(object, |text| ferrule_api::convert_as_written(text, &request.desired_api_version))
             .map_err(|error| format!("{}: {}", name_of(object), error_chain(&error)))
     });
     let (result, objects) = match converted.collect::<Result<Vec<_>, _>>() {

@@ -127,7 +127,7 @@ fn a_running_host_keeps_its_data_and_image_whatever_the_machine_now_says() {
         json!({"dataTemplate": {"name": "u"}, "image": {"url": "https://images.example/b"}});
     table(&[
         (site().spec(M3M, changed), &[], "WaitingForHostProvisioning"),
-        (site().spec(HOST, json!({"online": false})), &[], "WaitingForHostProvisioning"),
+        (site().spec(HOST, json!({"online": false})), &[], "HostOffline"),
         (
             site().meta(CLAIM, json!({"ownerReferences": null})),
             &["adopt the data claim"],

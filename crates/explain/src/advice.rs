@@ -1,0 +1,142 @@
+//! What to do about each cause. tests/e2e/advice follows every [`Action`] to the letter.
+
+mod cluster;
+mod data;
+mod host;
+mod node;
+mod remedy;
+
+use ferrule_api::names::annotation;
+use serde_json::json;
+
+pub use self::remedy::{Action, Remedy};
+use crate::{
+    blocker::{Blocker, StepKind},
+    chain::{Chain, IpClaim},
+    explain::Origin,
+    objects::{Kind, Meta},
+};
+
+const SERVICES: [&str; 3] = ["host-selector", "ipam", "data-renderer"];
+/// The reasons of a request that has failed, where nothing else has them.
+const FAILED_WRITES: [&str; 7] = [
+    "AssociateMetal3MachineMetaDataFailed",
+    "BareMetalHostPauseAnnotationRemoveFailed",
+    "CreateError",
+    "DeletionFailed",
+    "DisassociateM3MetaDataFailed",
+    "UpdateError",
+    "WriteFailed",
+];
+
+pub(crate) struct Case<'a> {
+    pub chain: &'a Chain<'a>,
+    pub blocker: &'a Blocker,
+    pub origin: Option<&'a Origin>,
+    pub claim: Option<&'a IpClaim<'a>>,
+    pub is_stopped: bool,
+}
+
+impl Case<'_> {
+    /// The ways out, of which any one will do. There is at least one.
+    pub fn remedies(&self) -> Vec<Remedy> {
+        let mut remedies = self.by_cause();
+        // Whatever lets a deletion go on wipes the host, if that still has its system.
+        let is_leaving = self.chain.machine.and_then(Meta::deleted).is_some()
+            || self.chain.metal3.and_then(Meta::deleted).is_some();
+        if let Some(host) = self.chain.host().filter(|it| is_leaving && it.has_deployment()) {
+            for remedy in remedies.iter_mut().filter(|it| it.action != Action::KeepHost) {
+                *remedy = remedy.clone().wiping(host.name());
+            }
+        }
+        remedies
+    }
+
+    fn by_cause(&self) -> Vec<Remedy> {
+        let is_anothers = matches!(
+            self.reason(),
+            "MachineDeleting" | "HeldByFinalizer" | "NoMetal3Machine" | "HostPoweredOff"
+        );
+        let service = SERVICES.iter().find(|name| self.says(&format!("the {name} service ")));
+        if self.is_stopped && !is_anothers {
+            let text =
+                "Start the reconciler. Until then nothing moves, and the cause may be out of date.";
+            vec![Action::StartReconciler.by(text)]
+        } else if let Some(service) = service {
+            let text = format!("Start ferrule-{service}, or let the reconciler reach it.");
+            vec![Action::StartService.by(text)]
+        } else if FAILED_WRITES.iter().any(|it| [self.reason(), self.origin_reason()].contains(it))
+        {
+            vec![allow_write()]
+        } else {
+            match self.blocker.step {
+                StepKind::Cluster => vec![self.cluster()],
+                StepKind::Machine => vec![self.machine()],
+                StepKind::Bootstrap => self.bootstrap(),
+                StepKind::Host => self.host(),
+                StepKind::Data => self.data(),
+                StepKind::Address => self.address(),
+                StepKind::Image => self.image(),
+                StepKind::Node => self.node(),
+                StepKind::Remediation => vec![self.remediation()],
+            }
+        }
+    }
+
+    fn reason(&self) -> &str {
+        &self.blocker.reason
+    }
+
+    fn says(&self, text: &str) -> bool {
+        self.blocker.message.contains(text)
+    }
+
+    fn origin_reason(&self) -> &str {
+        self.origin.map_or("", |origin| &origin.reason)
+    }
+
+    fn host_name(&self) -> &str {
+        self.chain.host_name().unwrap_or("HOST")
+    }
+
+    fn metal3_name(&self) -> &str {
+        self.chain.metal3_name().unwrap_or(self.chain.name)
+    }
+
+    /// A `kubectl` command on one object, ready for a shell.
+    fn kubectl(&self, verb: &str, kind: Kind, name: &str, more: &[&str]) -> String {
+        let kind = kind.for_kubectl();
+        let words = ["kubectl", "-n", self.chain.namespace, verb, &format!("{kind}/{name}")];
+        remedy::command(words.iter().chain(more).copied())
+    }
+
+    fn patch(&self, kind: Kind, name: &str, spec: &serde_json::Value) -> String {
+        self.kubectl(
+            "patch",
+            kind,
+            name,
+            &["--type", "merge", "-p", &json!({"spec": spec}).to_string()],
+        )
+    }
+
+    fn unannotate(&self, kind: Kind, name: &str, key: &str) -> String {
+        self.kubectl("annotate", kind, name, &[&format!("{key}-")])
+    }
+
+    /// Changes the Metal3Machine's spec, and its template's, which the next machine would have.
+    fn correct(&self, remedy: Remedy, spec: &serde_json::Value) -> Remedy {
+        let template = self.chain.metal3.and_then(|it| it.annotation(annotation::CLONED_FROM_NAME));
+        let in_template = json!({"template": {"spec": spec}});
+        let template = template.map(|name| self.patch(Kind::MachineTemplate, name, &in_template));
+        remedy.run([self.patch(Kind::Metal3Machine, self.metal3_name(), spec)]).run(template)
+    }
+}
+
+fn allow_write() -> Remedy {
+    Action::AllowWrite
+        .by("Mend the webhook, policy or role that holds this write up. It is being retried.")
+}
+
+fn mend_cause() -> Remedy {
+    Action::MendCause.by("Mend or remove what the cause names. Ferrule then goes on by itself.")
+}

@@ -1,0 +1,97 @@
+//! The data template, and its addresses.
+
+use ferrule_api::names::annotation;
+use serde_json::json;
+
+use super::{Action, Case, Remedy, mend_cause};
+use crate::objects::{Kind, Meta};
+
+const NO_EDITS: &str = "A data template cannot be edited, so";
+
+impl Case<'_> {
+    pub(super) fn data(&self) -> Vec<Remedy> {
+        match (self.reason(), self.origin_reason()) {
+            ("Deleting", _) => {
+                vec![
+                    Action::Wait
+                        .by("Wait. If this lasts, check what set that object's other finalizers."),
+                ]
+            }
+            (_, "TemplateNotFound") => vec![
+                Action::CreateTemplate.by("Create that template."),
+                self.use_template(Action::UseOtherTemplate, "Name the right one."),
+            ],
+            (_, "RenderFailed") => self.misfit(),
+            _ if self.blocker.fault => vec![mend_cause()],
+            _ => vec![Action::Wait.by(
+                "Wait. If this lasts, check that neither the template nor its data is paused.",
+            )],
+        }
+    }
+
+    pub(super) fn misfit(&self) -> Vec<Remedy> {
+        let text = format!(
+            "{NO_EDITS} create a corrected copy, which `ferrule render` tries offline, and name that."
+        );
+        vec![
+            self.use_template(Action::UseOtherTemplate, &text),
+            Action::FitHost
+                .by("If the template is right, give a host what it names, or add one that has it."),
+        ]
+    }
+
+    fn use_template(&self, action: Action, text: &str) -> Remedy {
+        self.correct(action.by(text), &json!({"dataTemplate": {"name": "NAME"}}))
+    }
+
+    pub(super) fn address(&self) -> Vec<Remedy> {
+        let Some(claim) = self.claim else { return vec![mend_cause()] };
+        let (name, object) = (&claim.pool.name, self.chain.pool(claim));
+        let pool = format!("{} {name}", claim.pool.kind);
+        if self.says("which is paused") {
+            let cluster = object.filter(|it| it.annotation(annotation::PAUSED).is_none());
+            return vec![match cluster.and_then(|it| it.spec.cluster_name.as_ref()) {
+                Some(cluster) => self.unpause_cluster(cluster),
+                None => self.unpause(Kind::Pool, name),
+            }];
+        }
+        if claim.deleted.is_some() {
+            vec![Action::Wait.by(format!(
+                "Wait. If this lasts, check that {pool} is not paused, and what set the claim's other finalizers."
+            ))]
+        } else if self.says("no IPAM provider named") {
+            let text = format!(
+                "Give the reconciler that --ipam-provider, or correct spec.provider of {pool}."
+            );
+            vec![Action::RegisterProvider.by(text)]
+        } else if !claim.pool.is_ip_pool() || self.says(" service ") {
+            let text = format!("Start the IPAM provider of {pool}, or mend what its log names.");
+            vec![Action::StartProvider.by(text)]
+        } else if object.and_then(Meta::deleted).is_some() {
+            let text = format!(
+                "A deletion cannot be undone, and {pool} stays until its addresses are free. Create a copy with another name and namePrefix, which skips those. {NO_EDITS} create one that uses the copy, and name that."
+            );
+            vec![self.use_template(Action::ReplacePool, &text)]
+        } else if self.origin_reason() == "PoolExhausted" {
+            let range = json!([{"op": "add", "path": "/spec/pools/-", "value": {"start": "FIRST", "end": "LAST"}}]);
+            let more = ["--type", "json", "-p", &range.to_string()];
+            let has_ranges = object.is_some_and(|it| !it.spec.pools.is_empty());
+            let patch = has_ranges.then(|| self.kubectl("patch", Kind::Pool, name, &more));
+            let wait = self.says("rests until").then(|| Action::Wait.by("Wait until then."));
+            wait.into_iter()
+                .chain([Action::AddRange.by(format!("Add a range to {pool}.")).run(patch)])
+                .collect()
+        } else if self.says(&format!("{pool} does not exist")) {
+            let text =
+                format!("{NO_EDITS} if the name is wrong, create a corrected copy and name that.");
+            vec![
+                Action::CreatePool.by(format!("Create {pool}.")),
+                self.use_template(Action::UseOtherTemplate, &text),
+            ]
+        } else if self.blocker.fault {
+            vec![mend_cause()]
+        } else {
+            vec![Action::Wait.by(format!("Wait. If this lasts, read the conditions of {pool}."))]
+        }
+    }
+}

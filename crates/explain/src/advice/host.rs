@@ -1,0 +1,224 @@
+//! Getting a host, writing its image, and letting go of it.
+
+use ferrule_api::names::{annotation, finalizer, label};
+use serde_json::json;
+
+use super::{
+    Action, Case, Remedy, allow_write,
+    cluster::{correct_field, create_secret},
+    mend_cause,
+};
+use crate::objects::{Kind, Meta};
+
+impl Case<'_> {
+    pub(super) fn host(&self) -> Vec<Remedy> {
+        let has_run = self.chain.metal3.is_some_and(|it| it.spec.provider_id.is_some());
+        match self.reason() {
+            "WaitingForMetal3Data" => self.misfit(),
+            "AssociateBareMetalHostFailed" => self.no_host(),
+            "WaitingForReusedHost" => vec![
+                Action::Wait.by("Wait for that host."),
+                Action::EndReservation.by("End its reservation, so that any host will do.").run([
+                    self.kubectl(
+                        "patch",
+                        Kind::Host,
+                        "HOST",
+                        &["--type", "merge", "-p", &json!({
+                            "metadata": {"labels": {label::NODE_REUSE: null}},
+                            "spec": {"consumerRef": null},
+                        })
+                        .to_string()],
+                    ),
+                ]),
+            ],
+            "WaitingForHost" => vec![Action::Wait.by("Wait: this takes a moment.")],
+            "HostConflict" if self.chain.host().is_some() => vec![self.clear_second_host()],
+            "HostNotFound" | "HostConflict" if has_run => vec![
+                Action::RestoreHost.by(format!(
+                    "Restore {} from a backup, with its consumerRef, its image and its status. Without the status, the baremetal operator would wipe it.",
+                    self.host_name()
+                )),
+                self.replace("If the server that ran this machine is off for good, have the machine replaced."),
+            ],
+            "HostNotFound" | "HostConflict" => vec![self.forget_host()],
+            "HostOffline" | "HostPoweredOff" | "HostError" => vec![self.power()],
+            "HostProtected" | "DeprovisionLimitReached" | "HostDetached" | "DeletionHeld"
+            | "Deleting" => self.deletion(),
+            _ => vec![mend_cause()],
+        }
+    }
+
+    fn no_host(&self) -> Vec<Remedy> {
+        let namespace = self.chain.namespace;
+        let add = Action::AddHost.by(format!("Add a BareMetalHost to namespace {namespace}."));
+        if self.says("no hosts in the namespace") {
+            vec![add]
+        } else if self.says("refused a claim") {
+            vec![allow_write(), add]
+        } else if self.says("no host is available") {
+            let selects = self.chain.metal3.is_some_and(|it| it.spec.host_selector.is_some());
+            let text =
+                "Correct spec.hostSelector, or ask for less, in the Metal3MachineTemplate too.";
+            let correct = selects.then(|| Action::CorrectSelector.by(text));
+            let add =
+                Action::AddHost.by("Add a host that matches, or mend one that the cause counts.");
+            let mut remedies: Vec<_> = [add].into_iter().chain(correct).collect();
+            if self.says("the nearest is") {
+                remedies.reverse();
+            }
+            remedies
+        } else if self.says("named in the annotation") {
+            vec![mend_cause(), self.forget_host()]
+        } else if self.blocker.message.starts_with("spec.") {
+            vec![correct_field()]
+        } else {
+            vec![allow_write()]
+        }
+    }
+
+    fn forget_host(&self) -> Remedy {
+        Action::ForgetHost.by("Let any host do.").run([self.unannotate(
+            Kind::Metal3Machine,
+            self.metal3_name(),
+            annotation::HOST,
+        )])
+    }
+
+    fn replace(&self, text: &str) -> Remedy {
+        let delete = self.kubectl("delete", Kind::Machine, self.chain.name, &["--wait=false"]);
+        let remedy = Action::ReplaceMachine.by(text).run([delete]);
+        match self.chain.host() {
+            Some(host) => remedy.wiping(host.name()),
+            None => remedy,
+        }
+    }
+
+    fn clear_second_host(&self) -> Remedy {
+        let spec = json!({"image": null, "customDeploy": null, "userData": null, "metaData": null, "networkData": null});
+        Action::ClearSecondHost
+            .by("Find out what the other host runs. If that can go, remove its image.")
+            .run([self.patch(Kind::Host, "HOST", &spec)])
+            .wiping("that host")
+    }
+
+    fn mend_host(&self) -> Remedy {
+        let host = self.host_name();
+        Action::MendHost
+            .by(format!("Mend what {host} reports. The baremetal operator tries again by itself."))
+    }
+
+    pub(super) fn switch_on(&self) -> Remedy {
+        let host = self.host_name();
+        Action::SwitchOn
+            .by(format!("Switch {host} on, and in Git too if its manifest is applied from there."))
+            .run([self.patch(Kind::Host, host, &json!({"online": true}))])
+    }
+
+    /// For a host that is off, or in error.
+    pub(super) fn power(&self) -> Remedy {
+        match (self.chain.host(), self.resume()) {
+            (_, Some(resume)) => resume,
+            (Some(host), _) if !host.spec.online => self.switch_on(),
+            _ if self.reason() == "HostOffline" => self.switch_on(),
+            _ if self.blocker.fault => self.mend_host(),
+            _ => Action::Wait.by("Wait. If the power does not change, check the host's BMC."),
+        }
+    }
+
+    /// If an annotation has the baremetal operator leave the host alone.
+    fn resume(&self) -> Option<Remedy> {
+        let host = self.chain.host()?;
+        let holds = [annotation::HOST_DETACHED, annotation::HOST_PAUSED].into_iter();
+        let holds = holds.filter(|key| host.annotation(key).is_some());
+        let commands: Vec<_> =
+            holds.map(|key| self.unannotate(Kind::Host, host.name(), key)).collect();
+        let text = format!("Hand {} back to the baremetal operator.", host.name());
+        (!commands.is_empty()).then(|| Action::ResumeHost.by(text).run(commands))
+    }
+
+    fn deletion(&self) -> Vec<Remedy> {
+        let (host, machine) = (self.host_name(), self.metal3_name());
+        match (self.reason(), self.resume()) {
+            ("HostProtected", _) => vec![
+                self.keep_host(),
+                Action::Unprotect
+                    .by("Let the deletion go on.")
+                    .run([self.unannotate(Kind::Host, host, annotation::PROTECTED)])
+                    .wiping(host),
+            ],
+            ("DeprovisionLimitReached", _) => {
+                let cluster = self.chain.metal3_cluster();
+                let limit = cluster.and_then(|it| it.spec.max_concurrent_deprovisions).unwrap_or(0);
+                let raised = json!({"maxConcurrentDeprovisions": limit.saturating_add(1)});
+                let raise =
+                    self.patch(Kind::Metal3Cluster, cluster.map_or("NAME", Meta::name), &raised);
+                let wait = (limit > 0).then(|| Action::Wait.by("Wait for its turn."));
+                wait.into_iter()
+                    .chain([Action::RaiseLimit.by("Raise the limit.").run([raise])])
+                    .collect()
+            }
+            ("DeletionHeld", _) if self.says("CRD is being removed") => {
+                let confirmed = format!("{}=true", annotation::DELETION_CONFIRMED);
+                let confirm = self.kubectl("annotate", Kind::Metal3Machine, machine, &[&confirmed]);
+                let confirm = Action::ConfirmDeletion.by("Confirm the deletion.").run([confirm]);
+                vec![self.keep_host(), confirm.wiping(host)]
+            }
+            ("DeletionHeld", _) if self.says("also names this machine") => {
+                vec![self.clear_second_host()]
+            }
+            ("DeletionHeld", _) if self.says("disablePowerOff") => {
+                let off = self.patch(Kind::Host, host, &json!({"disablePowerOff": false}));
+                vec![Action::AllowPowerOff.by(format!("Let {host} be switched off.")).run([off])]
+            }
+            (_, Some(resume)) => vec![resume.wiping(host), self.keep_host()],
+            _ if self.blocker.fault => vec![self.mend_host().wiping(host)],
+            _ => vec![
+                Action::Wait
+                    .by("Wait for the baremetal operator. Cleaning disks can take an hour."),
+            ],
+        }
+    }
+
+    fn keep_host(&self) -> Remedy {
+        let host = self.host_name();
+        let is_protected =
+            self.chain.host().is_some_and(|it| it.annotation(annotation::PROTECTED).is_some());
+        let protected = format!("{}=", annotation::PROTECTED);
+        let protect =
+            (!is_protected).then(|| self.kubectl("annotate", Kind::Host, host, &[&protected]));
+        let finalizers = self.chain.metal3.and_then(|it| it.metadata.finalizers.as_ref());
+        let position =
+            finalizers.and_then(|all| all.iter().position(|it| it == finalizer::MACHINE));
+        let path = format!("/metadata/finalizers/{}", position.unwrap_or(0));
+        let patch = json!([{"op": "test", "path": path, "value": finalizer::MACHINE}, {"op": "remove", "path": path}]);
+        let more = ["--type", "json", "-p", &patch.to_string()];
+        Action::KeepHost
+            .by(format!("Keep {host} running for good, with its addresses and without a machine."))
+            .run(protect)
+            .run([self.kubectl("patch", Kind::Metal3Machine, self.metal3_name(), &more)])
+    }
+
+    pub(super) fn image(&self) -> Vec<Remedy> {
+        match (self.reason(), self.resume()) {
+            ("SecretNotFound", _) => vec![correct_field(), create_secret()],
+            (_, Some(resume)) => vec![resume],
+            ("HostError", _) => [self.mend_host()].into_iter().chain(self.correct_image()).collect(),
+            _ if self.says("is being deleted") => vec![self.replace("Have the machine replaced.")],
+            _ if self.says("externallyProvisioned") => vec![mend_cause().wiping(self.host_name())],
+            _ => vec![Action::Wait.by(
+                "Wait for the baremetal operator. If this lasts, read its log and the server's console.",
+            )],
+        }
+    }
+
+    /// An edit of the machine alone does not reach a host that has its image.
+    fn correct_image(&self) -> Option<Remedy> {
+        let host = self.chain.host()?;
+        let image = match host.spec.image.as_ref()?.checksum {
+            Some(_) => json!({"image": {"url": "URL", "checksum": "CHECKSUM"}}),
+            None => json!({"image": {"url": "URL"}}),
+        };
+        let remedy = Action::CorrectImage.by("If the image is wrong, correct it on the host too.");
+        Some(self.correct(remedy, &image).run([self.patch(Kind::Host, host.name(), &image)]))
+    }
+}

@@ -1,0 +1,77 @@
+//! One way out.
+
+use serde::Serialize;
+
+/// Something that an operator can do about a blocker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Remedy {
+    /// Which it is.
+    pub action: Action,
+    /// The same, for people.
+    pub text: String,
+    /// Shell commands that do it, in order. A word in capitals is for the user to replace.
+    pub commands: Vec<String>,
+    /// A host loses its system by it, and its disks too unless cleaning is disabled.
+    pub wipes: bool,
+}
+
+macro_rules! actions {
+    ($($name:ident)*) => {
+        /// A kind of remedy.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+        #[allow(missing_docs, reason = "a remedy's text says it")]
+        pub enum Action { $($name,)* }
+
+        impl Action {
+            /// Every action.
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+        }
+    };
+}
+
+actions! {
+    StartReconciler StartService AllowWrite MendCause Wait
+    CreateCluster PointAtMetal3Cluster SetEndpoint StartClusterApi Unpause
+    CreateMetal3Machine CreateMachine RestoreMachine WidenScope CorrectField ClearFinalizer
+    FinishDrain
+    MendBootstrap CreateSecret CorrectSecretName
+    AddHost CorrectSelector MendHost ForgetHost EndReservation RestoreHost ReplaceMachine
+    ClearSecondHost SwitchOn ResumeHost CorrectImage
+    KeepHost Unprotect RaiseLimit ConfirmDeletion AllowPowerOff
+    CreateTemplate UseOtherTemplate FitHost CreatePool ReplacePool AddRange RegisterProvider
+    StartProvider
+    MendKubeconfig DeleteNode DropCloudProvider CheckKubelet
+    SetStrategy EndRemediation
+}
+
+impl Action {
+    pub(super) fn by(self, text: impl Into<String>) -> Remedy {
+        Remedy { action: self, text: text.into(), commands: Vec::new(), wipes: false }
+    }
+}
+
+impl Remedy {
+    pub(super) fn run(mut self, commands: impl IntoIterator<Item = String>) -> Self {
+        self.commands.extend(commands);
+        self
+    }
+
+    pub(super) fn wiping(self, host: &str) -> Self {
+        if self.wipes {
+            return self;
+        }
+        Self { text: format!("{} This wipes {host}.", self.text), wipes: true, ..self }
+    }
+
+    /// Has the commands reach the cluster of this kubeconfig, whichever is kubectl's own.
+    pub(crate) fn use_kubeconfig(&mut self, file: &str) {
+        let start = command(["kubectl", "--kubeconfig", file]);
+        self.commands.iter_mut().for_each(|it| *it = it.replacen("kubectl", &start, 1));
+    }
+}
+
+/// Names may come from annotations, so each word is quoted, and has nothing that a terminal obeys.
+pub(super) fn command<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    let words: Vec<_> = words.into_iter().map(|it| it.replace(char::is_control, "?")).collect();
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+}
