@@ -26,3 +26,6 @@ spec:
   - expression: "!(has(oldObject.metadata.annotations) && 'ferrule.io/protected' in oldObject.metadata.annotations)"
     messageExpression: "'host ' + oldObject.metadata.name + ' is protected: deleting it would deprovision it. To go on, first run: kubectl -n ' + request.namespace + ' annotate baremetalhost ' + oldObject.metadata.name + ' ferrule.io/protected-'"
     reason: Forbidden
+  - expression: "!(has(oldObject.metadata.annotations) && 'ferrule.io/still-running' in oldObject.metadata.annotations)"
+    messageExpression: "'host ' + oldObject.metadata.name + ' may still run its old system, and deleting it would free its addresses. Once the server is off, run: kubectl -n ' + request.namespace + ' annotate baremetalhost ' + oldObject.metadata.name + ' ferrule.io/still-running-'"
+    reason: Forbidden

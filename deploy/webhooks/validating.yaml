@@ -345,7 +345,7 @@ webhooks:
       name: ferrule-webhook
       namespace: ferrule-system
       path: /validate-deletion
-  failurePolicy: Ignore
+  failurePolicy: Fail
   matchConditions:
   - expression: "!has(oldObject.metadata.deletionTimestamp)"
     name: not-yet-deleted

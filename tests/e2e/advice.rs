@@ -117,7 +117,9 @@ async fn ten_typical_mistakes_are_undone_by_the_commands_own_advice(t: &T) {
     t.follow("m", "v0 does not exist", Action::UseOtherTemplate, &[("NAME", "v1")]).await;
     t.apply(template_for("v2", "eno1", "lan")).await;
     t.follow("m", "eth0", Action::UseOtherTemplate, &[("NAME", "v2")]).await;
-    let full = ending_at(10).with(spec(json!({"preAllocations": {"other": "192.0.2.10"}})));
+    let only = json!([{"start": "192.0.2.10", "end": "192.0.2.10", "prefix": 24}]);
+    let full =
+        spec(json!({"prefix": null, "pools": only, "preAllocations": {"other": "192.0.2.10"}}));
     t.heed("m", "lan does not exist", Action::CreatePool, t.apply(pool("lan").with(full))).await;
     let range = [("FIRST", "192.0.2.50"), ("LAST", "192.0.2.59")];
     t.follow("m", "Exhausted", Action::AddRange, &range).await;

@@ -1,11 +1,14 @@
 //! A manifest that is applied again changes nothing, and reads as it was written.
 
+use std::fs;
+
 use futures::future::join_all;
 
 use crate::harness::*;
 
 tests! {
     kubectl_finds_empty_values_unchanged,
+    kubectl_finds_the_examples_unchanged,
     any_manifest_is_a_no_op_the_second_time,
     a_spelling_outlasts_the_reconcilers_writes_but_not_an_edit,
 }
@@ -20,7 +23,28 @@ async fn kubectl_finds_empty_values_unchanged(t: &T) {
     let anywhere = json!({"image": {"url": "oci://example.com/os"}, "hostSelector": {}});
     let machines = json!({"template": {"spec": anywhere}});
     let machines = with_spec(METAL3_MACHINE_TEMPLATE.v1beta1(), "w", machines);
-    t.applies_once(&[data, machines]).await;
+    let mut objects = vec![data, machines];
+    // Admission replaces these with defaults.
+    let endpoint = json!({"controlPlaneEndpoint": {"host": "192.0.2.2", "port": 0}});
+    let strategy = json!({"template": {"spec": {"strategy": {"retryLimit": 0}}}});
+    objects.push(with_spec(METAL3_CLUSTER.v1beta1(), "c", endpoint));
+    objects.push(with_spec(REMEDIATION_TEMPLATE.v1beta1(), "r", strategy));
+    t.applies_once(&objects).await;
+}
+
+async fn kubectl_finds_the_examples_unchanged(t: &T) {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
+    let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let files: Vec<_> = files.filter(|file| file.extension() == Some("yaml".as_ref())).collect();
+    assert!(files.len() >= 3, "{files:?}");
+    for (number, file) in files.iter().enumerate() {
+        let objects = ferrule_sandbox::parse_manifest("", &fs::read_to_string(file).unwrap());
+        let local = |object: Value| object.with(json!({"metadata": {"namespace": null}}));
+        let objects: Vec<_> = objects.unwrap().into_iter().map(local).collect();
+        let t = t.in_namespace(&format!("{}-{number}", t.ns)).await;
+        t.applies_once(&objects).await;
+        t.finish().await;
+    }
 }
 
 /// A full spec of each kind, in v1beta1's spelling and in v1beta2's.

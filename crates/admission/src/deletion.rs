@@ -36,7 +36,10 @@ pub enum Deletion {
     /// Of this namespace.
     Namespace(String),
     /// Of the CRD of BareMetalHost. The API server then deletes every host, past admission.
-    HostsCrd,
+    HostsCrd {
+        /// Someone has said that hosts which are not protected may go with it.
+        is_confirmed: bool,
+    },
     /// Of a CRD of Ferrule's that is labelled as one of the servers' manifests.
     OwnCrd(String),
 }
@@ -49,7 +52,10 @@ impl Deletion {
         match object["kind"].as_str()? {
             "Machine" => text("/spec/infrastructureRef/name").map(Self::Machine),
             "Namespace" => Some(Self::Namespace(name)),
-            "CustomResourceDefinition" if name == HOSTS_CRD => Some(Self::HostsCrd),
+            "CustomResourceDefinition" if name == HOSTS_CRD => {
+                let said = &object["metadata"]["annotations"][annotation::DELETION_CONFIRMED];
+                Some(Self::HostsCrd { is_confirmed: said == "true" })
+            }
             "CustomResourceDefinition" => Some(Self::OwnCrd(name)),
             _ => None,
         }
@@ -66,7 +72,17 @@ impl Deletion {
         let effect = match self {
             Self::Machine(_) => "deleting its Machine would drain its Node for good",
             Self::Namespace(_) => "deleting its namespace would delete it",
-            Self::HostsCrd => "deleting this CRD would delete it",
+            Self::HostsCrd { is_confirmed: false } if !hosts.iter().any(is_protected) => {
+                let count = hosts.iter().filter(|host| is_in_use(host)).count();
+                return (count > 0).then(|| {
+                    format!(
+                        "deleting this CRD would deprovision the hosts that are in use: {count}. To \
+                         have them wiped, first run: kubectl annotate crd {HOSTS_CRD} {}=true",
+                        annotation::DELETION_CONFIRMED
+                    )
+                });
+            }
+            Self::HostsCrd { .. } => "deleting this CRD would delete it",
             Self::OwnCrd(name) => {
                 return Some(format!(
                     "deleting this CRD would delete the records of running machines. The CRDs are \
@@ -102,6 +118,12 @@ fn is_protected(host: &ObjectMeta) -> bool {
         && host.annotations.as_ref().is_some_and(|all| all.contains_key(annotation::PROTECTED))
 }
 
+/// By its metadata alone: a claimed host has its cluster's label.
+fn is_in_use(host: &ObjectMeta) -> bool {
+    host.labels.as_ref().is_some_and(|all| all.contains_key(label::CLUSTER_NAME))
+        || host.annotations.as_ref().is_some_and(|all| all.contains_key(annotation::STILL_RUNNING))
+}
+
 fn way_on(namespace: &str, host: &str) -> String {
     let key = annotation::PROTECTED;
     format!("To go on, first run: kubectl -n {namespace} annotate baremetalhost {host} {key}-")
@@ -126,12 +148,19 @@ fn rules(group: &str, plural: &str) -> Value {
     json!([{"apiGroups": [group], "apiVersions": ["*"], "operations": ["DELETE"], "resources": [plural]}])
 }
 
-/// The ValidatingAdmissionPolicy that refuses to delete a protected host, and its binding.
+/// The ValidatingAdmissionPolicy that refuses to delete a host that is protected or still runs, and
+/// its binding.
 pub fn host_policy() -> [Value; 2] {
     const NAME: &str = "ferrule-protected-hosts";
     let message = format!(
         "'host ' + oldObject.metadata.name + ' is protected: deleting it would deprovision it. {}'",
         way_on("' + request.namespace + '", "' + oldObject.metadata.name + '")
+    );
+    let still_running = format!(
+        "'host ' + oldObject.metadata.name + ' may still run its old system, and deleting it would \
+         free its addresses. Once the server is off, run: kubectl -n ' + request.namespace + ' \
+         annotate baremetalhost ' + oldObject.metadata.name + ' {}-'",
+        annotation::STILL_RUNNING
     );
     let policy = json!({
         "failurePolicy": "Fail",
@@ -143,6 +172,10 @@ pub fn host_policy() -> [Value; 2] {
             "expression": format!("!{}", is_annotated(annotation::PROTECTED)),
             "messageExpression": message,
             "reason": "Forbidden",
+        }, {
+            "expression": format!("!{}", is_annotated(annotation::STILL_RUNNING)),
+            "messageExpression": still_running,
+            "reason": "Forbidden",
         }],
     });
     let binding = json!({"policyName": NAME, "validationActions": ["Deny"]});
@@ -152,7 +185,7 @@ pub fn host_policy() -> [Value; 2] {
     ]
 }
 
-/// Those that look up hosts are skipped while Ferrule is down, so that it holds up no one else.
+/// Those of Machines and namespaces are skipped while Ferrule is down, so that it holds up no one else.
 pub(crate) fn webhooks() -> [Value; 4] {
     let hook = |name: &str, rules, own, seconds| {
         let mut hook = webhook(&format!("{name}.deletion.ferrule.io"), DELETION_PATH, &rules);
@@ -175,11 +208,13 @@ pub(crate) fn webhooks() -> [Value; 4] {
         "matchLabels": {PART_OF: "ferrule"},
         "matchExpressions": [{"key": label::PROVIDER, "operator": "In", "values": providers}],
     });
+    let mut hosts_crd = hook("hosts-crd", crds(), Some(("of-hosts", is_hosts)), LIST_SECONDS);
+    hosts_crd["failurePolicy"] = json!("Fail");
     let machines = rules(&Machine::group(&()), &Machine::plural(&()));
     [
         hook("machine", machines, Some(("on-metal", is_ours)), MACHINE_SECONDS),
         hook("namespace", rules("", "namespaces"), None, LIST_SECONDS),
-        hook("hosts-crd", crds(), Some(("of-hosts", is_hosts)), LIST_SECONDS),
+        hosts_crd,
         own_crd,
     ]
 }

@@ -37,6 +37,11 @@ const ANNOTATIONS: &[(&str, &str, &str)] = &[
         "CAPM3 would not free this resting address when its time is up",
     ),
     (
+        "IPPool",
+        "ferrule.io/awaited",
+        "CAPM3 would hand out the addresses that a restore has yet to bring",
+    ),
+    (
         "Metal3Machine",
         "ferrule.io/held-by-crd",
         "CAPM3 would deprovision this machine's host at once",
@@ -72,6 +77,7 @@ pub fn check(snapshot: &Snapshot, objects: &[DynamicObject]) -> Vec<Violation> {
         }
     }
     losses.extend(annotations(&snapshot.hosts));
+    losses.extend(annotations(&snapshot.pools));
     losses.extend(annotations(&snapshot.machines));
     losses.extend(annotations(&snapshot.ip_claims));
     losses.extend(annotations(&snapshot.capi_claims));

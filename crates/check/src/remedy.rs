@@ -6,12 +6,14 @@ impl Rule {
     /// What to do. If that wipes a host, it says so.
     pub fn remedy(self) -> &'static str {
         match self {
-            Self::LostWithCapm3 => "Remove it, or do without it under CAPM3.",
+            Self::LostWithCapm3 => {
+                "See docs/migration.md, under Switching back. To remove a brake lets a held deletion go on, which wipes its host."
+            }
             Self::ImageWithoutPair => {
                 "If this host runs the machine's Node, name it in the machine's annotation metal3.io/BareMetalHost. If not, remove its spec.image and spec.customDeploy, which wipes it."
             }
             Self::AddressHeldTwice => {
-                "Delete one of the two claims. If it is a machine's, delete that Machine, which wipes its host."
+                "Move what uses one of the two claims to another address, and delete that claim. If it is a machine's, delete that Machine, which wipes its host."
             }
             Self::AddressInTwoPools => {
                 "If the networks are apart, set separateNetwork on a pool. If not, delete the Machine of one claim, which wipes its host."
@@ -23,7 +25,7 @@ impl Rule {
                 "Switch the released host off: set its spec.disablePowerOff and spec.online to false."
             }
             Self::ReleasedWhileRunning => {
-                "Pause the pool until the objects are restored from a backup. Without one, delete the Machine, which wipes the host."
+                "Pause the pool, restore the objects from a backup, and unpause it. Without a backup, delete the Machine, which wipes the host."
             }
             Self::MissingFinalizer => {
                 "Unpause the object and its Cluster, and the reconciler adds it."

@@ -272,10 +272,12 @@ impl<'a> Ledger<'a> {
 
     /// The control-plane endpoints, and the gateways and DNS servers of other pools.
     fn servers(&self, pool: &IPPool) -> Vec<IpAddr> {
-        let Namespace { clusters, metal3_clusters, .. } = self.namespace;
+        let Namespace { clusters, metal3_clusters, hosts, .. } = self.namespace;
         let endpoints = (clusters.iter().map(|it| &it.spec.control_plane_endpoint))
             .chain(metal3_clusters.iter().map(|it| &it.spec.control_plane_endpoint));
         let endpoints = endpoints.filter_map(|endpoint| wire::endpoint(endpoint.as_ref()));
+        let left = hosts.iter().filter_map(|it| it.annotations().get(annotation::STILL_SERVING));
+        let endpoints = endpoints.chain(left.filter_map(|text| wire::address(text)));
         self.neighbours(pool).flat_map(wire::servers).map(|(ip, _)| ip).chain(endpoints).collect()
     }
 

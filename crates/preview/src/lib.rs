@@ -80,7 +80,10 @@ pub fn preview(inputs: &[Input], options: &Options) -> Result<Outcome, Refusal> 
                 "nothing to preview: the input needs a Metal3Machine or a Metal3MachineTemplate, \
                  and a BareMetalHost for it"
             }
-            _ => "nothing to preview: no machine in the input has that template or host",
+            _ => {
+                "nothing to preview: no machine in the input has that template or host; for a free \
+                  host, name a machine template with --template"
+            }
         })));
     }
     let Refusal { errors, warnings } = report.finish();

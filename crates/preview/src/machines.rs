@@ -3,7 +3,10 @@
 mod applicant;
 mod stand_ins;
 
-use std::{borrow::Cow, collections::HashMap};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+};
 
 use ferrule_api::{
     bmo::BareMetalHost,
@@ -40,7 +43,7 @@ pub(crate) fn is_wanted(
         && options.host.as_deref().is_none_or(|name| host.map(Found::name) == Some(name))
 }
 
-/// The namespace's Metal3Machines, oldest first, or else stand-ins made from its templates.
+/// The namespace's Metal3Machines, oldest first, and stand-ins for a template that has none.
 pub(crate) fn find<'a>(
     namespace: &'a Namespace,
     endpoints: &Endpoints,
@@ -48,10 +51,32 @@ pub(crate) fn find<'a>(
     report: &mut Report,
 ) -> Vec<Placed<'a>> {
     let all = existing(namespace, report);
-    if !all.iter().any(|it| options.template.as_ref().is_none_or(|name| it.uses(name))) {
-        return stand_ins::make(namespace, endpoints, options, report);
+    let is_used = |template: &str| all.iter().any(|it| it.uses(template));
+    let needs_stand_ins = options.template.as_deref().map_or(all.is_empty(), |it| !is_used(it));
+    if options.template.is_none() && !all.is_empty() {
+        let cloned = all.iter().filter_map(|it| it.machine_template()).collect::<HashSet<_>>();
+        for template in namespace.machine_templates.iter().filter(|it| !cloned.contains(it.name()))
+        {
+            let why = "is not previewed beside existing machines; name it with --template";
+            report.warnings.add(template.source.says(why));
+        }
     }
-    // The others are placed too, since they take hosts and addresses.
+    let mut placed = place(namespace, endpoints, options, all, report);
+    if needs_stand_ins {
+        let taken: HashSet<_> = placed.iter().map(|it| it.host.name()).collect();
+        placed.extend(stand_ins::make(namespace, endpoints, options, &taken, report));
+    }
+    placed
+}
+
+fn place<'a>(
+    namespace: &'a Namespace,
+    endpoints: &Endpoints,
+    options: &Options,
+    all: Vec<Applicant<'a>>,
+    report: &mut Report,
+) -> Vec<Placed<'a>> {
+    // Those that the user does not ask about are placed too, since they take hosts and addresses.
     let mut unwanted = Report::default();
     let mut hosts = Hosts::new();
     let mut waiting = Vec::new();
@@ -139,7 +164,7 @@ fn existing<'a>(namespace: &'a Namespace, report: &mut Report) -> Vec<Applicant<
 }
 
 /// Each machine's host, if its annotation or a host's consumerRef already says which.
-fn paired<'a>(
+pub(crate) fn paired<'a>(
     namespace: &'a Namespace,
     all: &[Applicant<'_>],
 ) -> Vec<Option<Result<&'a Found<BareMetalHost>, Note>>> {

@@ -19,7 +19,7 @@ pub use self::{group::Group, site::Site};
 use crate::{
     Note,
     documents::Renderer,
-    machines::{Applicant, Placed},
+    machines::{self, Applicant, Placed},
     manifests::Namespace,
     placement::Batch,
     report::Report,
@@ -141,11 +141,13 @@ pub fn plan(site: &Site, question: &Question) -> Result<Plan, Error> {
         let Outcome::Placement(offer) = outcome else { return None };
         Some(Placed { applicant: applicant.clone(), host: namespace.hosts.get(&offer.host_name)? })
     });
-    let placed: Vec<_> = placed.collect();
+    let served = awaiting_data(namespace, &existing);
+    let ahead = served.len();
+    let placed: Vec<_> = served.into_iter().chain(placed).collect();
     let (mut supply, rendered) =
         (Supply::new(namespace, by_host), renderer.render(&placed, report));
     let obstacles = placed.iter().zip(&rendered).map(|(it, data)| supply.obstacle(it, data));
-    let mut obstacles = obstacles.collect::<Vec<_>>().into_iter();
+    let mut obstacles = obstacles.collect::<Vec<_>>().into_iter().skip(ahead);
 
     let placement = template.spec.template.spec.placement.as_ref();
     let spread_label = placement.and_then(|it| Some(it.spread.as_ref()?.host_label.clone()));
@@ -194,6 +196,17 @@ fn shortage(batch: &mut Batch<'_, '_>, machine: usize, why: &NoHost) -> String {
         Some(format!("; host {} does not fit: {faults}", it.host_name))
     });
     wire::explain(why) + &remark.unwrap_or_default()
+}
+
+/// The machines that have or name a host, and may have addresses still to come.
+fn awaiting_data<'a>(namespace: &'a Namespace, all: &[Applicant<'a>]) -> Vec<Placed<'a>> {
+    let pairs = all.iter().zip(machines::paired(namespace, all));
+    let placed = pairs.filter_map(|(applicant, host)| {
+        let host = host?.ok().filter(|host| !host.has_deployment())?;
+        let is_live = applicant.metal3_machine.metadata.deletion_timestamp.is_none();
+        is_live.then(|| Placed { applicant: applicant.clone(), host })
+    });
+    placed.collect()
 }
 
 /// The machines that compete with the new ones, the longest waiting first.

@@ -1,5 +1,7 @@
 //! What a BareMetalHost says about who holds it and whether anything runs on it.
 
+pub mod kept;
+pub mod pause;
 pub mod still_running;
 
 use ferrule_api::{

@@ -90,7 +90,8 @@ impl Cached for BareMetalHost {
         }
         all.extend(remediation::marks_on(self).map(|uid| (REMEDIATION, Some(uid))));
         let in_use = still_running::addresses(self).map(|it| (STILL_RUNNING, it.to_string()));
-        entries(all).into_iter().chain(in_use).collect()
+        let endpoint = nearby::of_ip(still_running::endpoint(self));
+        entries(all).into_iter().chain(in_use).chain(endpoint).collect()
     }
 }
 

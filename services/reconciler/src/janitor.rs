@@ -15,9 +15,10 @@ use crate::{
     cache::View,
     context::Context,
     engine::{ApiError, Next, Pass, Plan, Write},
-    host, index,
+    host::{self, kept},
+    index,
     lineage::Lineage,
-    machine,
+    machine::{self, cleaning},
     meta::{Edit, Meta},
     note, remediation, reuse,
 };
@@ -28,10 +29,19 @@ const SETTLING: Duration = Duration::from_secs(5);
 pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let view = context.view(pass);
     let Some(host) = view.subject::<BareMetalHost>() else { return Next::Idle };
-    if host.has_annotation(annotation::HOST_PAUSED) {
-        return Next::Idle;
+    match kept::follow_pause(view, &context.writer, &host).await {
+        Ok(None) if host.has_annotation(annotation::HOST_PAUSED) => return Next::Idle,
+        Ok(None) => {}
+        Ok(Some(write)) => return context.effects(pass).apply(Plan::of([write])).await,
+        Err(error) => return Next::Failed(error.to_string()),
     }
     let (mut plan, mut next) = (Plan::default(), Next::Idle);
+    let mode = host.spec.automated_cleaning_mode.as_ref();
+    if host::machine(&host).is_none() && cleaning::is_stale(&host.metadata, mode) {
+        plan.patch("forget who disabled cleaning", &*host, |host| {
+            host.metadata.remove_annotation(note::CLEANING_DISABLED)
+        });
+    }
     for uid in remediation::marks_on(&host).filter(|uid| is_orphaned(context, view, &host, uid)) {
         plan.patch("remove an orphaned reboot annotation", &*host, |host| {
             remediation::unmark(host, uid)

@@ -34,6 +34,7 @@ use self::{
 use crate::{
     context::Context,
     engine::{ApiError, Effects, Next, Pass, Plan},
+    host,
     life::Life,
     meta::{Edit, Meta},
     placement::{Answer, Request},
@@ -108,7 +109,7 @@ fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Stage {
     if observed.lineage.is_paused() {
         if let Some(host) = observed.hosts.held() {
             let status = observed.host_status.as_deref();
-            plan.patch("pause the host", &**host, |host| host_edits::pause(host, status));
+            plan.patch("pause the host", &**host, |host| host::pause::pause(host, status));
         }
         return Stage::Paused;
     }

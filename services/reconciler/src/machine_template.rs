@@ -32,12 +32,13 @@ pub fn of(machine: &Metal3Machine) -> Option<&str> {
 fn decide(view: View<'_>, template: &Metal3MachineTemplate) -> Plan {
     let mut plan = Plan::default();
     let mode = template.spec.template.spec.automated_cleaning_mode.as_ref();
-    if mode.is_none() || is_paused(view, template) {
+    if is_paused(view, template) {
         return plan;
     }
     for machine in view.find::<Metal3Machine>(index::TEMPLATE, template.name()) {
-        // A deletion reads the template itself.
-        if !machine.is_deleting() && !is_paused(view, &*machine) {
+        // A deletion that is held may outlast the template, and never turns cleaning back on.
+        let follows = !machine.is_deleting() || cleaning::is_disabled(mode);
+        if follows && !is_paused(view, &*machine) {
             plan.patch("copy the cleaning mode", &*machine, |it| {
                 cleaning::follow(&mut it.metadata, &mut it.spec.automated_cleaning_mode, mode)
             });

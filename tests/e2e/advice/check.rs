@@ -127,8 +127,7 @@ async fn addresses_that_clash(t: &T) {
     t.apply(ip_claim("twin", "p")).await;
     t.apply(copy_of_the_address(t, "twin", "twin").await).await;
     t.patch_status(IP_CLAIM, "twin", json!({"address": {"name": "twin"}})).await;
-    t.mend(Rule::AddressHeldTwice, "Delete one of the two claims", t.delete(IP_CLAIM, "twin"))
-        .await;
+    t.mend(Rule::AddressHeldTwice, "delete that claim", t.delete(IP_CLAIM, "twin")).await;
     t.annotate(IP_POOL, "p", PAUSED, None).await;
     t.mend(Rule::DuplicateAddress, "no claim is bound to", t.delete(IP_ADDRESS, "twin")).await;
     t.running("m").await;
@@ -158,6 +157,14 @@ async fn addresses_and_data_that_are_left_or_lost(t: &T) {
     t.annotate(IP_POOL, "p", PAUSED, None).await;
     t.running("m").await;
     t.still_runs("h0", "m").await;
+
+    t.annotate(DATA_TEMPLATE, "t", PAUSED, "").await;
+    t.annotate(DATA_CLAIM, "m", PAUSED, "").await;
+    t.move_out(&[(DATA, "t-0")]).await;
+    t.mend(Rule::ReleasedWhileRunning, "which wipes the host", t.delete(MACHINE, "m")).await;
+    t.annotate(DATA_TEMPLATE, "t", PAUSED, None).await;
+    t.annotate(DATA_CLAIM, "m", PAUSED, None).await;
+    t.nothing_is_left().await;
 }
 
 async fn a_released_host_that_still_runs(t: &T) {
@@ -212,8 +219,9 @@ async fn what_capm3_has_left_or_would_lose(t: &T) {
     t.apply(pool("p").with(spec(json!({"excluded": ["192.0.2.50"]})))).await;
     t.apply_as(deployments, with_spec(deployments, name, capm3)).await;
     t.mend(Rule::TwoControllers, "Scale", scale(0)).await;
-    let remove = t.patch(IP_POOL, "p", spec(json!({"excluded": null})));
-    t.mend(Rule::LostWithCapm3, "Remove it", remove).await;
+    let ranges = json!([{"start": "192.0.2.10", "end": "192.0.2.49"}, {"start": "192.0.2.51", "end": "192.0.2.99"}]);
+    let split = t.patch(IP_POOL, "p", spec(json!({"excluded": null, "pools": ranges})));
+    t.mend(Rule::LostWithCapm3, "under Switching back", split).await;
 
     let webhooks = "capm3-validating-webhook-configuration";
     t.apply(object(VALIDATING_WEBHOOKS, webhooks)).await;

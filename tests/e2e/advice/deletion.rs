@@ -52,6 +52,16 @@ async fn a_protected_host_is_kept_for_good_and_freed_later(t: &T) {
     let report = t.ferrule("check").await.success();
     assert!(report.contains("Warning: HostKept") && report.contains("which wipes it"), "{report}");
 
+    // A move neither waits for it, nor takes it without its status.
+    t.pause(true).await;
+    let host = t.wait(HOST, "h0", |host| host.annotation(BLOCK_MOVE).is_none()).await;
+    assert!(
+        host.annotation(HOST_PAUSED).is_some() && host.to_string().contains("metal3.io/status")
+    );
+    t.pause(false).await;
+    t.wait(HOST, "h0", |host| host.annotation(HOST_PAUSED).is_none()).await;
+    t.still_runs("h0", "m").await;
+
     t.annotate(HOST, "h0", PROTECTED, None).await;
     check::free_the_orphan(t, "h0").await;
     t.nothing_is_left().await;

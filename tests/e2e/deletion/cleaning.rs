@@ -10,6 +10,8 @@ tests! {
     a_template_does_not_turn_a_machines_cleaning_back_on,
     a_deletion_does_not_overtake_the_templates_edit,
     a_host_keeps_its_own_setting_from_one_machine_to_the_next,
+    a_persons_setting_outlasts_a_like_one_from_the_template,
+    a_template_that_is_deleted_during_a_hold_still_keeps_the_disks,
     cleaning_comes_back_where_ferrule_turned_it_off,
 }
 
@@ -103,6 +105,31 @@ async fn a_host_keeps_its_own_setting_from_one_machine_to_the_next(t: &T) {
         t.delete(MACHINE, name).await;
         no_disk_was_cleaned(t).await;
     }
+}
+
+async fn a_persons_setting_outlasts_a_like_one_from_the_template(t: &T) {
+    running_with(t, "metadata").await;
+    t.patch(HOST, "h0", mode("disabled")).await;
+    for to in ["disabled", "metadata"] {
+        t.settled().await;
+        set_template(t, to).await;
+        t.wait_eq(METAL3_MACHINE, "m", MODE, to).await;
+    }
+    t.settled().await;
+    t.delete(MACHINE, "m").await;
+    no_disk_was_cleaned(t).await;
+}
+
+async fn a_template_that_is_deleted_during_a_hold_still_keeps_the_disks(t: &T) {
+    running_with(t, "metadata").await;
+    t.annotate(HOST, "h0", HOST_PAUSED, "mine").await;
+    t.delete(MACHINE, "m").await;
+    t.blocked("m", "DeletionHeld", "").await;
+    set_template(t, "disabled").await;
+    t.settled().await;
+    t.remove(METAL3_MACHINE_TEMPLATE, "workers").await;
+    t.annotate(HOST, "h0", HOST_PAUSED, None).await;
+    no_disk_was_cleaned(t).await;
 }
 
 async fn cleaning_comes_back_where_ferrule_turned_it_off(t: &T) {

@@ -6,6 +6,7 @@ tests! {
     its_address_goes_to_no_other_host_until_it_is_off,
     its_address_is_freed_once_it_has_another_image,
     its_next_machine_takes_its_address_over,
+    its_clusters_endpoint_goes_to_no_other_until_it_is_off,
     a_claim_that_is_named_after_it_passes_to_its_next_machine
         => own().arg("--enable-bmh-name-based-preallocation"),
 }
@@ -41,6 +42,7 @@ async fn its_address_goes_to_no_other_host_until_it_is_off(t: &T) {
     assert_eq!(run(t, "m", t.on("h1")).await, "192.0.2.11");
     t.stays_quiet().await;
     assert_eq!(t.violations().await, []);
+    t.try_delete(HOST, "h0", &[]).await.forbidden(&["may still run its old system"]);
 
     switch_off(t).await;
     t.gone(IP_ADDRESS, "p-192-0-2-10").await;
@@ -81,6 +83,18 @@ async fn its_next_machine_takes_its_address_over(t: &T) {
 
     switch_off(t).await;
     t.running("elsewhere").await;
+}
+
+async fn its_clusters_endpoint_goes_to_no_other_until_it_is_off(t: &T) {
+    site(t, 3).await;
+    t.patch(METAL3_CLUSTER, "c", json!({"spec": {"controlPlaneEndpoint": {"host": FIRST}}})).await;
+    t.add_machine_with("m", labelled("cluster.x-k8s.io/control-plane", ""), t.on("h0")).await;
+    t.running("m").await;
+    t.remove(CLUSTER, "c").await;
+    assert_eq!(t.lease(ip_claim("early", "p")).await, "192.0.2.12");
+    switch_off(t).await;
+    t.gone(IP_ADDRESS, "p-192-0-2-11").await;
+    assert_eq!(t.lease(ip_claim("late", "p")).await, FIRST);
 }
 
 async fn a_claim_that_is_named_after_it_passes_to_its_next_machine(t: &T) {

@@ -2,6 +2,7 @@
 
 use std::process::Stdio;
 
+use futures::future::join_all;
 use tokio::{io::AsyncWriteExt, process::Command};
 
 use super::*;
@@ -64,15 +65,17 @@ impl T {
         let list = json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
         self.kubectl("apply -f -", &list).await.success();
         self.settled().await;
+        let generations = async || {
+            let stored = join_all(objects.iter().map(|it| self.get(kind_of(it), it.name()))).await;
+            stored.into_iter().map(|it| it.at("/metadata/generation").clone()).collect::<Vec<_>>()
+        };
+        let before = generations().await;
         // A list with defaults in it has to be taken from its first manager.
         let switch = "apply --server-side --force-conflicts";
         for command in ["diff", "apply", switch, "diff --server-side", "apply --server-side"] {
             self.kubectl(&format!("{command} -f -"), &list).await.success();
         }
-        for object in objects {
-            let stored = self.get(kind_of(object), object.name()).await;
-            assert_eq!(stored.at("/metadata/generation").as_i64().unwrap_or(1), 1, "{stored}");
-        }
+        assert_eq!(generations().await, before);
     }
 
     /// `ferrule` in the test's namespace, unless the arguments name one.

@@ -137,6 +137,12 @@ async fn the_crd_of_a_protected_host_cannot_be_deleted(t: &T) {
     t.try_delete(CRD, "hardwaredata.metal3.io", &[DRY_RUN]).await.accepted();
     t.annotate(HOST, "h0", PROTECTED, None).await;
     t.try_delete(CRD, HOSTS, &[DRY_RUN]).await.accepted();
+
+    // Nor can that of a claimed one, unless it is meant.
+    t.patch(HOST, "h0", labelled(CLUSTER_LABEL, "c")).await;
+    t.try_delete(CRD, HOSTS, &[]).await.forbidden(&["in use: 1", "deletion-confirmed=true"]);
+    t.annotate(CRD, HOSTS, "ferrule.io/deletion-confirmed", "true").await;
+    t.try_delete(CRD, HOSTS, &[DRY_RUN]).await.accepted();
 }
 
 async fn without_ferrule_hosts_stay_protected_and_all_else_can_be_deleted(t: &T) {

@@ -65,6 +65,8 @@ pub const REUSABLE_AFTER: &str = "ferrule.io/reusable-after";
 /// On a host that was deprovisioned without being cleaned or switched off: the addresses that its
 /// old system may still use, joined by commas.
 pub const STILL_RUNNING: &str = "ferrule.io/still-running";
+/// Beside [`STILL_RUNNING`], on a control-plane host: its cluster's endpoint.
+pub const STILL_SERVING: &str = "ferrule.io/still-serving";
 /// On an IP claim whose machine is gone: the host that has its address in [`STILL_RUNNING`].
 pub const KEPT_FOR_HOST: &str = "ferrule.io/kept-for-host";
 /// On a Metal3Machine whose deletion may be due to the removal of a CRD: `true` if it is meant.

@@ -1,6 +1,6 @@
 //! The data template, and its addresses.
 
-use ferrule_api::names::annotation;
+use ferrule_api::{ipam::PoolRange, names::annotation};
 use serde_json::json;
 
 use super::{Action, Case, Remedy, mend_cause};
@@ -73,14 +73,15 @@ impl Case<'_> {
             );
             vec![self.use_template(Action::ReplacePool, &text)]
         } else if self.origin_reason() == "PoolExhausted" {
-            let range = json!([{"op": "add", "path": "/spec/pools/-", "value": {"start": "FIRST", "end": "LAST"}}]);
-            let more = ["--type", "json", "-p", &range.to_string()];
-            let has_ranges = object.is_some_and(|it| !it.spec.pools.is_empty());
-            let patch = has_ranges.then(|| self.kubectl("patch", Kind::Pool, name, &more));
+            let last = object.and_then(|it| it.spec.pools.last());
+            let patch = last.map(|last| {
+                let add = json!([{"op": "add", "path": "/spec/pools/-", "value": beside(last)}]);
+                self.kubectl("patch", Kind::Pool, name, &["--type", "json", "-p", &add.to_string()])
+            });
+            let text =
+                format!("Add a range to {pool}. On another subnet, give it its own gateway.");
             let wait = self.says("rests until").then(|| Action::Wait.by("Wait until then."));
-            wait.into_iter()
-                .chain([Action::AddRange.by(format!("Add a range to {pool}.")).run(patch)])
-                .collect()
+            wait.into_iter().chain([Action::AddRange.by(text).run(patch)]).collect()
         } else if self.says(&format!("{pool} does not exist")) {
             let text =
                 format!("{NO_EDITS} if the name is wrong, create a corrected copy and name that.");
@@ -93,5 +94,17 @@ impl Case<'_> {
         } else {
             vec![Action::Wait.by(format!("Wait. If this lasts, read the conditions of {pool}."))]
         }
+    }
+}
+
+/// A range with the prefix length, gateway and DNS servers of another.
+fn beside(range: &PoolRange) -> PoolRange {
+    let of_subnet = || range.subnet.as_ref()?.split_once('/')?.1.parse().ok();
+    PoolRange {
+        start: Some("FIRST".into()),
+        end: Some("LAST".into()),
+        subnet: None,
+        prefix: range.prefix.or_else(of_subnet),
+        ..range.clone()
     }
 }

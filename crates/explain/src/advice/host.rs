@@ -1,6 +1,9 @@
 //! Getting a host, writing its image, and letting go of it.
 
-use ferrule_api::names::{annotation, finalizer, label};
+use ferrule_api::{
+    bmo::BareMetalHost,
+    names::{annotation, finalizer, label},
+};
 use serde_json::json;
 
 use super::{
@@ -9,6 +12,9 @@ use super::{
     mend_cause,
 };
 use crate::objects::{Kind, Meta};
+
+const RAISE: &str =
+    "Raise the limit, on which every deletion that it holds wipes its host in turn.";
 
 impl Case<'_> {
     pub(super) fn host(&self) -> Vec<Remedy> {
@@ -67,6 +73,8 @@ impl Case<'_> {
                 remedies.reverse();
             }
             remedies
+        } else if self.says("must be available") || self.says("is kept for") {
+            vec![self.forget_host()]
         } else if self.says("named in the annotation") {
             vec![mend_cause(), self.forget_host()]
         } else if self.blocker.message.starts_with("spec.") {
@@ -153,9 +161,7 @@ impl Case<'_> {
                 let raise =
                     self.patch(Kind::Metal3Cluster, cluster.map_or("NAME", Meta::name), &raised);
                 let wait = (limit > 0).then(|| Action::Wait.by("Wait for its turn."));
-                wait.into_iter()
-                    .chain([Action::RaiseLimit.by("Raise the limit.").run([raise])])
-                    .collect()
+                wait.into_iter().chain([Action::RaiseLimit.by(RAISE).run([raise])]).collect()
             }
             ("DeletionHeld", _) if self.says("CRD is being removed") => {
                 let confirmed = format!("{}=true", annotation::DELETION_CONFIRMED);
@@ -170,7 +176,11 @@ impl Case<'_> {
                 let off = self.patch(Kind::Host, host, &json!({"disablePowerOff": false}));
                 vec![Action::AllowPowerOff.by(format!("Let {host} be switched off.")).run([off])]
             }
-            (_, Some(resume)) => vec![resume.wiping(host), self.keep_host()],
+            (_, Some(resume)) => {
+                let can_be_kept = self.chain.host().is_some_and(BareMetalHost::has_deployment);
+                let keep = can_be_kept.then(|| self.keep_host());
+                [resume.wiping(host)].into_iter().chain(keep).collect()
+            }
             _ if self.blocker.fault => vec![self.mend_host().wiping(host)],
             _ => vec![
                 Action::Wait
@@ -200,6 +210,9 @@ impl Case<'_> {
 
     pub(super) fn image(&self) -> Vec<Remedy> {
         match (self.reason(), self.resume()) {
+            ("SecretNotFound", _) if self.says("the host's spec") => {
+                vec![create_secret(), self.replace("Have the machine replaced.")]
+            }
             ("SecretNotFound", _) => vec![correct_field(), create_secret()],
             (_, Some(resume)) => vec![resume],
             ("HostError", _) => [self.mend_host()].into_iter().chain(self.correct_image()).collect(),
@@ -214,11 +227,13 @@ impl Case<'_> {
     /// An edit of the machine alone does not reach a host that has its image.
     fn correct_image(&self) -> Option<Remedy> {
         let host = self.chain.host()?;
+        host.status.as_ref().filter(|it| it.error_type.as_deref() == Some("provisioning error"))?;
         let image = match host.spec.image.as_ref()?.checksum {
             Some(_) => json!({"image": {"url": "URL", "checksum": "CHECKSUM"}}),
             None => json!({"image": {"url": "URL"}}),
         };
         let remedy = Action::CorrectImage.by("If the image is wrong, correct it on the host too.");
-        Some(self.correct(remedy, &image).run([self.patch(Kind::Host, host.name(), &image)]))
+        let patch = self.patch(Kind::Host, host.name(), &image);
+        Some(self.correct(remedy, &image).run([patch]).wiping(host.name()))
     }
 }

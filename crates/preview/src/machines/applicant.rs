@@ -78,11 +78,14 @@ impl<'a> Applicant<'a> {
         namespace.data_templates.get(&wanted.name).filter(|_| wanted.is_within(&namespace.name))
     }
 
+    pub(crate) fn machine_template(&self) -> Option<&str> {
+        self.metal3_machine.annotations().get(annotation::CLONED_FROM_NAME).map(String::as_str)
+    }
+
     /// Whether its machine template or its data template has this name.
     pub(crate) fn uses(&self, template: &str) -> bool {
-        let own = &self.metal3_machine;
-        own.annotations().get(annotation::CLONED_FROM_NAME).is_some_and(|it| it == template)
-            || own.spec.data_template.as_ref().is_some_and(|it| it.name == template)
+        self.machine_template() == Some(template)
+            || self.metal3_machine.spec.data_template.as_ref().is_some_and(|it| it.name == template)
     }
 
     /// Orders machines as the reconciler does when hosts are short. One with no age is the newest.

@@ -1,6 +1,6 @@
 //! Machines made up from machine templates, one for each host that a template could get.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use ferrule_api::{capi::Machine, v1beta2::Metal3MachineTemplate};
 use ferrule_proto::selector::v1::select_result::Outcome;
@@ -18,10 +18,13 @@ pub(super) fn make<'a>(
     namespace: &'a Namespace,
     endpoints: &Endpoints,
     options: &Options,
+    taken: &HashSet<&str>,
     report: &mut Report,
 ) -> Vec<Placed<'a>> {
     let mut hosts: Vec<_> = namespace.hosts.iter().collect();
     hosts.retain(|host| options.host.as_deref().is_none_or(|name| name == host.name()));
+    // Those that are merely promised to a waiting machine would look free.
+    hosts.retain(|host| host.spec.consumer_ref.is_some() || !taken.contains(host.name()));
     hosts.sort_by_key(|host| host.name());
     if options.host.is_some() && hosts.is_empty() {
         return Vec::new();

@@ -9,7 +9,11 @@ use ferrule_api::{
 };
 use kube::ResourceExt;
 
-use crate::{documents::Rendered, machines::Placed, manifests::Namespace};
+use crate::{
+    documents::Rendered,
+    machines::{Applicant, Placed},
+    manifests::Namespace,
+};
 
 const BY_HOST: &str = "--enable-bmh-name-based-preallocation";
 
@@ -28,10 +32,8 @@ impl<'a> Supply<'a> {
 
     /// Why the machine would wait. Ask in the order in which the machines are served.
     pub(super) fn obstacle(&mut self, placed: &Placed<'_>, data: &Rendered) -> Option<String> {
-        let cluster =
-            placed.applicant.cluster_name().and_then(|it| self.namespace.clusters.get(it));
-        if let Some(cluster) = cluster.filter(|it| it.spec.paused) {
-            return Some(format!("Cluster {} is paused", cluster.name()));
+        if let Some(why) = self.against_the_machine(&placed.applicant) {
+            return Some(why);
         }
         data.pools.iter().find_map(|pool| self.draw(pool)).or_else(|| {
             let error = data.errors.first()?.message();
@@ -41,6 +43,37 @@ impl<'a> Supply<'a> {
                 error.to_owned()
             })
         })
+    }
+
+    fn against_the_machine(&mut self, machine: &Applicant<'_>) -> Option<String> {
+        let (all, own) = (self.namespace, &machine.metal3_machine);
+        for secret in [&own.spec.meta_data, &own.spec.network_data].into_iter().flatten() {
+            self.unchecked.insert(format!("whether Secret {} exists", secret.name));
+        }
+        if own.spec.image.is_none() && own.spec.custom_deploy.is_none() {
+            // As in a base that an overlay completes.
+            self.unchecked.insert("the image, which the template lacks".into());
+        } else if let Some(fault) = ferrule_admission::machine_faults(own).first() {
+            return Some(fault.to_string());
+        }
+        let template = machine.data_template(all);
+        if let Some(paused) =
+            template.filter(|it| it.annotations().contains_key(annotation::PAUSED))
+        {
+            return Some(format!("Metal3DataTemplate {} is paused", paused.name()));
+        }
+        let name = machine.cluster_name()?;
+        match all.clusters.get(name) {
+            Some(it) if it.spec.paused => Some(format!("Cluster {name} is paused")),
+            Some(it) if it.metadata.deletion_timestamp.is_some() => {
+                Some(format!("Cluster {name} is being deleted"))
+            }
+            // Files may leave out the clusters altogether.
+            None if !machine.source.is_in_file() || all.clusters.iter().len() > 0 => {
+                Some(format!("Cluster {name} {}", all.lacks(machine.source, name, &all.clusters)))
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn unchecked(self) -> Vec<String> {

@@ -5,7 +5,9 @@ use crate::fixture::{
 };
 
 pub fn machine_template(name: &str, labels: &str) -> String {
-    let spec = format!("dataTemplate: {{name: t}}, hostSelector: {{matchLabels: {{{labels}}}}}");
+    let spec = format!(
+        "customDeploy: {{method: m}}, dataTemplate: {{name: t}}, hostSelector: {{matchLabels: {{{labels}}}}}"
+    );
     object("Metal3MachineTemplate", name, &format!("spec: {{template: {{spec: {{{spec}}}}}}}"))
 }
 

@@ -4,7 +4,7 @@ use ferrule_preview::{
 };
 
 use crate::{
-    fixture::{addressed, host, machine, object, pool},
+    fixture::{addressed, host, machine, object, on, pool},
     hosts::machine_template,
     sites::{needing, server},
 };
@@ -48,6 +48,18 @@ fn only_machines_that_would_come_up_are_counted() {
             0,
             "--enable-bmh-name",
         ),
+        (addressed() + &pool("") + &host("i") + &on("pinned", "i"), 3, "4: IPPool p: Exhausted"),
+        (
+            addressed().replace("name: t}", "name: t, annotations: {cluster.x-k8s.io/paused: ''}}")
+                + &pool(""),
+            0,
+            "t is paused",
+        ),
+        (
+            addressed() + &pool("") + &object("Cluster", "c", "spec: {paused: true}"),
+            0,
+            "7: Cluster c is paused",
+        ),
         (addressed() + &paused, 0, "7: IPPool p is paused"),
         (external("free: '2'"), 2, "5: IPPool p: its provider has 2 free addresses"),
         (external(""), 7, "whether the provider of IPPool p has enough"),
@@ -68,4 +80,12 @@ fn a_host_whose_nics_are_wrong_or_unknown_is_not_counted() {
 fn any_count_that_the_flag_takes_is_answered() {
     let site = [host("h"), machine_template("w", ""), addressed(), pool("")];
     assert_eq!(answer(&site, "w", 100_000), (1, "99999: 1 host: 1 claimed".into()));
+}
+
+#[test]
+fn an_image_that_admission_would_refuse_brings_nothing_up() {
+    let template = machine_template("w", "")
+        .replace("customDeploy: {method: m}", "image: {url: 'http://a/b'}");
+    let (count, why) = answer(&[host("h"), template, addressed(), pool("")], "w", 1);
+    assert!(count == 0 && why.contains("checksum"), "{why}");
 }

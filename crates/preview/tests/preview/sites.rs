@@ -5,7 +5,10 @@ use std::time::Instant;
 use ferrule_preview::Options;
 
 use crate::{
-    fixture::{attempt, host, lines, machine, object, pairs, run, run_with, template},
+    fixture::{
+        addressed, attempt, host, lines, machine, object, pairs, pool, run, run_with, template,
+        values,
+    },
     hosts::machine_template,
 };
 
@@ -93,6 +96,17 @@ fn of_existing_machines_only_the_named_ones_errors_count() {
         pairs(&outcome)
     );
     assert_eq!(outcome.previews[0].machine, "a");
+}
+
+#[test]
+fn a_template_beside_existing_machines_gets_what_they_leave() {
+    let site =
+        [addressed(), pool(""), machine("a"), host("h1"), host("h2"), machine_template("w", "")];
+    let machines = run(&site);
+    assert!(lines(&machines.warnings)[0].contains("w: is not previewed beside existing machines"));
+    let further = run_with(&site, &only(Some("w"), None));
+    assert_ne!(further.previews[0].host, machines.previews[0].host);
+    assert_eq!(values(&further, "k"), ["192.0.2.11"]);
 }
 
 #[test]

@@ -195,7 +195,10 @@ impl Writer {
                     }
                     sleep(backoff.next()).await;
                 }
-                if matches!(error, ApiError::Stalled(_)) { self.timed_out() } else { error }
+                // Writes that hang may have all the permits, which this does without.
+                let probe = timeout(DEADLINE / 10, self.client.apiserver_version());
+                let is_stalled = matches!(error, ApiError::Stalled(_));
+                if is_stalled && Box::pin(probe).await.is_err() { self.timed_out() } else { error }
             }
         }
     }

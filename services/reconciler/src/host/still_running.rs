@@ -6,6 +6,7 @@ use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 use ferrule_api::{
     bmo::{BareMetalHost, HostState},
     names::{self, annotation, finalizer, label},
+    v1beta2::DiskFormat,
 };
 use kube::core::ObjectMeta;
 
@@ -27,9 +28,9 @@ pub fn addresses(host: &BareMetalHost) -> impl Iterator<Item = IpAddr> {
 }
 
 /// Records what a host that is about to lose its image will go on using.
-pub fn mark(host: &mut BareMetalHost, own: &[IpAddr]) {
+pub fn mark(host: &mut BareMetalHost, own: &[IpAddr], endpoint: Option<IpAddr>) {
     if has_stopped(host) {
-        host.metadata.remove_annotation(annotation::STILL_RUNNING);
+        unmark(host);
     }
     let is_cleaned = !cleaning::is_disabled(host.spec.automated_cleaning_mode.as_ref());
     if host.has_deployment() && host.spec.disable_power_off && !is_cleaned {
@@ -37,12 +38,29 @@ pub fn mark(host: &mut BareMetalHost, own: &[IpAddr]) {
         let all: BTreeSet<_> = addresses(host).chain(own.iter().copied()).collect();
         let all: Vec<_> = all.iter().map(IpAddr::to_string).collect();
         host.metadata.set_annotation(annotation::STILL_RUNNING, &all.join(","));
+        if let Some(endpoint) = endpoint {
+            host.metadata.set_annotation(annotation::STILL_SERVING, &endpoint.to_string());
+        }
     }
+}
+
+fn unmark(host: &mut BareMetalHost) {
+    host.metadata.remove_annotation(annotation::STILL_RUNNING);
+    host.metadata.remove_annotation(annotation::STILL_SERVING);
+}
+
+/// The control-plane endpoint that the host's old system may still announce.
+pub fn endpoint(host: &BareMetalHost) -> Option<IpAddr> {
+    address::parse(host.annotation(annotation::STILL_SERVING)?)
 }
 
 fn has_stopped(host: &BareMetalHost) -> bool {
     match host.state() {
-        HostState::Provisioned => host.has_deployment(),
+        // A live ISO leaves the disk as it is.
+        HostState::Provisioned => {
+            let format = host.spec.image.as_ref().and_then(|image| image.format.as_ref());
+            host.has_deployment() && format != Some(&DiskFormat::LiveIso)
+        }
         // After a move, `poweredOn` is false merely because the BMC has not been asked.
         HostState::Available | HostState::Ready => {
             let is_off = host.status.as_ref().is_some_and(|status| !status.powered_on);
@@ -82,9 +100,7 @@ pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
     let view = context.view(pass);
     let (host, mut plan) = (view.get::<BareMetalHost>(&pass.key.name), Plan::default());
     if let Some(host) = host.as_deref().filter(|it| has_stopped(it) && !host::is_unattended(it)) {
-        plan.patch("note that the old system has stopped", host, |host| {
-            host.metadata.remove_annotation(annotation::STILL_RUNNING)
-        });
+        plan.patch("note that the old system has stopped", host, unmark);
     }
     let claims = Claim::find(view, index::KEPT, &pass.key.name);
     if claims.is_empty() {
@@ -133,17 +149,19 @@ mod tests {
         let running = json!({"spec": spec, "status": {"provisioning": {"state": "provisioned"}}});
         let earlier =
             json!({"metadata": {"annotations": {annotation::STILL_RUNNING: "192.0.2.9"}}});
+        let live_iso = json!({"spec": {"image": {"format": "live-iso"}}});
         let unwritten = json!({"status": {"provisioning": {"state": "provisioning"}}});
         for (patch, expected) in [
             (json!({}), Some("192.0.2.10")),
             (earlier.clone(), Some("192.0.2.10")),
+            (merged(earlier.clone(), &live_iso), Some("192.0.2.9,192.0.2.10")),
             (merged(earlier, &unwritten), Some("192.0.2.9,192.0.2.10")),
             (json!({"spec": {"disablePowerOff": false}}), None),
             (json!({"spec": {"automatedCleaningMode": "metadata"}}), None),
             (json!({"spec": {"image": null}}), None),
         ] {
             let mut host: BareMetalHost = parsed(merged(fixture::host("h"), &running), &patch);
-            mark(&mut host, &["192.0.2.10".parse().unwrap()]);
+            mark(&mut host, &["192.0.2.10".parse().unwrap()], None);
             assert_eq!(host.annotation(annotation::STILL_RUNNING), expected, "{patch}");
         }
     }

@@ -21,18 +21,23 @@ pub fn is_disabled(mode: Option<&CleaningMode>) -> bool {
 
 /// Brings an object's `own` mode in line with the one `above` it. `meta` is that object's.
 pub fn follow(meta: &mut ObjectMeta, own: &mut Option<CleaningMode>, above: Option<&CleaningMode>) {
-    let Some(above) = above else { return };
     let was_disabled = is_disabled(own.as_ref());
-    if *above == CleaningMode::Disabled {
+    if is_disabled(above) {
         if !was_disabled || origin(meta).is_none() {
             meta.set_annotation(note::CLEANING_DISABLED, INHERITED);
         }
-    } else if was_disabled && origin(meta) != Some(INHERITED) {
-        return;
+    } else if was_disabled && (origin(meta) != Some(INHERITED) || above.is_none()) {
+        return mark_own(meta, own.as_ref());
     } else {
         meta.remove_annotation(note::CLEANING_DISABLED);
     }
-    *own = Some(above.clone());
+    *own = above.cloned().or(own.take());
+}
+
+/// Whether the mark is left from a `disabled` that a person has since changed. It would pass for
+/// that of their next one.
+pub fn is_stale(meta: &ObjectMeta, own: Option<&CleaningMode>) -> bool {
+    origin(meta).is_some() && !is_disabled(own)
 }
 
 /// Records that a `disabled` is the object's own, before a like one from above can hide that.
@@ -65,7 +70,9 @@ mod tests {
             (Some(Disabled), Some(INHERITED), Some(Metadata), (Some(Metadata), None)),
             (Some(Disabled), Some(INHERITED), None, (Some(Disabled), Some(INHERITED))),
             (Some(Disabled), Some(OWN), Some(Metadata), (Some(Disabled), Some(OWN))),
-            (Some(Disabled), None, Some(Metadata), (Some(Disabled), None)),
+            (Some(Disabled), None, Some(Metadata), (Some(Disabled), Some(OWN))),
+            (Some(Disabled), None, None, (Some(Disabled), Some(OWN))),
+            (Some(Metadata), Some(INHERITED), None, (Some(Metadata), None)),
             (None, None, Some(Metadata), (Some(Metadata), None)),
         ] {
             let (mut meta, mut mode) = (ObjectMeta::default(), own.clone());

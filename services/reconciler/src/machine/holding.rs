@@ -68,9 +68,9 @@ pub fn unpause(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Re
     let cluster = observed.lineage.cluster.as_ref();
     let ours =
         cluster.is_some_and(|cluster| host.label(label::CLUSTER_NAME) == Some(cluster.name()));
-    if ours && host_edits::is_paused_by_us(host) {
+    if ours && host::pause::is_paused_by_us(host) {
         plan.patch("unpause the host", host, |host| {
-            host_edits::unpause(host);
+            host::pause::unpause(host);
             host_edits::keep(host, observed);
         });
         return Err(Wait::Unpausing);

@@ -11,7 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{cleaning, observe::Observed};
 use crate::{
-    host::still_running,
+    host::{
+        pause::{is_paused_by_us, unpause},
+        still_running,
+    },
     meta::{Edit, Meta},
     note,
 };
@@ -174,7 +177,10 @@ pub fn deprovision(host: &mut BareMetalHost, observed: &Observed) {
     if observed.deletion.keeps_disks && host.has_deployment() {
         follow_cleaning(host, Some(&CleaningMode::Disabled));
     }
-    still_running::mark(host, &observed.allocated);
+    let owner = observed.lineage.machine.as_deref();
+    let serves = owner.is_none_or(|it| it.label(label::CONTROL_PLANE).is_some());
+    let endpoint = ferrule_wire::ipam::endpoint(observed.lineage.endpoint()).filter(|_| serves);
+    still_running::mark(host, &observed.allocated, endpoint);
     host.spec.image = None;
     host.spec.custom_deploy = None;
     let cleans = host.spec.automated_cleaning_mode != Some(CleaningMode::Disabled);
@@ -214,34 +220,6 @@ pub fn reserve(host: &mut BareMetalHost, group: &str, cluster: &Cluster) {
 pub fn renew_reservation(host: &mut BareMetalHost) {
     let uid = host.uid().to_owned();
     host.metadata.set_annotation(note::RESERVED_AS, &uid);
-}
-
-/// Stops the baremetal operator, and lets a move go ahead with a copy of the host's `status`.
-pub fn pause(host: &mut BareMetalHost, status: Option<&str>) {
-    if !host.has_annotation(annotation::HOST_PAUSED) {
-        host.metadata.set_annotation(annotation::HOST_PAUSED, annotation::HOST_PAUSED_VALUE);
-    }
-    if let Some(status) = status {
-        host.metadata.set_annotation(annotation::HOST_STATUS, status);
-    }
-    host.metadata.remove_annotation(annotation::BLOCK_MOVE);
-}
-
-/// Whether the host is paused, by whomever, and has its status where a move will take it along.
-pub fn is_ready_to_move(host: &BareMetalHost) -> bool {
-    host.has_annotation(annotation::HOST_PAUSED)
-        && host.has_annotation(annotation::HOST_STATUS)
-        && !host.has_annotation(annotation::BLOCK_MOVE)
-}
-
-pub fn is_paused_by_us(host: &BareMetalHost) -> bool {
-    host.annotation(annotation::HOST_PAUSED) == Some(annotation::HOST_PAUSED_VALUE)
-}
-
-pub fn unpause(host: &mut BareMetalHost) {
-    if is_paused_by_us(host) {
-        host.metadata.remove_annotation(annotation::HOST_PAUSED);
-    }
 }
 
 /// Removes the ownerRef that CAPM3 wrote up to v1.13. A move followed it, and now follows a label.

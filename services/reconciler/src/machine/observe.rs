@@ -8,14 +8,14 @@ use ferrule_api::{
     v1beta2::{Metal3Data, Metal3DataClaim, Metal3Machine, Metal3MachineTemplate},
 };
 
-use super::{claim, cleaning, crd_removal, host_edits, node::Nodes, secrets};
+use super::{claim, cleaning, crd_removal, node::Nodes, secrets};
 use crate::{
     address::Claim,
     args::Settings,
     cache::View,
     context::Context,
     data_template,
-    engine::{ApiError, Key, Kind, Pass},
+    engine::{ApiError, Key, Pass},
     host::{self, still_running},
     index,
     life::Life,
@@ -161,13 +161,8 @@ impl Observed {
     pub async fn complete(&mut self, context: &Context, pass: &Pass) -> Result<(), ApiError> {
         let writer = &context.writer;
         if self.lineage.is_paused() {
-            if let Some(host) = self.hosts.held().filter(|it| !host_edits::is_ready_to_move(it)) {
-                let json = writer.fetch(&Kind::of::<BareMetalHost>(), &host.key()).await?;
-                self.host_status = json.and_then(|mut json| {
-                    let status = json.get_mut("status")?.as_object_mut()?;
-                    status.remove("hardware");
-                    serde_json::to_string(status).ok()
-                });
+            if let Some(host) = self.hosts.held().filter(|it| !host::pause::is_ready_to_move(it)) {
+                self.host_status = host::pause::status_to_save(writer, host).await?;
             }
             return Ok(());
         }

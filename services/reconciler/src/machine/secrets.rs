@@ -14,6 +14,7 @@ use crate::{
     context::Context,
     engine::{ApiError, Pass, Plan},
     meta::Meta,
+    note,
 };
 
 const FIELDS: [&str; 3] = ["userData", "metaData", "networkData"];
@@ -88,11 +89,14 @@ pub fn correct(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) {
     let status = observed.metal3_machine.status.clone().unwrap_or_default();
     let ours = [status.user_data, status.meta_data, status.network_data];
     let wanted = DataRefs::of(observed).into_array();
+    // Data that is named only now is not rendered for a host that has its image.
+    let needs_none = observed.metal3_machine.spec.data_template.is_none()
+        && !host.has_annotation(note::DISPLACED);
     plan.patch("correct the name of a Secret", host, |host| {
         let fields = DataRefs::fields_of(host);
         for Missing { field, name } in &observed.missing_secrets {
             let is_ours = ours[*field].as_ref().is_some_and(|it| it.name == *name);
-            if is_ours || wanted[*field].is_some() {
+            if wanted[*field].is_some() || is_ours && needs_none {
                 fields[*field].clone_from(&wanted[*field]);
             }
         }

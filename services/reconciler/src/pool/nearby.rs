@@ -4,7 +4,9 @@
 
 use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
-use ferrule_api::{Endpoint, capi::Cluster, ipam::IPPool, v1beta2::Metal3Cluster};
+use ferrule_api::{
+    Endpoint, bmo::BareMetalHost, capi::Cluster, ipam::IPPool, v1beta2::Metal3Cluster,
+};
 use ferrule_ipam::Extent;
 use ferrule_wire::ipam as wire;
 
@@ -12,6 +14,7 @@ use super::inventory::Inventory;
 use crate::{
     cache::{View, Watched},
     engine::Index,
+    host::still_running,
     index,
     meta::Meta,
 };
@@ -76,7 +79,10 @@ impl Reach {
             .filter_map(|it| entry("Metal3Cluster", it.name(), &it.spec.control_plane_endpoint));
         let theirs = (self.find::<Cluster>(view).into_iter())
             .filter_map(|it| entry("Cluster", it.name(), &it.spec.control_plane_endpoint));
-        own.chain(theirs).collect()
+        let left = self.find::<BareMetalHost>(view).into_iter().filter_map(|it| {
+            Some((still_running::endpoint(&it)?, format!("the old system of host {}", it.name())))
+        });
+        own.chain(theirs).chain(left).collect()
     }
 
     /// The other pools in reach that are on `pool`'s network, by name.
@@ -108,7 +114,8 @@ pub fn of_endpoint(endpoint: Option<&Endpoint>) -> Vec<(Index, String)> {
     of_ip(wire::endpoint(endpoint))
 }
 
-fn of_ip(ip: Option<IpAddr>) -> Vec<(Index, String)> {
+/// The index entries of whatever has this one address.
+pub fn of_ip(ip: Option<IpAddr>) -> Vec<(Index, String)> {
     ip.map(|ip| entries([value(block(ip))])).unwrap_or_default()
 }
 

@@ -63,7 +63,7 @@ impl Lookup {
                     Ok(host.into_iter().map(|host| host.metadata).collect())
                 }
                 Deletion::Namespace(name) => list(Some(name.as_str())).await,
-                Deletion::HostsCrd => list(None).await,
+                Deletion::HostsCrd { .. } => list(None).await,
                 Deletion::OwnCrd(_) => Ok(Vec::new()),
             }
         };
