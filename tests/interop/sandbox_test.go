@@ -32,9 +32,10 @@ type management struct {
 }
 
 // startSandbox starts a sandbox that runs until ctx ends, and does not wait for it.
-func startSandbox(ctx context.Context, running *sync.WaitGroup, dir, crds string) (*management, error) {
+func startSandbox(ctx context.Context, running *sync.WaitGroup, dir, crds string, flags ...string) (*management, error) {
 	cmd := exec.CommandContext(ctx, os.Getenv("FERRULE"), "sandbox", "--dir", dir, "--crds", crds, "--without", "cluster-api")
 	cmd.Args = append(cmd.Args, "--reconciler-arg="+exampleProvider())
+	cmd.Args = append(cmd.Args, flags...)
 	cmd.Stderr = os.Stderr
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = time.Minute
