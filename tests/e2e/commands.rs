@@ -12,6 +12,7 @@ use crate::harness::*;
 
 tests! {
     check_fails_only_while_an_invariant_is_broken,
+    every_command_that_reads_a_cluster_takes_a_context,
     the_demo_runs_outside_a_checkout_and_leaves_nothing;
     standalone:
     an_interrupted_demo_leaves_nothing,
@@ -50,6 +51,35 @@ async fn check_fails_only_while_an_invariant_is_broken(t: &T) {
 
     t.delete(HOST, "twin").await;
     assert_eq!(check("json").await, (true, "[]\n".into()));
+}
+
+async fn every_command_that_reads_a_cluster_takes_a_context(t: &T) {
+    t.site(1).await;
+    t.apply(machine_template("w", json!({}))).await;
+    t.add_machine("m", annotated(PAUSED, "").with(t.on("h9"))).await;
+    let admin = fs::read_to_string(t.sandbox.kubeconfig()).unwrap();
+    let mut config: Value = serde_saphyr::from_str(&admin).unwrap();
+    config["contexts"][0]["name"] = json!("other");
+    config["current-context"] = json!("absent");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, config.to_string()).unwrap();
+    let run = async |line: &str| {
+        let mut command = Command::from(ferrule());
+        command.args(line.split(' ')).args(["-n", &t.ns]).env("KUBECONFIG", file.path());
+        Exit::of(command, "").await
+    };
+    for (line, says) in [
+        ("status", "WAITING"),
+        ("explain m", "kubectl --context other -n"),
+        ("plan w", "1 of 1"),
+        ("check", "Checked machines: 1"),
+    ] {
+        let exit = run(&format!("{line} --context other")).await;
+        assert!(exit.output.contains(says), "{exit:?}");
+        let exit = run(&format!("{line} --context ohter")).await;
+        assert!(exit.code == Some(1) && exit.errors.contains("ohter"), "{exit:?}");
+    }
+    t.tolerate(Rule::BrokenPair);
 }
 
 /// The demo, with `dir` as its working and its temporary folder.

@@ -26,6 +26,13 @@ pub async fn find(path: Option<&Path>) -> Result<Config, Error> {
     })
 }
 
+/// Like [`find`], with a context other than the current one.
+pub async fn find_context(path: Option<&Path>, context: &str) -> Result<Config, Error> {
+    let file = path.map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
+    let options = KubeConfigOptions { context: Some(context.to_owned()), ..Default::default() };
+    Ok(spare_loopback(Config::from_custom_kubeconfig(file, &options).await?))
+}
+
 /// The file's current context.
 pub async fn load(file: Kubeconfig) -> Result<Config, KubeconfigError> {
     Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.map(spare_loopback)

@@ -3,7 +3,6 @@
 mod leases;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use ferrule_check::{Holds, Installation, Rule, Severity, Snapshot, Violation, capm3};
 
@@ -11,9 +10,8 @@ use crate::{Failure, cluster, namespace};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The cluster to read [default: KUBECONFIG, ~/.kube/config, or the pod's service account]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    cluster: cluster::Args,
     /// Read only this namespace [default: all]
     #[arg(short, long, value_name = "NAME", value_parser = namespace::parse)]
     namespace: Option<String>,
@@ -35,7 +33,7 @@ enum Format {
 
 pub async fn run(args: Args) -> Result<(), Failure> {
     let registry = args.providers.registry()?;
-    let client = cluster::connect(args.kubeconfig).await?;
+    let client = args.cluster.connect().await?;
     let snapshot = Snapshot::read(client.clone(), args.namespace.as_deref()).await?;
     if snapshot.machines.is_empty() && snapshot.hosts.is_empty() && snapshot.pools.is_empty() {
         namespace::confirm(&client, args.namespace.as_deref()).await?;

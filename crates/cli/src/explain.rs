@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::{
     Failure,
-    cluster::{self, Part},
+    cluster::Part,
     namespace,
     report::{self, Format},
 };
@@ -22,7 +22,7 @@ pub struct Args {
 
 pub async fn run(Args { machine, report: args }: Args) -> Result<(), Failure> {
     let name = Name::parse(&machine, args.namespace.as_deref())?;
-    let client = cluster::connect(args.kubeconfig.clone()).await?;
+    let client = args.cluster.connect().await?;
     let (mut objects, mut asked) = (Objects::default(), BTreeSet::new());
     loop {
         let mut queries = name.queries(&objects);
@@ -45,9 +45,7 @@ pub async fn run(Args { machine, report: args }: Args) -> Result<(), Failure> {
     };
     let now = Timestamp::now();
     let mut explanation = Explanation::of(&chain, now);
-    if let Some(file) = &args.kubeconfig {
-        explanation.use_kubeconfig(&file.to_string_lossy());
-    }
+    explanation.add_kubectl_flags(&args.cluster.for_kubectl());
     let text = match args.output {
         Format::Text => explanation.text(report::look(), now),
         Format::Json => serde_json::to_string_pretty(&explanation)?,

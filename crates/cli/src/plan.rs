@@ -30,11 +30,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     failure_domain: Option<String>,
     /// Read manifests in place of a cluster: a file, a folder, or - for standard input
-    #[arg(short, long, value_name = "FILE", num_args = 1.., conflicts_with = "kubeconfig")]
+    #[arg(short, long, value_name = "FILE", num_args = 1.., conflicts_with = "cluster")]
     filename: Vec<PathBuf>,
-    /// The cluster to read [default: KUBECONFIG, ~/.kube/config, or the pod's service account]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    cluster: crate::cluster::Args,
     /// The template's namespace [default: the kubeconfig's, or the only one in the manifests]
     #[arg(short, long, value_name = "NAME", value_parser = namespace::parse)]
     namespace: Option<String>,
@@ -53,7 +52,7 @@ enum Format {
 
 pub async fn run(args: Args) -> Result<(), Failure> {
     let site = if args.filename.is_empty() {
-        cluster::read(args.kubeconfig, args.namespace).await?
+        cluster::read(&args.cluster, args.namespace).await?
     } else {
         Site::read(&ferrule_preview::read(&args.filename)?, args.namespace.as_deref())?
     };

@@ -3,7 +3,6 @@
 use std::{
     cell::RefCell,
     io::{self, IsTerminal, Write},
-    path::PathBuf,
 };
 
 use ferrule_explain::{Kind, Look, Objects, Query, Unseen};
@@ -18,9 +17,8 @@ use crate::{
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The cluster to read [default: KUBECONFIG, ~/.kube/config, or the pod's service account]
-    #[arg(long, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    pub cluster: cluster::Args,
     /// Read only this namespace [default: all]
     #[arg(short, long, value_name = "NAME", value_parser = crate::namespace::parse)]
     pub namespace: Option<String>,

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::{
     Failure,
-    cluster::{self, Part},
+    cluster::Part,
     namespace,
     report::{self, Format},
 };
@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { watch, report: args }: Args) -> Result<(), Failure> {
-    let client = cluster::connect(args.kubeconfig).await?;
+    let client = args.cluster.connect().await?;
     let queries = Status::KINDS.map(|kind| Query::all(kind, args.namespace.as_deref()));
     let mut objects = Objects::default();
     let versions = report::read(&client, &queries, Part::Whole, &mut objects).await?;

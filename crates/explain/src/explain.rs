@@ -102,9 +102,9 @@ impl Explanation {
         }
     }
 
-    /// Has the remedies' commands reach the cluster of this kubeconfig.
-    pub fn use_kubeconfig(&mut self, file: &str) {
-        self.remedies.iter_mut().for_each(|remedy| remedy.use_kubeconfig(file));
+    /// Has the remedies' commands reach the cluster that was read, whichever is kubectl's own.
+    pub fn add_kubectl_flags(&mut self, flags: &[String]) {
+        self.remedies.iter_mut().for_each(|remedy| remedy.add_flags(flags));
     }
 }
 

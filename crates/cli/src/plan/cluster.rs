@@ -1,7 +1,5 @@
 //! Reads what a plan needs from a cluster.
 
-use std::path::PathBuf;
-
 use ferrule_preview::plan::Site;
 use kube::{
     Resource,
@@ -14,8 +12,8 @@ use crate::{
     namespace,
 };
 
-pub async fn read(kubeconfig: Option<PathBuf>, name: Option<String>) -> Result<Site, Failure> {
-    let client = cluster::connect(kubeconfig).await?;
+pub async fn read(cluster: &cluster::Args, name: Option<String>) -> Result<Site, Failure> {
+    let client = cluster.connect().await?;
     let name = name.unwrap_or_else(|| client.default_namespace().to_owned());
     let (mut site, mut is_empty) = (Site::new(&name), true);
     for (kind, is_required) in Site::kinds() {

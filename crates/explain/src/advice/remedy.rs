@@ -63,9 +63,8 @@ impl Remedy {
         Self { text: format!("{} This wipes {host}.", self.text), wipes: true, ..self }
     }
 
-    /// Has the commands reach the cluster of this kubeconfig, whichever is kubectl's own.
-    pub(crate) fn use_kubeconfig(&mut self, file: &str) {
-        let start = command(["kubectl", "--kubeconfig", file]);
+    pub(crate) fn add_flags(&mut self, flags: &[String]) {
+        let start = command(["kubectl"].into_iter().chain(flags.iter().map(String::as_str)));
         self.commands.iter_mut().for_each(|it| *it = it.replacen("kubectl", &start, 1));
     }
 }

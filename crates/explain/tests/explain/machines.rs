@@ -198,7 +198,7 @@ fn a_name_from_an_annotation_stays_one_word_of_a_command() {
         json!({"metadata": {"annotations": {"metal3.io/BareMetalHost": "h; $(reboot) \u{1b}'"}}}),
     );
     let mut said = site.explain("m");
-    said.use_kubeconfig("my files/config");
+    said.add_kubectl_flags(&["--kubeconfig".into(), "my files/config".into()]);
     let words = shlex::split(&said.remedies[0].commands[0]).unwrap();
     let expected = "kubectl|--kubeconfig|my files/config|-n|ns|patch|baremetalhost/h; $(reboot) ?'";
     assert_eq!(words[..7].join("|"), expected);
