@@ -1,0 +1,1 @@
+../../overlays/netbox/certificate.yaml

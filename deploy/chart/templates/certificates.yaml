@@ -1,0 +1,10 @@
+{{- if eq .Values.certificates.source "cert-manager" -}}
+  {{- $objects := include "ferrule.folder" (list $ "components/cert-manager") | fromJsonArray -}}
+  {{- if .Values.netbox.enabled -}}
+    {{- $objects = concat $objects (include "ferrule.file" (list $ "netbox-certificate.yaml") | fromJsonArray) -}}
+  {{- end -}}
+  {{- range $objects -}}
+    {{- include "ferrule.partOf" (list .) -}}
+    {{- include "ferrule.print" (list .) -}}
+  {{- end -}}
+{{- end -}}

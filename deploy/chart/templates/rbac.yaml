@@ -1,0 +1,11 @@
+{{- $objects := include "ferrule.folder" (list $ "rbac") | fromJsonArray -}}
+{{- if .Values.ownerReferences -}}
+  {{- $objects = concat $objects (include "ferrule.folder" (list $ "components/owner-references") | fromJsonArray) -}}
+{{- end -}}
+{{- range $objects -}}
+  {{- /* Helm stores the release in the namespace, so it has to be there first. */ -}}
+  {{- if ne .kind "Namespace" -}}
+    {{- include "ferrule.partOf" (list .) -}}
+    {{- include "ferrule.print" (list .) -}}
+  {{- end -}}
+{{- end -}}

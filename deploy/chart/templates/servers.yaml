@@ -1,0 +1,23 @@
+{{- $servers := dict
+  "ferrule-reconciler" .Values.reconciler
+  "ferrule-host-selector" .Values.hostSelector
+  "ferrule-ipam" .Values.ipam
+  "ferrule-data-renderer" .Values.dataRenderer
+-}}
+{{- range include "ferrule.folder" (list $ "base") | fromJsonArray -}}
+  {{- if eq .kind "Deployment" -}}
+    {{- $own := get $servers .metadata.name -}}
+    {{- include "ferrule.patch" (list $ . "base/every-pod.yaml") -}}
+    {{- if gt (int $own.replicas) 1 -}}
+      {{- include "ferrule.patch" (list $ . "components/high-availability/replicas.yaml") -}}
+    {{- end -}}
+    {{- $_ := set .spec "replicas" $own.replicas -}}
+    {{- if and $.Values.netbox.enabled (eq .metadata.name "ferrule-reconciler") -}}
+      {{- $container := first .spec.template.spec.containers -}}
+      {{- $_ := set $container "args" (append $container.args "--ipam-provider=name=netbox,url=https://ferrule-ipam-netbox:50051") -}}
+    {{- end -}}
+    {{- include "ferrule.server" (list $ . $own) -}}
+  {{- end -}}
+  {{- include "ferrule.partOf" (list .) -}}
+  {{- include "ferrule.print" (list .) -}}
+{{- end -}}
