@@ -11,10 +11,11 @@ generate:
     FERRULE_WRITE_CRDS=1 cargo test -p ferrule-api --test manifests
     FERRULE_WRITE_WEBHOOKS=1 cargo test -p ferrule-admission --test manifests
 
-# Run rustfmt, clippy, buf and shellcheck
+# Run rustfmt, clippy, buf, shellcheck and actionlint
 lint:
     cargo fmt --check
     buf lint proto
+    actionlint
     git grep -l -E '^#!(/usr/bin/env bash|/bin/sh)' | xargs shellcheck --external-sources --check-sourced
     cargo clippy --workspace --all-targets -- -D warnings
 
@@ -29,6 +30,11 @@ faults *args:
 # Test with Cluster API's own controllers and clusterctl; arguments go to `go test`
 interop *args:
     .ci/interop "$@"
+
+# Test the Helm chart; arguments choose the parts
+chart *parts:
+    cargo build
+    tests/chart/run "$@"
 
 # Test the images and manifests under a real kubelet, as root
 pods:
@@ -46,7 +52,8 @@ bench-placement:
 images registry="localhost":
     deploy/scripts/images "$1"
 
-# Write clusterctl's release folder, for images in this registry, and the command's archive
+# Write clusterctl's release folder, for images in this registry, the chart and the command's archive
 release registry="localhost" out="target/dist":
     deploy/scripts/provider "$2" "$1"
+    deploy/scripts/chart "$2" "$1"
     deploy/scripts/archive "$2"

@@ -112,7 +112,7 @@ metadata:
       {"nics": [{"name": "ens1f0", "mac": "00:00:5e:00:53:a0"},
                 {"name": "ens1f1", "mac": "00:00:5e:00:53:a1"}]}
 spec:
-  online: false
+  online: true
   bootMACAddress: "00:00:5e:00:53:a0"
   bmc: {address: "redfish://198.51.100.21/redfish/v1/Systems/1", credentialsName: rack1-a-bmc}
 ---
@@ -127,6 +127,6 @@ metadata:
       {"nics": [{"name": "ens1f0", "mac": "00:00:5e:00:53:b0"},
                 {"name": "ens1f1", "mac": "00:00:5e:00:53:b1"}]}
 spec:
-  online: false
+  online: true
   bootMACAddress: "00:00:5e:00:53:b0"
   bmc: {address: "redfish://198.51.100.22/redfish/v1/Systems/1", credentialsName: rack1-b-bmc}

@@ -66,7 +66,7 @@ metadata:
     inspect.metal3.io/hardwaredetails: |
       {"hostname": "server-1", "nics": [{"name": "eno1", "mac": "00:00:5e:00:53:01"}]}
 spec:
-  online: false
+  online: true
   bootMACAddress: "00:00:5e:00:53:01"
   bmc: {address: "redfish://198.51.100.1/redfish/v1/Systems/1", credentialsName: server-1-bmc}
 ---
@@ -85,7 +85,7 @@ metadata:
     inspect.metal3.io/hardwaredetails: |
       {"hostname": "server-2", "nics": [{"name": "eno1", "mac": "00:00:5e:00:53:02"}]}
 spec:
-  online: false
+  online: true
   bootMACAddress: "00:00:5e:00:53:02"
   bmc: {address: "redfish://198.51.100.2/redfish/v1/Systems/1", credentialsName: server-2-bmc}
 ---
@@ -104,7 +104,7 @@ metadata:
     inspect.metal3.io/hardwaredetails: |
       {"hostname": "server-3", "nics": [{"name": "eno1", "mac": "00:00:5e:00:53:03"}]}
 spec:
-  online: false
+  online: true
   bootMACAddress: "00:00:5e:00:53:03"
   bmc: {address: "redfish://198.51.100.3/redfish/v1/Systems/1", credentialsName: server-3-bmc}
 ---
@@ -123,7 +123,7 @@ metadata:
     inspect.metal3.io/hardwaredetails: |
       {"hostname": "server-4", "nics": [{"name": "eno1", "mac": "00:00:5e:00:53:04"}]}
 spec:
-  online: false
+  online: true
   bootMACAddress: "00:00:5e:00:53:04"
   bmc: {address: "redfish://198.51.100.4/redfish/v1/Systems/1", credentialsName: server-4-bmc}
 ---
@@ -142,7 +142,7 @@ metadata:
     inspect.metal3.io/hardwaredetails: |
       {"hostname": "server-5", "nics": [{"name": "eno1", "mac": "00:00:5e:00:53:05"}]}
 spec:
-  online: false
+  online: true
   bootMACAddress: "00:00:5e:00:53:05"
   bmc: {address: "redfish://198.51.100.5/redfish/v1/Systems/1", credentialsName: server-5-bmc}
 ---

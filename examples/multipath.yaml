@@ -70,7 +70,7 @@ metadata:
                 {"name": "ens2f0", "mac": "00:00:5e:00:53:c1"},
                 {"name": "ens2f1", "mac": "00:00:5e:00:53:c2"}]}
 spec:
-  online: false
+  online: true
   bootMACAddress: "00:00:5e:00:53:c0"
   bmc: {address: "redfish://198.51.100.31/redfish/v1/Systems/1", credentialsName: db-1-bmc}
 ---
@@ -86,6 +86,6 @@ metadata:
                 {"name": "ens2f0", "mac": "00:00:5e:00:53:d1"},
                 {"name": "ens2f1", "mac": "00:00:5e:00:53:d2"}]}
 spec:
-  online: false
+  online: true
   bootMACAddress: "00:00:5e:00:53:d0"
   bmc: {address: "redfish://198.51.100.32/redfish/v1/Systems/1", credentialsName: db-2-bmc}

@@ -1,5 +1,7 @@
 //! The addresses that the input holds, and those that the ipam service would add.
 
+mod network;
+
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     net::IpAddr,
@@ -18,6 +20,7 @@ use ferrule_wire::ipam as wire;
 use jiff::Timestamp;
 use kube::{ResourceExt, core::ObjectMeta};
 
+use self::network::Network;
 use crate::{
     Note,
     manifests::{Found, Namespace, Source},
@@ -49,6 +52,7 @@ pub(crate) struct Ledger<'a> {
     /// Claim names that have been given to a machine or a cluster.
     owned: HashSet<String>,
     in_use: HashMap<String, Vec<IpAddr>>,
+    network: Network,
     /// By pool: until when each released address rests.
     resting: HashMap<String, Vec<Timestamp>>,
     waiting: BTreeMap<String, Vec<LeaseRequest>>,
@@ -82,7 +86,8 @@ impl Need {
 impl<'a> Ledger<'a> {
     pub(crate) fn new(namespace: &'a Namespace) -> Self {
         let (claims, owned, in_use, resting, waiting) = <_>::default();
-        let mut ledger = Self { namespace, claims, owned, in_use, resting, waiting };
+        let network = Network::new(namespace);
+        let mut ledger = Self { namespace, claims, owned, in_use, network, resting, waiting };
         ledger.enter_addresses();
         ledger.enter_claims();
         ledger
@@ -115,6 +120,9 @@ impl<'a> Ledger<'a> {
     }
 
     fn hold(&mut self, pool: &IPPoolRef, claim: &str, metadata: &ObjectMeta, lease: Lease) {
+        if let Some(pool) = self.namespace.pools.get(&key(pool)) {
+            self.network.hold(pool, &lease.address);
+        }
         let pool = key(pool);
         self.in_use.entry(pool.clone()).or_default().extend(lease.address.parse::<IpAddr>());
         match metadata.annotations.as_ref().and_then(|all| all.get(annotation::REUSABLE_AFTER)) {
@@ -234,8 +242,8 @@ impl<'a> Ledger<'a> {
             let warning = "a cluster will pick other addresses than these";
             report.warnings.add(pool.source.at("spec.allocationStrategy", warning));
         }
-        let servers = if need == Need::Any { self.servers(pool) } else { Vec::new() };
-        let others = if need == Need::Held { Vec::new() } else { self.taken_by_others(pool) };
+        let servers = if need == Need::Any { self.network.servers(pool) } else { Vec::new() };
+        let others = if need == Need::Held { Vec::new() } else { self.network.taken(pool) };
         let used = self.in_use.entry(name.clone()).or_default();
         let in_use = wire::merged(used.iter().copied().chain(others));
         let text = Some(wire::pool_without(pool, servers));
@@ -248,6 +256,7 @@ impl<'a> Ledger<'a> {
             let served = result.outcome.map(|outcome| match (outcome, &invalid) {
                 (Outcome::Lease(lease), _) => {
                     used.extend(lease.address.parse::<IpAddr>());
+                    self.network.hold(pool, &lease.address);
                     Ok(lease)
                 }
                 (Outcome::Failure(_), Some(invalid)) => Err(pool.source.explained(invalid)),
@@ -260,36 +269,6 @@ impl<'a> Ledger<'a> {
             let served = served.map(|it| it.map_err(Unserved::Refused));
             self.claims.insert((name.clone(), request.claim_name), served);
         }
-    }
-
-    /// The other pools on a pool's network.
-    fn neighbours(&self, pool: &IPPool) -> impl Iterator<Item = &IPPool> {
-        let all = self.namespace.pools.iter().map(|other| -> &IPPool { other });
-        all.filter(|other| {
-            other.metadata.name != pool.metadata.name && other.spec.shares_network_with(&pool.spec)
-        })
-    }
-
-    /// The control-plane endpoints, and the gateways and DNS servers of other pools.
-    fn servers(&self, pool: &IPPool) -> Vec<IpAddr> {
-        let Namespace { clusters, metal3_clusters, hosts, .. } = self.namespace;
-        let endpoints = (clusters.iter().map(|it| &it.spec.control_plane_endpoint))
-            .chain(metal3_clusters.iter().map(|it| &it.spec.control_plane_endpoint));
-        let endpoints = endpoints.filter_map(|endpoint| wire::endpoint(endpoint.as_ref()));
-        let left = hosts.iter().filter_map(|it| it.annotations().get(annotation::STILL_SERVING));
-        let endpoints = endpoints.chain(left.filter_map(|text| wire::address(text)));
-        self.neighbours(pool).flat_map(wire::servers).map(|(ip, _)| ip).chain(endpoints).collect()
-    }
-
-    /// What other pools hold, or preallocate while this one does not.
-    fn taken_by_others(&self, pool: &IPPool) -> Vec<IpAddr> {
-        let own: HashSet<_> = wire::preallocations(pool).map(|(_, ip)| ip).collect();
-        let mut taken = Vec::new();
-        for other in self.neighbours(pool) {
-            taken.extend(self.in_use.get(&other.name_any()).into_iter().flatten());
-            taken.extend(wire::preallocations(other).map(|it| it.1).filter(|ip| !own.contains(ip)));
-        }
-        taken
     }
 
     /// The lease of a claim on `pool`, once settled. `referrer` names the pool, in `field` if given.

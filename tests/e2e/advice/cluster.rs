@@ -127,20 +127,22 @@ async fn a_program_that_is_down(t: &T) {
 async fn a_webhook_that_hangs(t: &T) {
     let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     t.site(1).await;
-    let hook = |seconds: u8| {
+    let hook = |kind, policy| {
         let webhook = json!({
             "name": "silent.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"],
             "clientConfig": {"url": format!("https://{}", silent.local_addr().unwrap())},
             "rules": [{"apiGroups": ["*"], "apiVersions": ["*"], "resources": [DATA_CLAIM.plural], "operations": ["CREATE"]}],
-            "timeoutSeconds": seconds,
+            "failurePolicy": policy,
         });
-        object(VALIDATING_WEBHOOKS, "silent").with(json!({"webhooks": [webhook]}))
+        object(kind, "silent").with(json!({"webhooks": [webhook]}))
     };
-    t.apply(hook(30)).await;
+    // Both together outlast the reconciler's patience.
+    t.apply(hook(MUTATING_WEBHOOKS, "Ignore")).await;
+    t.apply(hook(VALIDATING_WEBHOOKS, "Fail")).await;
     t.settled().await;
     t.add_machine("m", json!({})).await;
     t.told("m", "an admission webhook may hang", Action::AllowWrite).await;
-    t.apply(hook(10)).await;
+    t.delete(MUTATING_WEBHOOKS, "silent").await;
     let remove = t.delete(VALIDATING_WEBHOOKS, "silent");
     t.heed("m", "failed calling webhook \"silent.example.com\"", Action::AllowWrite, remove).await;
     t.running("m").await;

@@ -13,6 +13,7 @@ use super::{host_edits::DataRefs, observe::Observed, stage::Wait};
 use crate::{
     context::Context,
     engine::{ApiError, Pass, Plan},
+    host,
     meta::Meta,
     note,
 };
@@ -33,8 +34,10 @@ pub async fn find_missing(
     pass: &Pass,
 ) -> Result<Vec<Missing>, ApiError> {
     let (machine, host) = (&observed.metal3_machine, observed.hosts.held());
+    // A Secret without a cluster's label costs a request, and in a burst few machines ever wait.
+    let has_waited = machine.status.is_some() || host.is_some_and(|it| host::error(it).is_some());
     let secrets = match host {
-        _ if machine.spec.provider_id.is_some() => return Ok(Vec::new()),
+        _ if machine.spec.provider_id.is_some() || !has_waited => return Ok(Vec::new()),
         Some(host) if *host.state() == HostState::Provisioned => return Ok(Vec::new()),
         Some(host) if host.has_deployment() => DataRefs::given_to(host).into_array(),
         _ => named(observed),

@@ -35,7 +35,8 @@ pub const WAITING: &str = "WaitingForRestore";
 const MAX_ADDRESSES: usize = 500;
 const MAX_NAME_BYTES: usize = 20 << 10;
 const MAX_POOLS: usize = 64;
-/// A large pool is costly to write, so its writes are a millisecond apart for each address, to this.
+/// A large pool is costly to write, so its writes are this far apart for each address, up to a limit.
+const REST_EACH: Duration = Duration::from_micros(150);
 const MAX_REST: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -163,7 +164,8 @@ impl Inventory {
         let last = Note::read(pool, HELD).filter(|note| note.inventory != *self)?;
         let size = self.count.unwrap_or(self.addresses.len());
         let passed = u64::try_from(now.as_millisecond().checked_sub(last.time)?).ok()?;
-        Duration::from_millis(size as u64).min(MAX_REST).checked_sub(Duration::from_millis(passed))
+        let rest = REST_EACH.saturating_mul(size.try_into().unwrap_or(u32::MAX)).min(MAX_REST);
+        rest.checked_sub(Duration::from_millis(passed))
     }
 
     /// Brings both annotations up to date.
