@@ -22,7 +22,7 @@ use opentelemetry_sdk::{
     },
 };
 use tokio::{task::spawn_blocking, time::timeout};
-use tonic::transport::{Certificate, ClientTlsConfig};
+use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 use tower::BoxError;
 use tracing::{info, warn};
 
@@ -103,6 +103,8 @@ struct Settings {
     protocol: Protocol,
     uses_tls: bool,
     authority: Option<String>,
+    /// The files of the client certificate and its key.
+    identity: Option<[String; 2]>,
 }
 
 impl Settings {
@@ -139,20 +141,33 @@ impl Settings {
             Some((scheme, _)) => scheme == "https",
             None => !is_true(otlp("INSECURE")),
         };
-        Ok(Some(Self { protocol, uses_tls, authority: otlp("CERTIFICATE") }))
+        let identity = match (otlp("CLIENT_CERTIFICATE"), otlp("CLIENT_KEY")) {
+            (None, None) => None,
+            (Some(certificate), Some(key)) if uses_tls => Some([certificate, key]),
+            (Some(_), Some(_)) => return Err("a client certificate needs an https endpoint".into()),
+            _ => return Err("set both CLIENT_CERTIFICATE and CLIENT_KEY, or neither".into()),
+        };
+        Ok(Some(Self { protocol, uses_tls, authority: otlp("CERTIFICATE"), identity }))
     }
 
     fn connect(&self) -> Result<opentelemetry_otlp::SpanExporter, BoxError> {
         let read = |path| fs::read(path).map_err(|error| format!("cannot read {path}: {error}"));
         let authority = self.authority.as_ref().map(read).transpose()?;
+        let identity = match &self.identity {
+            Some([certificate, key]) => Some((read(certificate)?, read(key)?)),
+            None => None,
+        };
         let builder = opentelemetry_otlp::SpanExporter::builder();
         if self.protocol == Protocol::Grpc {
             let builder = builder.with_tonic();
-            let tls = match authority {
+            let mut tls = match authority {
                 _ if !self.uses_tls => return Ok(builder.build()?),
                 Some(pem) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)),
                 None => ClientTlsConfig::new().with_native_roots(),
             };
+            if let Some((certificate, key)) = identity {
+                tls = tls.identity(Identity::from_pem(certificate, key));
+            }
             return Ok(builder.with_tls_config(tls).build()?);
         }
         let mut client = reqwest::Client::builder().timeout(crate::PEER_TIMEOUT);
@@ -160,6 +175,10 @@ impl Settings {
         if authority.is_some() || !self.uses_tls {
             let pem = authority.unwrap_or_default();
             client = client.tls_certs_only(reqwest::Certificate::from_pem_bundle(&pem)?);
+        }
+        if let Some((certificate, key)) = identity {
+            client =
+                client.identity(reqwest::Identity::from_pem(&[certificate, key].join(&b'\n'))?);
         }
         crate::install_crypto();
         Ok(builder
@@ -227,5 +246,13 @@ mod tests {
         }
         assert!(read("TRACES_EXPORTER=zipkin").unwrap_err().contains("not otlp or none"));
         assert!(read("ENDPOINT=http://c PROTOCOL=http/json").unwrap_err().contains("not grpc"));
+    }
+
+    #[test]
+    fn a_client_certificate_needs_its_key_and_tls() {
+        let both = "CLIENT_CERTIFICATE=c TRACES_CLIENT_KEY=k";
+        assert_eq!(read(&format!("ENDPOINT=https://c {both}")), Ok(Some((Protocol::Grpc, true))));
+        assert!(read(&format!("ENDPOINT=http://c {both}")).unwrap_err().contains("https"));
+        assert!(read("ENDPOINT=https://c CLIENT_KEY=k").unwrap_err().contains("or neither"));
     }
 }
