@@ -45,7 +45,7 @@ func TestRealCAPM3HandsAFleetOverAndTakesItBack(t *testing.T) {
 	c.patch(m3DataTemplates, "nodes", `{"spec":{"clusterName":null}}`)
 	c.check()
 	c.onlyWriters("ferrule-reconciler", earlier)
-	c.dropDisplaced()
+	c.nothingDisplaced()
 
 	earlier = len(c.writes())
 	c.follow("Switching back")
@@ -73,21 +73,15 @@ func TestRealCAPM3HandsAFleetOverAndTakesItBack(t *testing.T) {
 	c.onlyWriters("capm3-manager", earlier)
 }
 
-// dropDisplaced shows a known fault as a skipped subtest, and clears it as the manual says. CAPM3 leaves
-// references to rendered Secrets on a host that it releases, and Ferrule takes them for the user's own.
-func (c *capm3Cluster) dropDisplaced() {
-	var found []string
+// nothingDisplaced checks that Ferrule keeps none of the dangling references that CAPM3 leaves on a
+// host that it releases.
+func (c *capm3Cluster) nothingDisplaced() {
+	c.Helper()
 	for _, host := range c.list(hosts) {
 		if displaced, ok := host.GetAnnotations()["ferrule.io/displaced"]; ok {
-			found = append(found, host.GetName()+": "+displaced)
-			c.patch(hosts, host.GetName(), `{"metadata":{"annotations":{"ferrule.io/displaced":null}}}`)
+			c.Errorf("host %s keeps %s", host.GetName(), displaced)
 		}
 	}
-	c.Run("Ferrule keeps no reference that CAPM3 left dangling", func(t *testing.T) {
-		if found != nil {
-			t.Skip("known fault:", found)
-		}
-	})
 }
 
 // holdings are, by Machine, all that must not change while it runs.

@@ -65,6 +65,11 @@ pub fn network_data_secret(metal3_machine: &str) -> String {
     join(&[metal3_machine, "networkdata"])
 }
 
+/// Whether a Secret is named as [`meta_data_secret`] or [`network_data_secret`] would name it.
+pub fn is_rendered_secret(name: &str) -> bool {
+    name.ends_with("-metadata") || name.ends_with("-networkdata")
+}
+
 /// The providerID of a Metal3Machine on a host.
 pub fn provider_id(namespace: &str, host: &str, metal3_machine: &str) -> String {
     format!("metal3://{namespace}/{host}/{metal3_machine}")

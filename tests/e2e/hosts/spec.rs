@@ -10,6 +10,7 @@ tests! {
     a_machines_own_secrets_win_over_rendered_ones,
     bootstrap_data_wins_over_user_data_and_an_event_says_so,
     what_the_user_set_on_a_host_survives_its_machine,
+    a_reference_that_capm3_left_dangling_is_not_put_back,
     the_cleaning_mode_follows_the_template_down_to_the_host,
     a_released_host_is_switched_off_unless_it_cannot_be,
     fast_track_leaves_a_host_on_if_it_is_cleaned => own().env("CAPM3_FAST_TRACK", "true"),
@@ -96,6 +97,19 @@ async fn bootstrap_data_wins_over_user_data_and_an_event_says_so(t: &T) {
     assert_eq!(data_of(&t.get(HOST, "h0").await)[0], "m-bootstrap");
     let events = t.events_for("UserDataOverridden").await;
     assert!(matches!(&events[..], [it] if it.contains("m-bootstrap") && it.contains("ssh-keys")));
+}
+
+async fn a_reference_that_capm3_left_dangling_is_not_put_back(t: &T) {
+    t.site(0).await;
+    t.apply(secret("own-networkdata", "value", "{}")).await;
+    let named =
+        json!({"metaData": {"name": "old-metadata"}, "networkData": {"name": "own-networkdata"}});
+    t.add_host("h0", json!({"spec": named})).await;
+    t.add_machine("m", json!({})).await;
+    t.running("m").await;
+    t.delete(MACHINE, "m").await;
+    t.gone(MACHINE, "m").await;
+    assert_eq!(data_of(&t.get(HOST, "h0").await), ["", "", "own-networkdata"]);
 }
 
 /// Fields that Ferrule does not know, the status, and the user's own Secrets, used or displaced.

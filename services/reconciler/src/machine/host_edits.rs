@@ -131,7 +131,9 @@ pub fn provision(host: &mut BareMetalHost, observed: &Observed) {
     let fields = DataRefs::fields_of(host).into_iter().zip(DataRefs::of(observed).into_array());
     for ((field, ours), displaced) in fields.zip(&mut displaced) {
         if let Some(ours) = ours {
-            *displaced = field.replace(ours.clone()).filter(|theirs| theirs.name != ours.name);
+            *displaced = field.replace(ours.clone()).filter(|theirs| {
+                theirs.name != ours.name && !observed.stale_secrets.contains(&theirs.name)
+            });
         }
     }
     let [user_data, meta_data, network_data] = displaced;

@@ -55,6 +55,8 @@ pub struct Observed {
     pub all_data: Vec<Arc<Metal3Data>>,
     pub allocated: Vec<IpAddr>,
     pub missing_secrets: Vec<secrets::Missing>,
+    /// Rendered Secrets of an earlier machine that the host still names, and that are gone.
+    pub stale_secrets: Vec<String>,
     /// Another host that still runs as this machine, or on its data.
     pub lost_host: Option<Arc<BareMetalHost>>,
 
@@ -110,6 +112,7 @@ impl Observed {
             all_data: view.find(index::MACHINE, machine.name()),
             allocated: Vec::new(),
             missing_secrets: Vec::new(),
+            stale_secrets: Vec::new(),
             lost_host: None,
             workload: None,
             nodes: None,
@@ -175,6 +178,7 @@ impl Observed {
                 self.observe_nodes(context, pass);
                 self.observe_fit(context, pass).await;
                 self.missing_secrets = secrets::find_missing(self, context, pass).await?;
+                self.stale_secrets = secrets::find_stale(self, context, pass).await?;
             }
             Life::Deleting => self.complete_deletion(context, pass).await?,
             Life::Leaving => {}

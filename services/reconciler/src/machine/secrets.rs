@@ -54,6 +54,27 @@ pub async fn find_missing(
     Ok(missing)
 }
 
+/// CAPM3 releases a host without clearing its references to the Secrets that it rendered.
+pub async fn find_stale(
+    observed: &Observed,
+    context: &Context,
+    pass: &Pass,
+) -> Result<Vec<String>, ApiError> {
+    let Some(host) = observed.hosts.paired().filter(|it| !it.has_deployment()) else {
+        return Ok(Vec::new());
+    };
+    let mut stale = Vec::new();
+    for secret in [&host.spec.meta_data, &host.spec.network_data].into_iter().flatten() {
+        if names::is_rendered_secret(&secret.name)
+            && secret.is_within(host.namespace())
+            && context.secret(pass, &secret.name).await?.is_none()
+        {
+            stale.push(secret.name.clone());
+        }
+    }
+    Ok(stale)
+}
+
 fn bootstrap(observed: &Observed) -> Option<&str> {
     observed.lineage.machine.as_ref()?.spec.bootstrap.data_secret_name.as_deref()
 }
