@@ -1,6 +1,6 @@
 //! The benchmark: the real servers and API server, with instant simulated neighbours.
 //!
-//! `tests/bench/run` measures the table in `docs/performance.md`. Under `cargo test` the runs are
+//! `tests/bench/run` measures the table in `docs/reference/limits.md`. Under `cargo test` the runs are
 //! small, and nothing is timed.
 
 #![allow(

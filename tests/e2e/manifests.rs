@@ -8,22 +8,24 @@ tests! {
     every_manifest_in_the_docs_and_examples_is_valid,
 }
 
-/// Each file in `examples/`, and each `yaml` block of the Markdown at the root and in `docs/`,
+/// Each file in `examples/`, and each `yaml` block of the Markdown at the root and below `docs/`,
 /// with where it is from.
 fn manifests() -> Vec<(String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let mut manifests = Vec::new();
-    for folder in ["", "docs", "examples"] {
-        for entry in fs::read_dir(root.join(folder)).unwrap() {
+    let mut folders = ["", "docs", "examples"].map(String::from).to_vec();
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(root.join(&folder)).unwrap() {
             let path = entry.unwrap().path();
             let origin = path.strip_prefix(&root).unwrap().display().to_string();
             let text = || fs::read_to_string(&path).unwrap();
-            match (folder, path.extension().and_then(|it| it.to_str())) {
+            match (folder.as_str(), path.extension().and_then(|it| it.to_str())) {
                 (_, Some("md")) => manifests.extend(blocks(&origin, &text())),
                 ("examples", Some("yaml")) => manifests.push((origin, text())),
                 // A program, which tests/interop builds and runs.
                 _ if origin == "examples/ipam-go" => {}
                 ("examples", _) => panic!("{origin} is an example that this test cannot check"),
+                _ if folder.starts_with("docs") && path.is_dir() => folders.push(origin),
                 _ => {}
             }
         }

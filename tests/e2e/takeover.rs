@@ -149,7 +149,7 @@ async fn run_as_capm3(t: &T, release: &Release) -> Vec<(Kind, Value)> {
     installed
 }
 
-/// The steps of docs/migration.md, and the proof that they touch nothing that runs.
+/// The steps of docs/how-to/migrate.md, and the proof that they touch nothing that runs.
 async fn take_over(t: &T, ferrule: Vec<(Kind, Value)>, release: &Release) {
     let running = async || {
         let specs =

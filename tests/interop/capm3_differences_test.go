@@ -8,7 +8,7 @@ import "regexp"
 type knownDifference struct {
 	// Matches all of "Kind name path: CAPM3's value -> Ferrule's".
 	line *regexp.Regexp
-	// Where docs/migration.md says so, under "What differs".
+	// Where docs/reference/capm3-differences.md says so, under "What differs".
 	manual string
 }
 

@@ -19,14 +19,14 @@ var (
 	backupLine   = regexp.MustCompile(`^clusterctl move --to-directory (\S+) --namespace (\S+)$`)
 )
 
-// manualSection returns the text of docs/migration.md under a second-level heading.
-func (f *fleet) manualSection(heading string) string {
+// manualSection returns the text of a page in docs/ under a second-level heading.
+func (f *fleet) manualSection(page, heading string) string {
 	f.Helper()
-	manual, err := os.ReadFile("../../docs/migration.md")
+	manual, err := os.ReadFile(filepath.Join("../../docs", page))
 	f.must(err)
 	_, rest, found := strings.Cut(string(manual), "\n## "+heading+"\n")
 	if !found {
-		f.Fatalf("the manual has no section %q", heading)
+		f.Fatalf("%s has no section %q", page, heading)
 	}
 	section, _, _ := strings.Cut(rest, "\n## ")
 	return section
@@ -36,7 +36,7 @@ func (f *fleet) manualSection(heading string) string {
 func (c *capm3Cluster) follow(heading string) {
 	c.Helper()
 	placeholders := strings.NewReplacer("NAMESPACE", c.namespace, "CLUSTER", c.namespace, "TEMPLATE", "nodes")
-	for _, block := range shellBlock.FindAllStringSubmatch(c.manualSection(heading), -1) {
+	for _, block := range shellBlock.FindAllStringSubmatch(c.manualSection("how-to/migrate.md", heading), -1) {
 		for _, line := range shellCommand.FindAllString(placeholders.Replace(block[1]), -1) {
 			c.Log("$", line)
 			if backup := backupLine.FindStringSubmatch(line); backup != nil {

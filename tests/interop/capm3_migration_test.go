@@ -14,7 +14,7 @@ import (
 	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
 )
 
-// Every command under "Switching to Ferrule" and "Switching back" is read from docs/migration.md and
+// Every command under "Switching to Ferrule" and "Switching back" is read from docs/how-to/migrate.md and
 // run as written, with two limits. `clusterctl move --to-directory` goes through clusterctl's library,
 // not its binary. And no Pod runs: `kubectl scale` stops or starts a process through converge, and
 // `kubectl wait` sees a status that converge wrote.

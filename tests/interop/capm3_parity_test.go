@@ -50,7 +50,7 @@ func TestRealCAPM3AndFerruleMakeTheSameObjects(t *testing.T) {
 	add("successor", 3)
 	compare("with two released, and their index and addresses taken again")
 
-	manual := ours.manualSection("What differs")
+	manual := ours.manualSection("reference/capm3-differences.md", "What differs")
 	for _, known := range knownDifferences {
 		if !strings.Contains(manual, known.manual) {
 			t.Errorf("the manual does not say %q", known.manual)

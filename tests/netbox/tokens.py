@@ -1,6 +1,6 @@
 """Run by `netbox shell`: writes tokens into NETBOX_ROOT/tokens.
 
-`admin` is an administrator's. `v1` and `v2` have only the rights that docs/netbox.md lists.
+`admin` is an administrator's. `v1` and `v2` have only the rights that docs/how-to/netbox.md lists.
 `no-delete` may delete only deprecated IP addresses, and `no-view` may not see the others either.
 """
 

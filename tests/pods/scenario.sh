@@ -164,7 +164,7 @@ certificates_are_replaced_without_a_restart() {
 an_uninstall_keeps_the_fleet() {
     local before commands
     before=$(fleet)
-    commands=$(sed -n '/^Without the kustomization/,/^```$/p' docs/install.md | grep '^kubectl ')
+    commands=$(sed -n '/^Without the kustomization/,/^```$/p' docs/how-to/install.md | grep '^kubectl ')
     eval "$commands" >/dev/null
     same "what is left" "" "$(kubectl get --output name --selector app.kubernetes.io/part-of=ferrule \
         namespaces,clusterroles,clusterrolebindings,mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies)"

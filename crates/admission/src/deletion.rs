@@ -87,8 +87,8 @@ impl Deletion {
                 return Some(format!(
                     "deleting this CRD would delete the records of running machines. The CRDs are \
                      applied apart from the servers: see `kubectl apply -k deploy/crds` in \
-                     docs/install.md. To delete it all the same, first run: kubectl label crd \
-                     {name} {PART_OF}-"
+                     docs/how-to/install.md. To delete it all the same, first run: kubectl label \
+                     crd {name} {PART_OF}-"
                 ));
             }
         };

@@ -7,7 +7,7 @@ impl Rule {
     pub fn remedy(self) -> &'static str {
         match self {
             Self::LostWithCapm3 => {
-                "See docs/migration.md, under Switching back. To remove a brake lets a held deletion go on, which wipes its host."
+                "See docs/how-to/migrate.md, under Switching back. Removing a protection or a limit lets a blocked deletion go on, which wipes its host."
             }
             Self::ImageWithoutPair => {
                 "If this host runs the machine's Node, name it in the machine's annotation metal3.io/BareMetalHost. If not, remove its spec.image and spec.customDeploy, which wipes it."

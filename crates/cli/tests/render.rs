@@ -143,7 +143,7 @@ fn a_closed_pipe_ends_the_output_quietly() {
 
 #[test]
 fn the_manuals_manifests_render_together() {
-    let manual = include_str!("../../../docs/templates.md");
+    let manual = include_str!("../../../docs/how-to/node-networking.md");
     let blocks = manual.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     let input = blocks.collect::<Vec<_>>().join("---\n");
     let all = parsed(&piped(input.as_bytes(), &["-o", "json"]));

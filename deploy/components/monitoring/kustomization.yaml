@@ -1,5 +1,5 @@
 # A Collector for the servers' traces, the Grafana dashboards, and a way in for Prometheus.
-# It needs no other project's CRDs. docs/monitoring.md says what to adapt.
+# It needs no other project's CRDs. docs/how-to/monitor.md says what to adapt.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:

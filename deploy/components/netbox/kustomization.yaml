@@ -1,5 +1,5 @@
 # The NetBox adapter, as the IPAM provider `netbox`. Its pod waits for the ConfigMap and the Secret
-# ferrule-netbox, and for the Secret ferrule-ipam-netbox-tls: see docs/netbox.md.
+# ferrule-netbox, and for the Secret ferrule-ipam-netbox-tls: see docs/how-to/netbox.md.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:

@@ -1,5 +1,5 @@
 # Ferrule with NetBox as the IPAM provider `netbox`. Set the URL below, and make the Secret
-# ferrule-netbox: see docs/netbox.md.
+# ferrule-netbox: see docs/how-to/netbox.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

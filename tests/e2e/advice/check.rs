@@ -243,12 +243,15 @@ async fn what_capm3_has_left_or_would_lose(t: &T) {
 
 /// The rules about leases need a provider, so `external_ipam` follows those.
 async fn every_rule_has_its_remedy_in_the_manual_and_a_test() {
-    let manual = include_str!("../../../docs/check.md").replace('`', "");
+    let manual = include_str!("../../../docs/reference/check.md").replace('`', "");
     let tests = [include_str!("check.rs"), include_str!("../external_ipam.rs")].concat();
     for rule in Rule::ALL {
         let (name, remedy) = (format!("| {rule:?} |"), rule.remedy().replace('`', ""));
         let mut rows = manual.lines().filter(|line| line.starts_with(&name));
-        assert!(rows.any(|row| row.contains(&remedy)), "docs/check.md lacks {name} {remedy}");
+        assert!(
+            rows.any(|row| row.contains(&remedy)),
+            "docs/reference/check.md lacks {name} {remedy}"
+        );
         let is_tried = |form: String| tests.contains(&form);
         assert!(
             is_tried(format!("mend(Rule::{rule:?},")) || is_tried(format!("\"{rule:?} ")),

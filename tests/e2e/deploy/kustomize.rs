@@ -33,9 +33,9 @@ pub fn blocks(page: &str, language: &str) -> Vec<String> {
     fenced.filter_map(|block| Some(block.strip_prefix(language)?.to_owned())).collect()
 }
 
-/// The arguments of each kubectl command in a section of docs/install.md.
+/// The arguments of each kubectl command in a section of docs/how-to/install.md.
 pub fn commands(heading: &str) -> Vec<Vec<String>> {
-    let page = fs::read_to_string(root().join("docs/install.md")).unwrap();
+    let page = fs::read_to_string(root().join("docs/how-to/install.md")).unwrap();
     let section =
         page.split("\n#").find(|it| it.trim_start_matches(['#', ' ']).starts_with(heading));
     let lines = section.unwrap().lines().filter_map(|line| line.strip_prefix("kubectl "));
@@ -94,7 +94,7 @@ impl Checkout {
 
     /// The folders of the default, every overlay, and the manual's own kustomization.
     pub fn installations(&self) -> Vec<String> {
-        let site = blocks("docs/install.md", "text\n# site/kustomization.yaml").remove(0);
+        let site = blocks("docs/how-to/install.md", "text\n# site/kustomization.yaml").remove(0);
         self.add_kustomization("site", &site);
         let overlays = fs::read_dir(self.path().join("deploy/overlays")).unwrap();
         let overlays =

@@ -64,7 +64,7 @@ fn collect(command: &[&str], flags: &mut Flags) {
 
 /// The Default cell of each program's flag in the manual.
 fn documented(servers: &[&str]) -> BTreeMap<(String, String), String> {
-    let page = fs::read_to_string(root().join("docs/install.md")).unwrap();
+    let page = fs::read_to_string(root().join("docs/reference/flags.md")).unwrap();
     let rows = page.lines().filter(|line| line.starts_with("| `--"));
     let mut table = BTreeMap::new();
     for cells in rows.map(|row| row.split(" | ").collect::<Vec<_>>()) {
@@ -96,7 +96,7 @@ async fn the_table_of_flags_is_what_the_programs_take() {
     let (missing, stale) = (&ours - &theirs, &theirs - &ours);
     assert!(
         missing.is_empty() && stale.is_empty(),
-        "docs/install.md lacks {missing:?}, and no program takes {stale:?}"
+        "docs/reference/flags.md lacks {missing:?}, and no program takes {stale:?}"
     );
     for (key, default) in taken.iter().filter_map(|(key, it)| Some((key, it.as_ref()?))) {
         assert_eq!(table[key].trim_matches('`'), default, "the default of {key:?}");

@@ -1,4 +1,4 @@
-//! What docs/install.md says of every installation, and no API server checks.
+//! What docs/reference/installation.md says of every installation, and no API server checks.
 
 use std::{collections::BTreeSet, fs};
 

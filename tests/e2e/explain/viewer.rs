@@ -1,4 +1,4 @@
-//! Someone who has only the rights that docs/troubleshooting.md asks for.
+//! Someone who has only the rights that docs/how-to/troubleshoot.md asks for.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,7 @@ use tokio::process::Command;
 
 use crate::harness::*;
 
-pub const MANUAL: &str = include_str!("../../../docs/troubleshooting.md");
+pub const MANUAL: &str = include_str!("../../../docs/how-to/troubleshoot.md");
 
 pub struct Viewer<'a> {
     pub t: &'a T,

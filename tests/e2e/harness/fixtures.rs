@@ -10,7 +10,7 @@ use super::*;
 pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 pub const IMAGE_URL: &str = "https://images.example.com/node.qcow2";
 
-// The simulators' annotations, which docs/sandbox.md explains.
+// The simulators' annotations, which docs/reference/sandbox.md explains.
 pub const SIM_HOLD: &str = "ferrule.io/sim-hold";
 pub const SIM_HOLD_POWER: &str = "ferrule.io/sim-hold-power";
 pub const SIM_FAIL: &str = "ferrule.io/sim-fail";

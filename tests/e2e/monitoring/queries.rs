@@ -14,7 +14,7 @@ tests! {
     the_operator_gets_the_same_alerts,
 }
 
-const MANUAL: &str = include_str!("../../../docs/monitoring.md");
+const MANUAL: &str = include_str!("../../../docs/how-to/monitor.md");
 
 fn path(file: &str) -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "../../deploy/components", file].iter().collect()

@@ -15,7 +15,7 @@ tests! {
     plan_says_what_is_wrong_with_a_question,
 }
 
-const MANUAL: &str = include_str!("../../../docs/placement.md");
+const MANUAL: &str = include_str!("../../../docs/how-to/choose-hosts.md");
 
 /// Whether it succeeded, and what it printed on each stream.
 async fn ferrule_with(line: &str, source: &[OsString]) -> (bool, String, String) {

@@ -23,7 +23,7 @@ pub const FIELD: &str = "ferrule_lease";
 pub struct NetBox {
     /// Without `/api`.
     pub url: String,
-    /// A version 2 token. On the real server it has only the rights that docs/netbox.md lists.
+    /// A version 2 token. On the real server it has only the rights that docs/how-to/netbox.md lists.
     pub token: String,
     /// A version 1 token of the same user.
     pub v1_token: String,
@@ -36,7 +36,7 @@ pub struct NetBox {
 }
 
 impl NetBox {
-    /// With the custom field that docs/netbox.md asks for.
+    /// With the custom field that docs/how-to/netbox.md asks for.
     pub async fn start() -> Self {
         let (url, tokens) = match env::var("FERRULE_NETBOX_URL") {
             Ok(url) => {

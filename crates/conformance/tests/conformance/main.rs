@@ -92,7 +92,7 @@ async fn a_server_with_one_flaw_fails_exactly_that_rule_and_is_cleaned_up() {
 
 #[test]
 fn every_rule_has_a_server_that_breaks_it_and_is_documented() {
-    let manual = include_str!("../../../../docs/external-ipam.md");
+    let manual = include_str!("../../../../docs/reference/ipam-contract.md");
     for rule in rule_names() {
         assert!(FLAWS.iter().any(|&(_, broken)| broken == rule), "{rule}");
         assert!(manual.contains(&format!("| `{rule}` |")), "{rule}");

@@ -125,6 +125,6 @@ pub fn explain(objects: &Objects, name: &str) -> Explanation {
 
 /// Requires that the manual shows this very text.
 pub fn is_in_manual(text: &str) {
-    let manual = include_str!("../../../../docs/troubleshooting.md");
+    let manual = include_str!("../../../../docs/how-to/troubleshoot.md");
     assert!(manual.contains(&format!("```text\n{text}\n```")), "the manual lacks:\n{text}");
 }

@@ -119,7 +119,7 @@ fn what_the_reconciler_cannot_report_is_worked_out() {
 
 #[test]
 fn every_reason_in_the_manual_of_machines_has_advice() {
-    let manual = include_str!("../../../../docs/machines.md");
+    let manual = include_str!("../../../../docs/reference/conditions.md");
     let rows = manual.split_once("\n## Conditions\n").unwrap().1.lines();
     let (mut type_, mut is_deleting, mut tried) = ("", false, 0);
     for cells in rows.map(|row| row.split('|').map(str::trim).collect::<Vec<_>>()) {
