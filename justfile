@@ -6,10 +6,11 @@ set positional-arguments
 default:
     @just --list --unsorted
 
-# Write deploy/crds and deploy/webhooks from the Rust types
+# Write deploy/crds, deploy/webhooks and the manual's generated pages from the code
 generate:
     FERRULE_WRITE_CRDS=1 cargo test -p ferrule-api --test manifests
     FERRULE_WRITE_WEBHOOKS=1 cargo test -p ferrule-admission --test manifests
+    FERRULE_WRITE_MANUAL=1 cargo test -p ferrule --test manual generated
 
 # Run rustfmt, clippy, buf, shellcheck and actionlint
 lint:

@@ -1,4 +1,5 @@
-//! Ways to be stuck, and what `ferrule explain` says of each. docs/troubleshooting.md lists them.
+//! Ways to be stuck, and what `ferrule explain` says of each.
+//! docs/how-to/troubleshoot.md lists them.
 
 pub mod all_clears;
 pub mod commands;

@@ -46,6 +46,7 @@ mod running;
 mod sandbox;
 mod takeover;
 mod telemetry;
+mod tutorial;
 mod versions;
 
 fn main() -> std::process::ExitCode {
@@ -103,6 +104,7 @@ fn main() -> std::process::ExitCode {
         sandbox::tests(),
         takeover::tests(),
         telemetry::tests(),
+        tutorial::tests(),
         versions::tests(),
         // One line for each file.
     ])

@@ -6,7 +6,8 @@
 //!                          +- BMO, Cluster API, kubelets       simulated, in this process
 //! ```
 //!
-//! Everything listens on loopback, and every start is an empty cluster. `docs/sandbox.md` is the manual.
+//! Everything listens on loopback, and every start is an empty cluster.
+//! `docs/reference/sandbox.md` is the manual.
 
 mod control_plane;
 mod error;
