@@ -40,7 +40,11 @@ var fleets atomic.Int32
 // newFleet makes a namespace with hosts, two pools, a data template and a workload kubeconfig.
 func newFleet(t *testing.T, name string, hostCount int) *fleet {
 	t.Parallel()
-	f := &fleet{t, home, fmt.Sprintf("%s-%d", name, fleets.Add(1))}
+	return home.newFleet(t, name, hostCount)
+}
+
+func (m *management) newFleet(t *testing.T, name string, hostCount int) *fleet {
+	f := &fleet{t, m, fmt.Sprintf("%s-%d", name, fleets.Add(1))}
 	f.must(f.client.Create(f.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.namespace}}))
 	f.apply("site.yaml", values{"Hosts": hostCount})
 	for _, host := range f.list(hosts) {
@@ -184,8 +188,12 @@ func (f *fleet) running(machine object) (server, error) {
 		claim := f.get(ipClaims, data.GetName()+"-"+pool)
 		return f.get(ipAddresses, claim.text("status.address.name")).text("spec.address")
 	}
-	// Nodes stay where they are when the cluster moves.
-	node := (&fleet{f.T, home, f.namespace}).get(nodes, machine.text("status.nodeRef.name"))
+	workload := f
+	if !f.ownNodes {
+		// Nodes stay where they are when the cluster moves.
+		workload = &fleet{f.T, home, f.namespace}
+	}
+	node := workload.get(nodes, machine.text("status.nodeRef.name"))
 	_, isWorker := machine.GetLabels()[clusterv1.MachineDeploymentNameLabel]
 	found := server{
 		Host:           host.GetName(),

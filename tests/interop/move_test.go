@@ -185,7 +185,7 @@ func harmless(writes []write) error {
 			body.Spec != nil,
 			onHost && (w.has(`"state":"deprovisioning"`) || w.has(`"state":"provisioning"`)),
 			w.ObjectRef.Resource == "nodes" && w.Verb == "delete":
-			errs = append(errs, fmt.Errorf("during the move, %s", w))
+			errs = append(errs, fmt.Errorf("a harmful write by %s", w))
 		}
 	}
 	return errors.Join(errs...)

@@ -29,11 +29,17 @@ type management struct {
 	client client.Client
 	// Secret, and every namespaced kind that has a CRD.
 	kinds []kind
+	// Whether its clusters' Nodes are here, and not in home.
+	ownNodes bool
 }
 
 // startSandbox starts a sandbox that runs until ctx ends, and does not wait for it.
 func startSandbox(ctx context.Context, running *sync.WaitGroup, dir, crds string, flags ...string) (*management, error) {
-	cmd := exec.CommandContext(ctx, os.Getenv("FERRULE"), "sandbox", "--dir", dir, "--crds", crds, "--without", "cluster-api")
+	return startSandboxOf(ctx, running, os.Getenv("FERRULE"), dir, crds, flags...)
+}
+
+func startSandboxOf(ctx context.Context, running *sync.WaitGroup, ferrule, dir, crds string, flags ...string) (*management, error) {
+	cmd := exec.CommandContext(ctx, ferrule, "sandbox", "--dir", dir, "--crds", crds, "--without", "cluster-api")
 	cmd.Args = append(cmd.Args, "--reconciler-arg="+exampleProvider())
 	cmd.Args = append(cmd.Args, flags...)
 	cmd.Stderr = os.Stderr
