@@ -28,9 +28,9 @@ test *args:
 faults *args:
     FERRULE_FAULTS=long FERRULE_E2E_TIMEOUT=300 cargo test --workspace --test faults -- "$@"
 
-# Test with Cluster API's own controllers and clusterctl; arguments go to `go test`
-interop *args:
-    .ci/interop "$@"
+# Test beside the real Cluster API, CAPM3, cert-manager and Jaeger; arguments choose the suites
+interop *suites:
+    tests/interop/run "$@"
 
 # Test the Helm chart; arguments choose the parts
 chart *parts:

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::sleep;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 /// Longer than a busy pool takes to write its summary.
 const QUIET: Duration = Duration::from_secs(4);

@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
-use crate::harness::*;
 use crate::rig::Rig;
 use crate::table::Table;
 use crate::usage::Usage;
 use crate::{Size, site};
+use ferrule_harness::*;
 
 pub async fn run(Size { claims, .. }: Size, table: &mut Table) {
     let mut rig = Rig::start().await;

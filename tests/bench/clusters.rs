@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
 
-use crate::harness::*;
 use crate::rig::Rig;
 use crate::table::Table;
 use crate::usage::{SERVERS, Usage};
 use crate::{Size, audit, site};
+use ferrule_harness::*;
 
 pub async fn run(Size { clusters, idle, .. }: Size, table: &mut Table) {
     let mut rig = Rig::start().await;

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::time::Instant;
 
 use crate::audit::{self, Entry};
-use crate::harness::*;
 use crate::rig::Rig;
 use crate::table::Table;
 use crate::usage::{SERVERS, STORE, Usage};
 use crate::{Size, floor, reactions, site};
+use ferrule_harness::*;
 
 /// What it took for all machines to be ready.
 struct Burst {

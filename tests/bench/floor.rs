@@ -15,8 +15,8 @@ use rustix::process::Signal;
 use serde::Deserialize;
 
 use crate::audit::Entry;
-use crate::harness::*;
 use crate::rig::{IN_FLIGHT, NAMESPACE_NAME, Rig};
+use ferrule_harness::*;
 
 const LEASE: Kind = Kind {
     name: "Lease",

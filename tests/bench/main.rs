@@ -12,12 +12,6 @@
 #![allow(clippy::wildcard_imports, reason = "the harness is a prelude")]
 #![allow(clippy::cast_precision_loss, reason = "no count comes near 2^52")]
 
-#[path = "../e2e"]
-#[allow(unused_macros, unused_imports, reason = "no file here lists tests")]
-mod e2e {
-    pub mod harness;
-}
-
 mod audit;
 mod floor;
 mod rig;
@@ -33,7 +27,7 @@ mod reactions;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use e2e::harness::{self, RUNTIME};
+use ferrule_harness::RUNTIME;
 use libtest_mimic::{Arguments, Trial};
 use table::Table;
 

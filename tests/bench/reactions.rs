@@ -5,10 +5,10 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use crate::audit::{self, Entry};
-use crate::harness::*;
 use crate::rig::Rig;
 use crate::table::Table;
 use crate::{Size, site};
+use ferrule_harness::*;
 
 /// Before each sample, so that it runs into no summary of the one before.
 const PAUSE: Duration = Duration::from_secs(2);

@@ -12,8 +12,8 @@ use kube::runtime::{WatchStreamExt, watcher};
 use tokio::time::timeout;
 
 use crate::audit::Audit;
-use crate::harness::*;
 use crate::usage;
+use ferrule_harness::*;
 
 /// No other text in a request has it, so the floor can put another in its place.
 pub const NAMESPACE_NAME: &str = "bench-0";

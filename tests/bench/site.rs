@@ -2,8 +2,8 @@
 
 use std::net::Ipv4Addr;
 
-use crate::harness::*;
 use crate::rig::NAMESPACE_NAME;
+use ferrule_harness::*;
 
 pub const BOOTSTRAP: &str = "bootstrap";
 

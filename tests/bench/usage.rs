@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 pub const SERVERS: [&str; 4] =
     ["ferrule-reconciler", "ferrule-host-selector", "ferrule-ipam", "ferrule-data-renderer"];

@@ -1,6 +1,6 @@
 //! The admission webhooks, as the API server calls them. `crates/admission` has each rule's cases.
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_cluster_gets_its_defaults_and_needs_no_endpoint,

@@ -12,7 +12,7 @@ pub mod nodes;
 
 use ferrule_explain::Action;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     ten_typical_mistakes_are_undone_by_the_commands_own_advice;
@@ -20,8 +20,20 @@ tests! {
     every_action_is_followed,
 }
 
-impl T {
+/// Follows the advice of `ferrule explain`.
+trait Advised {
     /// Waits until `explain` names the cause and offers the action, and returns that remedy.
+    async fn told(&self, machine: &str, cause: &str, action: Action) -> Value;
+    /// Runs the remedy's commands, with `blanks` filled in.
+    async fn follow(&self, machine: &str, cause: &str, action: Action, blanks: &[(&str, &str)]);
+    /// For a remedy that no command can do.
+    async fn heed(&self, machine: &str, cause: &str, action: Action, deed: impl Future);
+    async fn wiping_only_as_told(&self, remedy: &Value, deed: impl Future);
+    /// Adds the available host `name`.
+    async fn add_free_host(&self, name: &str, patch: Value);
+}
+
+impl Advised for T {
     async fn told(&self, machine: &str, cause: &str, action: Action) -> Value {
         eventually(&format!("{machine} to be told of {cause:?} and {action:?}"), async || {
             let said = self.ferrule(&format!("explain {machine} -o json")).await.json();
@@ -32,7 +44,6 @@ impl T {
         .await
     }
 
-    /// Runs the remedy's commands, with `blanks` filled in.
     async fn follow(&self, machine: &str, cause: &str, action: Action, blanks: &[(&str, &str)]) {
         let remedy = self.told(machine, cause, action).await;
         let printed = self.ferrule(&format!("explain {machine}")).await.success();
@@ -47,7 +58,6 @@ impl T {
         .await;
     }
 
-    /// For a remedy that no command can do.
     async fn heed(&self, machine: &str, cause: &str, action: Action, deed: impl Future) {
         let remedy = self.told(machine, cause, action).await;
         assert_eq!(remedy["commands"], json!([]));
@@ -70,7 +80,6 @@ impl T {
         }
     }
 
-    /// Adds the available host `name`.
     async fn add_free_host(&self, name: &str, patch: Value) {
         self.add_host(name, patch).await;
         self.host_is(name, "available").await;

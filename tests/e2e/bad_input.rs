@@ -1,6 +1,6 @@
 //! What cannot work yet says why in a condition, and goes on by itself once the cause is gone.
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_machine_without_a_host_says_why_and_takes_the_next,

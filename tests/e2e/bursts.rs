@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_wait_is_reported_once_the_burst_is_over => own(),

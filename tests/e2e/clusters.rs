@@ -3,7 +3,7 @@
 mod kamaji;
 
 use self::kamaji::Kamaji;
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     failure_domains_reach_the_cluster_and_old_failures_are_cleared,

@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     check_fails_only_while_an_invariant_is_broken,

@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, stream};
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_misspelled_field_is_refused_by_name,

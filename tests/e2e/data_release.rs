@@ -1,6 +1,6 @@
 //! A machine's data through deletion, replacement, pause, move and restore.
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     data_in_use_outlives_its_own_deletion,

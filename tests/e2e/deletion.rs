@@ -8,7 +8,7 @@ pub mod still_running;
 use futures::future::join_all;
 use kube::api::ListParams;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     deletion_ends_from_every_state,

@@ -14,7 +14,7 @@ use self::{
     kustomize::{CRDS, Checkout, Rendered},
     lifecycle::the_records_outlast_delete_install_prune_and_uninstall,
 };
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     an_uninstall_wipes_nothing_and_every_overlay_applies => own(),

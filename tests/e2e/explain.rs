@@ -8,7 +8,7 @@ mod viewer;
 use std::time::Duration;
 
 use self::viewer::Viewer;
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     before_it_asks_for_a_host,

@@ -12,7 +12,7 @@ use std::process::Child;
 use std::sync::LazyLock;
 
 use self::backend::{Backend, Fault};
-use crate::harness::{self, *};
+use ferrule_harness::*;
 
 tests! {
     no_lease_is_leaked_or_doubled => own()
@@ -44,7 +44,7 @@ async fn no_lease_is_leaked_or_doubled(t: &T) {
 }
 
 async fn a_provider_is_told_what_else_uses_its_network(t: &T) {
-    t.apply(harness::pool("near").with(ending_at(100))).await;
+    t.apply(ferrule_harness::pool("near").with(ending_at(100))).await;
     t.lease(ip_claim("near", "near").with(annotated("ipAddress", "192.0.2.100"))).await;
     let endpoint = json!({"spec": {"controlPlaneEndpoint": {"host": "192.0.2.101"}}});
     t.apply(metal3_cluster("c").with(endpoint)).await;
@@ -117,7 +117,7 @@ async fn a_replaced_default_is_told_to_release_its_leases(t: &T) {
 
 /// The scenarios' pools have the same addresses, and nothing to do with each other.
 fn pool(name: &str) -> Value {
-    harness::pool(name).with(json!({"spec": {"separateNetwork": true}}))
+    ferrule_harness::pool(name).with(json!({"spec": {"separateNetwork": true}}))
 }
 
 /// A pool with no ranges.

@@ -2,7 +2,7 @@
 
 use tokio::process::Command;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     check_lists_what_capm3_would_lose_and_fails,

@@ -6,7 +6,7 @@ pub mod spec;
 
 use futures::future::join_all;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     only_an_eligible_host_is_chosen,

@@ -3,7 +3,7 @@
 use http::{Request, header::CONTENT_TYPE};
 use kube::api::{DeleteParams, ListParams};
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     an_oversized_template_is_refused_or_else_named_by_its_machine,

@@ -1,6 +1,6 @@
 //! End-to-end tests: the real `ferrule sandbox`, driven from outside through its API server.
 //!
-//! A test is an `async fn(t: &T)` and its name in its file's `tests!` list. [`harness`] has the rest.
+//! A test is an `async fn(t: &T)` and its name in its file's `tests!` list. `tests/harness` has the rest.
 
 #![allow(
     clippy::expect_used,
@@ -9,8 +9,6 @@
     reason = "a panic is how a test fails"
 )]
 #![allow(clippy::wildcard_imports, reason = "the harness is a prelude")]
-
-mod harness;
 
 mod admission;
 mod advice;
@@ -50,7 +48,7 @@ mod tutorial;
 mod versions;
 
 fn main() -> std::process::ExitCode {
-    harness::run([
+    ferrule_harness::run([
         admission::tests(),
         advice::tests(),
         advice::check::tests(),

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     every_manifest_in_the_docs_and_examples_is_valid,

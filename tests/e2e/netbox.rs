@@ -10,7 +10,7 @@ use ferrule_proto::ipam::v1::{LeaseRelease, Pool, ReleaseRequest, ipam_client::I
 use ferrule_service::{CancellationToken, Channel, Server, ServerArgs, TlsArgs};
 use tokio::net::TcpStream;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     netbox_backs_a_site => own().arg(&provider());

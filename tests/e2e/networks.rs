@@ -1,6 +1,6 @@
 //! Templates whose network cannot work, or works only under some of cloud-init's renderers.
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_machine_whose_network_cannot_work_waits_and_says_why,

@@ -2,7 +2,7 @@
 
 pub mod workload;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_node_that_never_comes_is_described_and_dated,

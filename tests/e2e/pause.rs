@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_paused_cluster_pauses_its_hosts_and_lets_a_move_start,

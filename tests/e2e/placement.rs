@@ -5,7 +5,7 @@ mod site;
 pub mod spread;
 
 use self::site::*;
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     hosts_are_chosen_by_name_and_by_hardware,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     every_form_of_range_gives_its_first_usable_address,

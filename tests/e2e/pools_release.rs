@@ -1,6 +1,6 @@
 //! When an address becomes free, and when it must not.
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_deleted_claim_keeps_its_address_while_it_has_a_foreign_finalizer,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     dns_servers_and_endpoints_are_skipped_unless_they_are_asked_for,

@@ -4,7 +4,7 @@ mod addresses;
 mod connections;
 mod deletions;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 pub fn tests() -> Vec<Test> {
     [addresses::tests(), connections::tests(), deletions::tests()].into_iter().flatten().collect()

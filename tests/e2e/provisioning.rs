@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures::future::join_all;
 use k8s_openapi::api::authorization::v1::SelfSubjectAccessReview;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_machine_gets_a_host_an_address_and_a_provider_id,

@@ -4,7 +4,7 @@ use std::fs;
 
 use futures::future::join_all;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     kubectl_finds_empty_values_unchanged,

@@ -1,6 +1,6 @@
 //! Remediation. A timeout is brought about by backdating `status.lastRemediated`.
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_node_is_fenced_only_while_its_host_is_seen_off,

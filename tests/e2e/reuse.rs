@@ -1,6 +1,6 @@
 //! Node reuse: a released host is kept for its group, for as long as that exists.
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_machine_deployment_gets_its_host_back,

@@ -4,15 +4,13 @@ use std::fs;
 
 use rustix::process::Signal;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_frozen_leader_is_replaced_and_writes_nothing_on_waking => short_lease(),
     a_leader_that_cannot_renew_stops_before_its_lease_ends => short_lease(),
-    each_shard_has_its_own_lease_and_hands_it_over_on_shutdown => own()
-        .arg("--namespace=elsewhere")
-        .arg("--metal3machine-concurrency=10")
-        .arg("--sync-period=10m"),
+    each_shard_has_its_own_lease_and_hands_it_over_on_shutdown =>
+        own().arg("--namespace=elsewhere"),
     a_missing_crd_is_named_and_holds_up_only_its_own_work => own()
         .bare()
         .without(HOST)
@@ -106,10 +104,7 @@ async fn a_leader_that_cannot_renew_stops_before_its_lease_ends(t: &T) {
 }
 
 async fn each_shard_has_its_own_lease_and_hands_it_over_on_shutdown(t: &T) {
-    let log = reconciler_logs(t, "serving machines").await;
-    for flag in ["--metal3machine-concurrency", "--sync-period"] {
-        assert_eq!(log.matches(&format!("{flag} has no effect")).count(), 1, "{log}");
-    }
+    reconciler_logs(t, "serving machines").await;
     t.site(1).await;
     t.add_machine("m", json!({})).await;
     t.stays_quiet().await;

@@ -8,7 +8,7 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustix::process::{Pid, Signal};
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     the_kubeconfig_is_private_and_self_contained,
@@ -219,7 +219,7 @@ fn stand_in(dir: &Path, tool: &str, script: &str) {
 }
 
 fn stand_ins(etcd: &str) -> tempfile::TempDir {
-    let assets = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let assets = tempfile::tempdir_in(scratch()).unwrap();
     stand_in(assets.path(), "etcd", etcd);
     for tool in ["kube-apiserver", "kube-controller-manager"] {
         stand_in(assets.path(), tool, "exit 1");

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use futures::future::join_all;
 use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams};
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_fleet_of_capm3_v1_12_is_taken_over_untouched => own().bare(),

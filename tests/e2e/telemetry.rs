@@ -10,7 +10,7 @@ use ferrule_api::progress::TraceId;
 use tokio::time::sleep;
 
 use self::collector::{Collector, Socket, Span};
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     every_machine_has_its_trace_and_no_secret_leaks => own()

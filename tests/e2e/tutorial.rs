@@ -4,7 +4,7 @@ use std::{env, os::unix::fs::symlink, path::Path};
 
 use tokio::process::Command;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     ; standalone:

@@ -1,6 +1,6 @@
 //! Both API versions, and what discovery and `kubectl get` show, through the real API server.
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     every_kind_is_written_in_one_version_and_read_in_the_other,

@@ -1,8 +1,8 @@
 //! Addresses under restores and late writes.
 
-use crate::harness::*;
 use crate::rig::{Rig, add_machines};
 use crate::service_proxy::Mood;
+use ferrule_harness::*;
 
 tests! {
     a_lost_address_that_is_replaced_after_its_claim_has_gone_is_withdrawn,

@@ -14,7 +14,7 @@ use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 type Body = UnsyncBoxBody<Bytes, std::convert::Infallible>;
 /// A watch's events with their times, and the signals that expire and stall it.

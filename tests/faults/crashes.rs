@@ -5,10 +5,10 @@ use std::time::Duration;
 use rustix::process::Signal;
 
 use crate::api_proxy::Fault;
-use crate::harness::*;
 use crate::rig::{Rig, add_machines};
 use crate::service_proxy::Mood;
 use crate::{random, size};
+use ferrule_harness::*;
 
 tests! {
     a_crash_at_the_kth_write_of_provisioning_and_of_deletion,

@@ -7,7 +7,7 @@ use futures::{Stream, StreamExt, stream};
 use prost::Message;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 // As much of etcd's Watch call as is needed here.
 #[derive(Message)]

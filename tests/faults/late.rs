@@ -1,8 +1,8 @@
 //! A write goes unanswered, the reconciler is restarted, and the write arrives after all.
 
 use crate::api_proxy::HeldUp;
-use crate::harness::*;
 use crate::rig::{Rig, add_machines};
+use ferrule_harness::*;
 
 tests! {
     a_second_address_is_withdrawn,

@@ -11,11 +11,6 @@
 )]
 #![allow(clippy::wildcard_imports, reason = "the harness is a prelude")]
 
-#[path = "../e2e"]
-mod e2e {
-    pub mod harness;
-}
-
 mod api_proxy;
 mod etcd;
 mod rig;
@@ -30,7 +25,7 @@ mod restore;
 
 use std::sync::LazyLock;
 
-use e2e::harness::{self, PROBE_NAMESPACE, Setup, own};
+use ferrule_harness::{PROBE_NAMESPACE, Setup, own};
 
 static SEED: LazyLock<u64> = LazyLock::new(|| {
     std::env::var("FERRULE_SEED").map_or_else(|_| fastrand::u64(..), |seed| seed.parse().unwrap())
@@ -38,7 +33,7 @@ static SEED: LazyLock<u64> = LazyLock::new(|| {
 
 fn main() -> std::process::ExitCode {
     eprintln!("FERRULE_SEED={}", *SEED);
-    harness::run_in(
+    ferrule_harness::run_in(
         sandbox,
         [addresses::tests(), crashes::tests(), late::tests(), mix::tests(), restore::tests()],
     )

@@ -7,10 +7,10 @@ use kube::api::DeleteParams;
 use tokio::time::sleep;
 
 use crate::api_proxy::Fault;
-use crate::harness::*;
 use crate::rig::Rig;
 use crate::service_proxy::{Mood, SERVICES};
 use crate::{random, sandbox, size};
+use ferrule_harness::*;
 
 tests! {
     a_random_mix_ends_with_every_machine_ready_or_gone => sandbox(),

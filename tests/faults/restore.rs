@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use kube::api::{Patch, PatchParams};
 
-use crate::harness::*;
 use crate::rig::{Rig, add_machines};
 use crate::{etcd, random, size};
+use ferrule_harness::*;
 
 tests! {
     a_restore_in_any_order_keeps_every_host_address_and_secret,

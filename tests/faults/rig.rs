@@ -6,9 +6,9 @@ use std::sync::Arc;
 use tokio::task::JoinSet;
 
 use crate::api_proxy::{ApiProxy, HeldUp, Script};
-use crate::harness::*;
 use crate::service_proxy::{Mood, ServiceProxies};
 use crate::watcher::Watcher;
+use ferrule_harness::*;
 
 pub struct Rig<'t> {
     pub t: &'t T,

@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tonic::{Request, Response, Status};
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 pub const SERVICES: [&str; 3] = ["host-selector", "ipam", "data-renderer"];
 

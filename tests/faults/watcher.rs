@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use tokio::task::JoinSet;
 
 use crate::etcd::{self, Change};
-use crate::harness::*;
+use ferrule_harness::*;
 
 pub struct Watcher {
     state: Arc<Mutex<State>>,

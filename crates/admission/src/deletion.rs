@@ -14,7 +14,7 @@ use ferrule_api::{
 use kube::{Resource, ResourceExt, core::ObjectMeta};
 use serde_json::{Value, json};
 
-use crate::hooks::{configuration, webhook};
+use crate::manifest::{configuration, webhook};
 
 /// Where the webhooks for deletions are served.
 pub const DELETION_PATH: &str = "/validate-deletion";
@@ -105,11 +105,7 @@ impl Deletion {
 
 /// Whether deleting `metal3_machine` would deprovision `host`, were that not protected.
 pub fn runs_on(metal3_machine: &Metal3Machine, host: &BareMetalHost) -> bool {
-    let is_held = host.spec.consumer_ref.as_ref().is_some_and(|consumer| {
-        consumer.is::<Metal3Machine>()
-            && consumer.is_within(&metal3_machine.namespace().unwrap_or_default())
-            && consumer.name == metal3_machine.name_any()
-    });
+    let is_held = host.consumer::<Metal3Machine>() == Some(&metal3_machine.name_any());
     is_held && (host.has_deployment() || *host.state() == HostState::ExternallyProvisioned)
 }
 

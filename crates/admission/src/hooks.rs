@@ -1,14 +1,15 @@
 //! The table of webhooks, and the configurations that have an API server call them.
 
-use ferrule_api::{
-    ipam,
-    names::{self, label, webhook},
-    v1beta1, v1beta2,
-};
+use ferrule_api::{ipam, v1beta1, v1beta2};
 use kube::{Resource, core::ApiResource};
 use serde_json::{Value, json};
 
-use crate::{Request, Verdict, deletion, in_use, review, rules::Rules};
+use crate::{
+    Fault, Request, Verdict, deletion, in_use,
+    manifest::{configuration, webhook},
+    review::{self, is_exempt, refuse},
+    rules::Rules,
+};
 
 /// One kind's webhooks.
 pub struct Hook {
@@ -25,7 +26,7 @@ pub struct Hook {
 pub enum Phase {
     /// Before the schema is checked, for [`defaults`](crate::defaults).
     Mutate,
-    /// After it, for [`validate`](crate::validate).
+    /// After it, for [`validate`].
     Validate,
 }
 
@@ -121,25 +122,27 @@ pub fn configurations() -> [Value; 2] {
     ]
 }
 
-pub(crate) fn configuration(kind: &str, name: &str, field: &str, content: &Value) -> Value {
-    json!({
-        "apiVersion": "admissionregistration.k8s.io/v1",
-        "kind": kind,
-        "metadata": {"name": name, "labels": {label::PROVIDER: names::INFRASTRUCTURE_PROVIDER}},
-        field: content,
-    })
-}
-
-pub(crate) fn webhook(name: &str, path: &str, rules: &Value) -> Value {
-    json!({
-        "name": name,
-        "admissionReviewVersions": ["v1", "v1beta1"],
-        "clientConfig": {
-            "service": {"namespace": webhook::NAMESPACE, "name": webhook::SERVICE, "path": path},
-        },
-        "failurePolicy": "Fail",
-        "matchPolicy": "Equivalent",
-        "sideEffects": "None",
-        "rules": rules,
-    })
+/// Judges a request. A kind that is not Ferrule's is refused.
+pub fn validate(request: &Request<'_>) -> Verdict {
+    let kind = &request.object["kind"];
+    let version = request.object["apiVersion"].as_str().unwrap_or_default();
+    let group = version.split_once('/').map(|(group, _)| group);
+    let hook = hooks()
+        .into_iter()
+        .find(|hook| *kind == hook.resource.kind && group == Some(hook.resource.group.as_str()));
+    let Some(hook) = hook else {
+        let detail = format!("{kind} of {version:?} is not one of Ferrule's kinds");
+        return refuse(Fault::unreadable("kind", detail));
+    };
+    if request.old.is_some_and(|old| is_exempt(request.object, old)) {
+        return Verdict::default();
+    }
+    let mut verdict = (hook.validate)(request, &hook.resource.api_version);
+    if version != hook.resource.api_version && group == Some(v1beta2::GROUP) {
+        // The one field with a rule that v1beta1 names otherwise.
+        for fault in &mut verdict.faults {
+            fault.field = fault.field.replace(".timeoutSeconds", ".timeout");
+        }
+    }
+    verdict
 }

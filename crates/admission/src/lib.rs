@@ -14,13 +14,14 @@ mod deletion;
 mod fault;
 mod hooks;
 mod in_use;
+mod manifest;
 mod review;
 mod rules;
 
 pub use defaults::{Addition, defaults};
 pub use deletion::{DELETION_PATH, Deletion, host_policy, runs_on};
 pub use fault::{Fault, Verdict};
-pub use hooks::{Hook, Phase, configurations, hooks};
+pub use hooks::{Hook, Phase, configurations, hooks, validate};
 pub use in_use::{AddressEdit, Claimant, Holder};
-pub use review::{Request, validate};
+pub use review::Request;
 pub use rules::machine_faults;

@@ -2,10 +2,10 @@
 
 use std::{collections::HashSet, hash::Hash, sync::Arc};
 
-use ferrule_api::{ConversionError, convert, ipam::IPPool, names::annotation, v1beta2};
+use ferrule_api::{ConversionError, convert, ipam::IPPool, names::annotation};
 use serde_json::Value;
 
-use crate::{Fault, Verdict, hooks, rules::Rules};
+use crate::{Fault, Verdict, rules::Rules};
 
 /// A create or an update.
 #[derive(Clone, Copy, Debug)]
@@ -18,31 +18,6 @@ pub struct Request<'a> {
     pub dry_run: bool,
     /// The IPPools of the namespace, as far as they are known. They bear only on warnings.
     pub pools: &'a [Arc<IPPool>],
-}
-
-/// Judges a request. A kind that is not Ferrule's is refused.
-pub fn validate(request: &Request<'_>) -> Verdict {
-    let kind = &request.object["kind"];
-    let version = request.object["apiVersion"].as_str().unwrap_or_default();
-    let group = version.split_once('/').map(|(group, _)| group);
-    let hook = hooks()
-        .into_iter()
-        .find(|hook| *kind == hook.resource.kind && group == Some(hook.resource.group.as_str()));
-    let Some(hook) = hook else {
-        let detail = format!("{kind} of {version:?} is not one of Ferrule's kinds");
-        return refuse(Fault::unreadable("kind", detail));
-    };
-    if request.old.is_some_and(|old| is_exempt(request.object, old)) {
-        return Verdict::default();
-    }
-    let mut verdict = (hook.validate)(request, &hook.resource.api_version);
-    if version != hook.resource.api_version && group == Some(v1beta2::GROUP) {
-        // The one field with a rule that v1beta1 names otherwise.
-        for fault in &mut verdict.faults {
-            fault.field = fault.field.replace(".timeoutSeconds", ".timeout");
-        }
-    }
-    verdict
 }
 
 /// An update that touches nothing with a rule, or that lets a deleted object go, passes unread.
@@ -97,6 +72,6 @@ pub(crate) fn read<K: Rules>(object: &Value, stored_version: &str) -> Result<K, 
         .map_err(|error| Fault::unreadable(error.path().to_string(), error.inner()))
 }
 
-fn refuse(fault: Fault) -> Verdict {
+pub(crate) fn refuse(fault: Fault) -> Verdict {
     Verdict { faults: vec![fault], warnings: Vec::new() }
 }

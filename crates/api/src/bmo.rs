@@ -1,14 +1,16 @@
 //! Partial views of the baremetal operator's kinds, `metal3.io/v1alpha1`.
 
+mod facts;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
     ObjectRef, ObjectReference, Time,
     macros::{kind, objects, text_enums},
-    names::annotation::{UNHEALTHY, UNHEALTHY_LEGACY},
     v1beta2::{ChecksumType, CleaningMode, CustomDeploy, DiskFormat, DiskType},
 };
 
+pub use self::facts::{NamedHost, local_host, named_host};
 /// The API group.
 pub const GROUP: &str = "metal3.io";
 /// The API version.
@@ -234,26 +236,5 @@ impl From<Vec<String>> for CpuFlags {
 impl From<CpuFlags> for Vec<String> {
     fn from(flags: CpuFlags) -> Self {
         flags.iter().map(str::to_owned).collect()
-    }
-}
-
-impl BareMetalHost {
-    /// `status.provisioning.state`, which is `Other("")` without a status.
-    pub fn state(&self) -> &HostState {
-        static NONE: HostState = HostState::Other(String::new());
-        self.status.as_ref().map_or(&NONE, |status| &status.provisioning.state)
-    }
-
-    /// Whether the spec has an image or a custom deploy.
-    pub fn has_deployment(&self) -> bool {
-        self.spec.image.is_some() || self.spec.custom_deploy.is_some()
-    }
-
-    /// Whether it is marked unhealthy, under either spelling of the annotation.
-    pub fn is_unhealthy(&self) -> bool {
-        let annotations = self.metadata.annotations.as_ref();
-        annotations.is_some_and(|all| {
-            [UNHEALTHY, UNHEALTHY_LEGACY].iter().any(|key| all.contains_key(*key))
-        })
     }
 }

@@ -96,10 +96,14 @@ impl ObjectReference {
         }
     }
 
+    /// The object's API group.
+    pub fn group(&self) -> &str {
+        group_of(self.api_version.as_deref())
+    }
+
     /// Whether the group and kind are those of `K`, in any version.
     pub fn is<K: Resource<DynamicType = ()>>(&self) -> bool {
-        self.kind.as_deref() == Some(&K::kind(&()))
-            && group_of(self.api_version.as_deref()) == K::group(&())
+        self.kind.as_deref() == Some(&K::kind(&())) && self.group() == K::group(&())
     }
 
     /// Whether the reference stays inside `namespace`.

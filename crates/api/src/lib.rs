@@ -18,6 +18,7 @@
 pub mod bmo;
 pub mod capi;
 mod common;
+mod conversion_error;
 mod convert;
 mod crd;
 pub mod ipam;
@@ -25,6 +26,7 @@ pub mod kubeconfig;
 pub mod lease;
 mod macros;
 pub mod names;
+pub mod pages;
 pub mod progress;
 mod schema;
 mod spelling;
@@ -32,6 +34,7 @@ pub mod v1beta1;
 pub mod v1beta2;
 
 pub use common::{Condition, DeprecatedCondition, Endpoint, ObjectRef, ObjectReference, Time};
-pub use convert::{ConversionError, convert, convert_text};
+pub use conversion_error::ConversionError;
+pub use convert::{convert, convert_text};
 pub use crd::{crds, json_schema, view_schema};
 pub use spelling::convert_as_written;

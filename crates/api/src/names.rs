@@ -3,9 +3,20 @@
 //! A name that is valid as CAPM3 joins it stays that way. Any other is cleaned, shortened and
 //! ended with a hash of its parts. Stored objects are found by these names, so none may change.
 
+/// Declares a constant for each word, and a list of them all.
+macro_rules! words {
+    ($(#[$about:meta])* $list:ident: $($name:ident = $word:literal,)*) => {
+        $(#[doc = concat!("`", $word, "`")] pub const $name: &str = $word;)*
+        $(#[$about])* pub const $list: &[&str] = &[$($name),*];
+    };
+}
+
 pub mod annotation;
+pub mod condition_type;
 pub mod finalizer;
 pub mod label;
+pub mod phrase;
+pub mod reason;
 pub mod webhook;
 
 use std::net::IpAddr;
@@ -52,7 +63,7 @@ pub fn ip_address(prefix: &str, address: IpAddr) -> String {
     let address = address.to_canonical().to_string().replace(['.', ':'], "-");
     let plain = format!("{prefix}-{address}");
     let plain = plain.trim_end_matches('-');
-    if is_name(plain) { plain.to_owned() } else { hashed(&[prefix, &address], MAX_NAME) }
+    if is_dns_subdomain(plain) { plain.to_owned() } else { hashed(&[prefix, &address], MAX_NAME) }
 }
 
 /// The Secret with a Metal3Machine's rendered metaData.
@@ -89,11 +100,11 @@ fn claim_parts<'a>(owner: &'a str, pool: &'a str, slot: Option<&'a str>) -> Vec<
 
 fn join(parts: &[&str]) -> String {
     let plain = parts.join("-");
-    if is_name(&plain) { plain } else { hashed(parts, MAX_NAME) }
+    if is_dns_subdomain(&plain) { plain } else { hashed(parts, MAX_NAME) }
 }
 
 /// Whether `text` is a DNS subdomain, as the API server demands of a name.
-fn is_name(text: &str) -> bool {
+pub fn is_dns_subdomain(text: &str) -> bool {
     text.len() <= MAX_NAME
         && text.split('.').all(|label| {
             !label.is_empty()

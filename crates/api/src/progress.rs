@@ -5,7 +5,11 @@ mod since;
 
 use sha2::{Digest, Sha256};
 
-use crate::{Condition, v1beta2::Metal3Machine};
+use crate::{
+    Condition,
+    names::{condition_type, reason},
+    v1beta2::Metal3Machine,
+};
 
 /// What a machine waits for. The first seven come in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -53,26 +57,26 @@ impl Stage {
         let find = |type_: &str| conditions.iter().find(|it| it.type_ == type_);
         let holds = |type_| find(type_).is_some_and(|it| it.status == "True");
         let failing = |type_| find(type_).filter(|it: &&Condition| it.status != "True");
-        if holds("Ready") {
+        if holds(condition_type::READY) {
             Self::Ready
-        } else if holds("Paused") {
+        } else if holds(condition_type::PAUSED) {
             Self::Paused
-        } else if let Some(host) = failing("AssociateBareMetalHost") {
+        } else if let Some(host) = failing(condition_type::ASSOCIATE_BARE_METAL_HOST) {
             match &*host.reason {
-                "WaitingForMetal3MachineOwnerRef"
-                | "WaitingForClusterInfrastructureReady"
-                | "WaitingforMetal3Cluster" => Self::Cluster,
-                "WaitingForBootstrapData" => Self::Bootstrap,
+                reason::WAITING_FOR_METAL3_MACHINE_OWNER_REF
+                | reason::WAITING_FOR_CLUSTER_INFRASTRUCTURE_READY
+                | reason::WAITING_FOR_METAL3_CLUSTER => Self::Cluster,
+                reason::WAITING_FOR_BOOTSTRAP_DATA => Self::Bootstrap,
                 _ => Self::Host,
             }
-        } else if failing("Metal3DataReady").is_some() {
+        } else if failing(condition_type::METAL3_DATA_READY).is_some() {
             Self::Data
-        } else if let Some(boot) = failing("AssociateMetal3MachineMetaData") {
+        } else if let Some(boot) = failing(condition_type::ASSOCIATE_METAL3_MACHINE_META_DATA) {
             match &*boot.reason {
-                "WorkloadClusterUnavailable"
-                | "WaitingForNode"
-                | "NodeConflict"
-                | "UpdateError" => Self::Node,
+                reason::WORKLOAD_CLUSTER_UNAVAILABLE
+                | reason::WAITING_FOR_NODE
+                | reason::NODE_CONFLICT
+                | reason::UPDATE_ERROR => Self::Node,
                 _ => Self::Provisioning,
             }
         } else {

@@ -7,7 +7,7 @@ use ferrule_api::{ipam::IPPool, names::annotation};
 use kube::{Client, Resource, api::DynamicObject};
 
 use crate::{
-    ObjectId, ReadError, Rule, Snapshot, Violation, index::annotation_of, pool_records,
+    ObjectId, ReadError, Rule, Snapshot, Violation, metadata::annotation_of, pool_records,
     snapshot::Reader,
 };
 

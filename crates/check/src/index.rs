@@ -10,10 +10,10 @@ use ferrule_api::{
 };
 use kube::{Resource, core::ObjectMeta};
 
-use crate::{ObjectId, Snapshot};
-
-/// A namespace and a name.
-pub(crate) type Key<'a> = (&'a str, &'a str);
+use crate::{
+    ObjectId, Snapshot,
+    metadata::{Key, annotation_of, key},
+};
 
 pub(crate) struct Index<'a> {
     pub all: &'a Snapshot,
@@ -173,26 +173,6 @@ pub(crate) fn canonical(text: &str) -> String {
 
 fn by_key<K: Resource>(objects: &[K]) -> HashMap<Key<'_>, &K> {
     objects.iter().map(|object| (key(object.meta()), object)).collect()
-}
-
-pub(crate) fn key(meta: &ObjectMeta) -> Key<'_> {
-    (meta.namespace.as_deref().unwrap_or_default(), meta.name.as_deref().unwrap_or_default())
-}
-
-pub(crate) fn annotation_of<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
-    meta.annotations.as_ref()?.get(key).map(String::as_str)
-}
-
-pub(crate) fn label_of<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
-    meta.labels.as_ref()?.get(key).map(String::as_str)
-}
-
-/// The owner of kind `K`, in any version. By name, as a move changes UIDs.
-pub(crate) fn owner<K: Resource<DynamicType = ()>>(meta: &ObjectMeta) -> Option<Key<'_>> {
-    let found = meta.owner_references.iter().flatten().find(|owner| {
-        owner.kind == K::kind(&()) && owner.api_version.split('/').next() == Some(&K::group(&()))
-    })?;
-    Some((key(meta).0, &found.name))
 }
 
 /// The machine that a host names, if it is in the host's namespace.

@@ -1,8 +1,9 @@
 //! Reads what is installed around the objects: controllers, webhooks and CRD labels.
 
+use ferrule_api::pages::{self, Part};
 use jiff::Timestamp;
 use kube::{
-    Api, Client,
+    Client, Resource,
     api::{ApiResource, DynamicObject, GroupVersionKind, ListParams},
 };
 
@@ -32,18 +33,16 @@ impl Installation {
         let mut unseen = Vec::new();
         let mut list = async |group: &str, kind: &str, fields: &str| {
             let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", kind));
-            let api = Api::<DynamicObject>::all_with(client.clone(), &resource);
-            let mut objects = match api.list(&ListParams::default().fields(fields)).await {
-                Ok(list) => list.items,
+            let (path, params) = (DynamicObject::url_path(&resource, None), ListParams::default());
+            let mut objects: Vec<DynamicObject> = Vec::new();
+            let add = |object| objects.push(object);
+            match pages::list(client, &path, params.fields(fields), Part::Whole, add).await {
+                Ok(_) => {}
                 Err(kube::Error::Api(status)) => {
                     unseen.push(format!("{}: {}", resource.plural, status.reason));
-                    Vec::new()
                 }
-                Err(error) => {
-                    unseen.push(format!("{}: {error}", resource.plural));
-                    Vec::new()
-                }
-            };
+                Err(error) => unseen.push(format!("{}: {error}", resource.plural)),
+            }
             // The items of a built-in kind's list do not say their kind.
             for object in &mut objects {
                 object.types = DynamicObject::new("", &resource).types;

@@ -13,7 +13,8 @@ use kube::core::ObjectMeta;
 
 use crate::{
     ObjectId, Rule, Snapshot, Violation,
-    index::{Address, Index, Key, annotation_of, key},
+    index::{Address, Index},
+    metadata::{Key, annotation_of, key},
 };
 
 /// A lease that a provider has on record.

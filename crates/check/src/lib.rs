@@ -9,6 +9,7 @@ pub mod capm3;
 mod index;
 mod installation;
 mod leases;
+mod metadata;
 mod remedy;
 mod rules;
 mod snapshot;

@@ -4,21 +4,20 @@ use ferrule_api::{
     bmo::BareMetalHost,
     capi,
     ipam::{IPAddress, IPClaim, IPPool},
+    pages::{self, Part},
     v1beta2::{
         Metal3Cluster, Metal3Data, Metal3DataClaim, Metal3DataTemplate, Metal3Machine,
         Metal3Remediation,
     },
 };
 use kube::{
-    Api, Client, Resource,
+    Client, Resource,
     api::{ApiResource, DynamicObject, ListParams, VersionMatch},
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{ObjectId, index::key};
-
-const PAGE: u32 = 500;
+use crate::{ObjectId, metadata::key};
 
 /// A cluster's objects at one instant.
 #[derive(Clone, Debug, Default)]
@@ -161,28 +160,20 @@ impl<'a> Reader<'a> {
     }
 
     async fn list(&mut self, resource: &ApiResource) -> Result<Vec<DynamicObject>, ReadError> {
-        // Untyped, so that one object that does not parse cannot fail its whole page.
-        let api: Api<DynamicObject> = match self.namespace {
-            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, resource),
-            None => Api::all_with(self.client.clone(), resource),
-        };
-        let mut params = ListParams::default().limit(PAGE);
+        let (path, mut params) =
+            (DynamicObject::url_path(resource, self.namespace), ListParams::default());
         if let Some(revision) = &self.revision {
             params = params.at(revision).matching(VersionMatch::Exact);
         }
         let mut objects = Vec::new();
-        loop {
-            let page = api.list(&params).await.map_err(|error| list_error(resource, error))?;
-            self.revision = self.revision.take().or(page.metadata.resource_version);
-            objects.extend(page.items.into_iter().map(|mut item| {
-                item.metadata.managed_fields = None;
-                item
-            }));
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(objects);
-            }
-        }
+        let add = |mut object: DynamicObject| {
+            object.metadata.managed_fields = None;
+            objects.push(object);
+        };
+        let listed = pages::list(&self.client, &path, params, Part::Whole, add).await;
+        let revision = listed.map_err(|error| list_error(resource, error))?;
+        self.revision.get_or_insert(revision);
+        Ok(objects)
     }
 
     fn parse<K>(&mut self, item: &DynamicObject) -> Option<K>

@@ -163,7 +163,7 @@ impl ObjectId {
     }
 
     pub(crate) fn of<K: Resource<DynamicType = ()>>(object: &K) -> Self {
-        let (namespace, name) = crate::index::key(object.meta());
+        let (namespace, name) = crate::metadata::key(object.meta());
         Self::new::<K>(namespace, name)
     }
 

@@ -2,18 +2,22 @@
 
 mod report;
 
-use std::collections::HashSet;
-use std::io::{Write, stdout};
-use std::time::Duration;
+use std::{
+    collections::HashSet,
+    io::{Write, stdout},
+    time::Duration,
+};
 
+use ferrule_api::pages::{self, Part};
 use ferrule_sandbox::{Options, Sandbox, kind};
-use kube::Client;
-use kube::api::{DeleteParams, ListParams};
-use serde_json::json;
+use kube::{
+    Client,
+    api::{DeleteParams, ListParams},
+};
+use report::Objects;
 use tokio::time::{Instant, sleep};
 
 use crate::Failure;
-use report::Objects;
 
 const MANIFEST: &str = include_str!("../../../examples/demo.yaml");
 const NAMESPACE: &str = "default";
@@ -91,8 +95,8 @@ async fn follow(
 async fn read(client: &Client) -> kube::Result<Objects> {
     let mut objects = Vec::new();
     for kind in report::KINDS {
-        let list = kind.api(client, NAMESPACE).list(&ListParams::default()).await?;
-        objects.extend(list.into_iter().map(|object| (kind, json!(object))));
+        let (api, add) = (kind.api(client, NAMESPACE), |object| objects.push((kind, object)));
+        pages::list(client, api.resource_url(), ListParams::default(), Part::Whole, add).await?;
     }
     Ok(Objects(objects))
 }

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use ferrule_api::pages::Part;
 use ferrule_explain::{Explanation, FindError, Name, Objects};
 use jiff::Timestamp;
 
 use crate::{
-    Failure,
-    cluster::Part,
-    namespace,
+    Failure, namespace,
     report::{self, Format},
 };
 

@@ -5,14 +5,12 @@ use std::{
     io::{self, IsTerminal, Write},
 };
 
+use ferrule_api::pages::{self, Part};
 use ferrule_explain::{Kind, Look, Objects, Query, Unseen};
 use futures::future::try_join_all;
 use kube::{Client, api::ListParams};
 
-use crate::{
-    Failure,
-    cluster::{self, Part},
-};
+use crate::{Failure, cluster};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -78,8 +76,7 @@ pub async fn list(
 ) -> kube::Result<String> {
     let (field_selector, label_selector) = (query.fields.clone(), query.labels.clone());
     let params = ListParams { field_selector, label_selector, ..ListParams::default() };
-    cluster::list(client, &query.kind.url_path(query.namespace.as_deref()), params, part, each)
-        .await
+    pages::list(client, &query.kind.url_path(query.namespace.as_deref()), params, part, each).await
 }
 
 pub fn unseen(error: &kube::Error) -> Unseen {

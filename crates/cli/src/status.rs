@@ -2,13 +2,12 @@
 
 mod watch;
 
+use ferrule_api::pages::Part;
 use ferrule_explain::{Objects, Query, Status};
 use jiff::Timestamp;
 
 use crate::{
-    Failure,
-    cluster::Part,
-    namespace,
+    Failure, namespace,
     report::{self, Format},
 };
 

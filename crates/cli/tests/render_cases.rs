@@ -1,8 +1,7 @@
 //! Runs the cases under `FERRULE_REFERENCE_DIR` through `ferrule render`.
 #![cfg(test)]
 
-#[path = "../../../tests/e2e/expected_case.rs"]
-mod expected_case;
+use ferrule_harness::expected_case;
 
 use std::{
     env, fs,

@@ -7,7 +7,7 @@ use ferrule_proto::ipam::v1::{
     AllocateRequest, AllocateResponse, Failure, Lease, Pool, allocate_result::Outcome,
 };
 
-use crate::session::{Step, broken, ensure};
+use crate::halt::{Step, broken, ensure};
 
 pub type Answer = Result<Lease, Failure>;
 

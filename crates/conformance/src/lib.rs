@@ -6,14 +6,16 @@
 //! A rule that builds on another is skipped when that one fails, so one fault is one failure.
 
 mod answers;
+mod halt;
 mod report;
 mod rules;
 mod session;
 
 use ferrule_proto::ipam::v1::{InvalidPool, Pool};
 use ferrule_service::{CancellationToken, Channel};
+use halt::Halt;
 pub use report::{Finding, Leftover, Report, Verdict};
-use session::{Halt, Session};
+use session::Session;
 
 /// The fewest free addresses that the rules need.
 pub const FEWEST_FREE: u128 = 8;

@@ -8,7 +8,7 @@ mod wishes;
 
 use futures::future::LocalBoxFuture;
 
-use crate::session::{Session, Step};
+use crate::{halt::Step, session::Session};
 
 #[derive(Clone, Copy)]
 pub struct Rule {

@@ -18,6 +18,7 @@ use uuid::Uuid;
 use crate::{
     Error, Leftover,
     answers::{self, Answer, words},
+    halt::{Halt, Step, broken, ensure},
 };
 
 /// How often a call is made while the server is unavailable or slow, and a clean-up while it fails.
@@ -27,30 +28,6 @@ const PAUSE: Duration = Duration::from_millis(200);
 pub const BATCH: usize = 16;
 /// No rule has more leases than would fill these pages one by one.
 const MOST_PAGES: usize = 1000;
-
-/// Why a rule ends early.
-#[derive(Debug)]
-pub enum Halt {
-    /// The server breaks it in this way.
-    Broken(String),
-    Skip(String),
-    /// No other rule can run either.
-    Abort(Error),
-}
-
-pub type Step<T = ()> = Result<T, Halt>;
-
-macro_rules! broken {
-    ($($how:tt)+) => { $crate::session::Halt::Broken(format!($($how)+)) };
-}
-macro_rules! ensure {
-    ($holds:expr, $($how:tt)+) => {
-        if !$holds {
-            return Err($crate::session::broken!($($how)+));
-        }
-    };
-}
-pub(crate) use {broken, ensure};
 
 /// A claim for any address, with a key that nobody else has.
 pub fn claim() -> LeaseRequest {
@@ -270,7 +247,7 @@ where
             return Err(broken!("{method} failed with {code:?}: {message}"));
         }
         if attempt == ATTEMPTS {
-            let mut why = describe("ipam", &status);
+            let mut why = describe("the ipam service", &status);
             if !why.contains(message) {
                 why = format!("{why}: {message}");
             }

@@ -1,210 +1,122 @@
-//! The caches of the management cluster, and a pass's view of them.
+//! The cached objects of the management cluster, and the [`View`] through which a pass reads them.
 
-use std::{convert::Infallible, sync::Arc};
-
-use ferrule_api::{
-    bmo::{BareMetalHost, HardwareData},
-    capi::{self, Cluster, IPAddressClaim, Machine, MachineDeployment, MachineSet},
-    ipam::{self, IPClaim, IPPool},
-    v1beta2::{
-        Metal3Cluster, Metal3Data, Metal3DataClaim, Metal3DataTemplate, Metal3Machine,
-        Metal3MachineTemplate, Metal3Remediation,
-    },
+use std::{
+    any::{Any, TypeId},
+    collections::HashMap,
+    sync::Arc,
 };
+
 use kube::Client;
+use serde_json::Value;
 
 use crate::{
-    crd_migration::CrdMeta,
-    engine::{Cached, Index, Kind, Pass, Raw, Store, Writer, keep_watching},
-    secret::SecretMeta,
+    key::Kind,
+    raw::Raw,
+    store::{Cached, Index, Store, StoreOptions},
+    subscriptions::Pass,
+    watch::keep_watching,
+    writer::Writer,
 };
 
-/// A kind of the management cluster that is cached.
-pub trait Watched: Cached {
-    fn store(cache: &Cache) -> &Arc<Store<Self>>;
+/// One store, and one watch, for each kind that some controller has registered.
+#[derive(Default)]
+pub struct Cache(HashMap<TypeId, Box<dyn AnyStore>>);
+
+/// A type-erased [`Store`], so that one map can hold the stores of all kinds.
+trait AnyStore: Any + Send + Sync {
+    fn connect(&self, writer: &mut Writer);
+    fn watch(&self, client: &Client, namespace: Option<&str>);
+    fn load(&self, object: &Value) -> Option<serde_json::Result<()>>;
 }
 
-macro_rules! cache {
-    ($($field:ident: $kind:ty,)*) => {
-        /// One store, and one watch, per kind.
-        #[derive(Default)]
-        pub struct Cache {
-            $(pub $field: Arc<Store<$kind>>,)*
-            pub secrets: Arc<Store<SecretMeta>>,
-            pub crds: Arc<Store<CrdMeta>>,
+impl<K: Cached> AnyStore for Arc<Store<K>> {
+    fn connect(&self, writer: &mut Writer) {
+        writer.feed(self);
+    }
+
+    fn watch(&self, client: &Client, namespace: Option<&str>) {
+        let (namespace, kind) =
+            (namespace.filter(|_| !self.options().is_cluster_wide), Kind::of::<K>());
+        if K::metadata_api() {
+            tokio::spawn(keep_watching(Raw::<true>::api(client, namespace, &kind), self.clone()));
+        } else {
+            tokio::spawn(keep_watching(<Raw>::api(client, namespace, &kind), self.clone()));
         }
+    }
 
-        $(impl Watched for $kind {
-            fn store(cache: &Cache) -> &Arc<Store<Self>> {
-                &cache.$field
-            }
-        })*
-
-        impl Cache {
-            /// Has `writer` put its replies in the stores.
-            pub fn connect(&self, writer: &mut Writer) {
-                $(writer.feed(&self.$field);)*
-                writer.feed(&self.secrets);
-            }
-
-            /// Starts the watches, of one namespace or of all.
-            pub fn watch(&self, client: &Client, namespace: Option<&str>) {
-                $(tokio::spawn(keep_watching(
-                    <Raw>::api(client, namespace, &Kind::of::<$kind>()),
-                    self.$field.clone(),
-                ));)*
-                let secrets = Raw::<true>::api(client, namespace, &Kind::of::<SecretMeta>());
-                tokio::spawn(keep_watching(secrets, self.secrets.clone()));
-                let crds = Raw::<true>::api(client, None, &Kind::of::<CrdMeta>());
-                tokio::spawn(keep_watching(crds, self.crds.clone()));
-            }
-
-            /// Takes an object of any cached kind as if a watch had brought it.
-            #[cfg(test)]
-            pub fn load(&self, json: &serde_json::Value) {
-                use kube::Resource;
-                $(if json["apiVersion"] == *<$kind>::api_version(&()) && json["kind"] == *<$kind>::kind(&()) {
-                    return self.$field.watched(serde_json::from_value(json.clone()).unwrap());
-                })*
-                assert_eq!(json["kind"], "Secret");
-                self.secrets.watched(serde_json::from_value(json.clone()).unwrap());
-            }
-        }
-    };
-}
-
-cache! {
-    hosts: BareMetalHost,
-    hardware: HardwareData,
-    clusters: Cluster,
-    machines: Machine,
-    machine_sets: MachineSet,
-    machine_deployments: MachineDeployment,
-    metal3_clusters: Metal3Cluster,
-    metal3_machines: Metal3Machine,
-    machine_templates: Metal3MachineTemplate,
-    remediations: Metal3Remediation,
-    data_templates: Metal3DataTemplate,
-    data_claims: Metal3DataClaim,
-    data: Metal3Data,
-    pools: IPPool,
-    ip_claims: IPClaim,
-    ip_addresses: ipam::IPAddress,
-    capi_claims: IPAddressClaim,
-    capi_addresses: capi::IPAddress,
-}
-
-impl Watched for SecretMeta {
-    fn store(cache: &Cache) -> &Arc<Store<Self>> {
-        &cache.secrets
+    fn load(&self, object: &Value) -> Option<serde_json::Result<()>> {
+        let is_ours =
+            object["apiVersion"] == *K::api_version(&()) && object["kind"] == *K::kind(&());
+        is_ours.then(|| K::deserialize(object).map(|object| self.watched(object)))
     }
 }
 
+#[expect(clippy::expect_used, reason = "no input decides which kinds are registered")]
 impl Cache {
-    /// Watches what a follower needs: pools, for the webhook's warning of an overlap.
-    pub async fn follow(&self, client: &Client, namespace: Option<&str>) -> Infallible {
-        keep_watching(<Raw>::api(client, namespace, &Kind::of::<IPPool>()), self.pools.clone())
-            .await;
-        std::future::pending().await
+    /// Adds a store for `K` unless there is one, and returns its options for the caller to extend.
+    ///
+    /// # Panics
+    ///
+    /// If the store is in use already.
+    pub fn register<K: Cached>(&mut self) -> &mut StoreOptions<K> {
+        let new = || Box::new(Arc::<Store<K>>::default()) as Box<dyn AnyStore>;
+        let store: &mut dyn Any = &mut **self.0.entry(TypeId::of::<K>()).or_insert_with(new);
+        let store = store.downcast_mut::<Arc<Store<K>>>().and_then(Arc::get_mut);
+        store.expect("kinds are registered before any store is shared").options_mut()
     }
 
-    /// Waits until pools can be served, which needs neither Cluster API nor hosts.
-    pub async fn ready_for_pools(&self) {
-        self.pools.listed().await;
-        self.ip_claims.listed().await;
-        self.ip_addresses.listed().await;
-        self.capi_claims.listed_or_missing().await;
-        self.capi_addresses.listed_or_missing().await;
-        self.clusters.listed_or_missing().await;
-        self.metal3_clusters.listed_or_missing().await;
+    /// The store of `K`.
+    ///
+    /// # Panics
+    ///
+    /// If `K` was not registered. An empty store would be mistaken for "the object is gone".
+    pub fn store<K: Cached>(&self) -> &Arc<Store<K>> {
+        let store = self.0.get(&TypeId::of::<K>()).map(|store| &**store as &dyn Any);
+        store
+            .and_then(<dyn Any>::downcast_ref)
+            .expect("a controller registers the kinds that it reads")
     }
 
-    /// Waits until Metal3Clusters can be served, which needs no hosts.
-    pub async fn ready_for_clusters(&self) {
-        self.clusters.listed().await;
-        self.machines.listed().await;
-        self.metal3_clusters.listed().await;
-        self.metal3_machines.listed().await;
-        self.hosts.listed_or_missing().await;
+    /// Makes `writer` put the API server's replies into the stores.
+    pub fn connect(&self, writer: &mut Writer) {
+        self.0.values().for_each(|store| store.connect(writer));
     }
 
-    /// Waits until machines can be served. A kind whose absence could be mistaken for "nothing is
-    /// running" or "nothing is paused" has to be listed.
-    pub async fn ready_for_machines(&self) {
-        self.hosts.listed().await;
-        self.secrets.listed().await;
-        self.data_templates.listed().await;
-        self.data_claims.listed().await;
-        self.data.listed().await;
-        self.hardware.listed_or_missing().await;
-        self.machine_sets.listed_or_missing().await;
-        self.machine_deployments.listed_or_missing().await;
-        self.machine_templates.listed_or_missing().await;
-        self.remediations.listed_or_missing().await;
+    /// Starts the watches, of one namespace or of all.
+    pub fn watch(&self, client: &Client, namespace: Option<&str>) {
+        self.0.values().for_each(|store| store.watch(client, namespace));
+    }
+
+    /// For tests: stores an object as if a watch had delivered it. `None` if its kind has no store.
+    pub fn load(&self, object: &Value) -> Option<serde_json::Result<()>> {
+        self.0.values().find_map(|store| store.load(object))
     }
 }
 
-/// What one pass can see: its own namespace and no other. Whatever it reads wakes it on a change.
+/// The cache as one pass reads it: only the namespace of the pass's key. Each read subscribes the
+/// key, so a change to what was read triggers another pass.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
+    /// The stores.
     pub cache: &'a Cache,
+    /// The pass that reads.
     pub pass: &'a Pass,
 }
 
 impl View<'_> {
-    /// The object that the pass is for. Its controller is woken by it anyway, and a pass that reads
-    /// nothing else leaves nothing behind.
-    pub fn subject<K: Watched>(self) -> Option<Arc<K>> {
-        K::store(self.cache).peek(&self.pass.key)
+    /// The object being reconciled. This needs no subscription, because a change to that object
+    /// triggers its controller anyway.
+    pub fn subject<K: Cached>(self) -> Option<Arc<K>> {
+        self.cache.store().peek(&self.pass.key)
     }
 
-    pub fn get<K: Watched>(self, name: &str) -> Option<Arc<K>> {
-        K::store(self.cache).get(self.pass, &self.pass.key.sibling(name))
+    /// The object of this name in the pass's namespace.
+    pub fn get<K: Cached>(self, name: &str) -> Option<Arc<K>> {
+        self.cache.store().get(self.pass, &self.pass.key.sibling(name))
     }
 
-    pub fn find<K: Watched>(self, index: Index, value: &str) -> Vec<Arc<K>> {
-        K::store(self.cache).find(self.pass, &self.pass.key.namespace, index, value)
-    }
-
-    pub fn cluster_state(self, name: Option<&str>) -> ClusterState {
-        match name.map(|name| self.get::<Cluster>(name)) {
-            Some(None) => ClusterState::Missing,
-            Some(Some(cluster)) if cluster.spec.paused => ClusterState::Paused,
-            _ => ClusterState::NoObstacle,
-        }
-    }
-
-    /// Whether there is a Cluster of this name, and it is paused.
-    pub fn is_cluster_paused(self, name: Option<&str>) -> bool {
-        self.cluster_state(name) == ClusterState::Paused
-    }
-}
-
-/// What became of the Cluster that an object names. A restore takes it from missing to paused, so
-/// whoever cares about both reads it once: two reads could find it neither.
-#[derive(Clone, Copy, PartialEq)]
-pub enum ClusterState {
-    Missing,
-    Paused,
-    /// It is there and not paused, or none is named.
-    NoObstacle,
-}
-
-/// [`View::cluster_state`] for a pass that asks about the same Cluster thousands of times.
-pub struct ClusterStates<'a> {
-    view: View<'a>,
-    last: (Option<String>, ClusterState),
-}
-
-impl<'a> ClusterStates<'a> {
-    pub fn new(view: View<'a>) -> Self {
-        Self { view, last: (None, ClusterState::NoObstacle) }
-    }
-
-    pub fn of(&mut self, name: Option<&str>) -> ClusterState {
-        if self.last.0.as_deref() != name {
-            self.last = (name.map(str::to_owned), self.view.cluster_state(name));
-        }
-        self.last.1
+    /// The objects that `index` lists under `value`, in order of name.
+    pub fn find<K: Cached>(self, index: Index, value: &str) -> Vec<Arc<K>> {
+        self.cache.store().find(self.pass, &self.pass.key.namespace, index, value)
     }
 }

@@ -1,4 +1,4 @@
-//! Carries out plans.
+//! Sends the writes of a [`Plan`], and turns their results into a [`Requeue`].
 
 use std::time::Duration;
 
@@ -7,55 +7,69 @@ use futures::{
     future::{BoxFuture, join_all, ready},
     stream,
 };
-use k8s_openapi::api::core::v1::Node;
 
-use super::{ApiError, Kind, Next, Pass, Plan, Write, Writer, bus::WRITES_PER_PASS};
+use crate::{
+    error::ApiError,
+    plan::{Plan, Write},
+    requeue::Requeue,
+    subscriptions::{Pass, WRITES_PER_PASS},
+    writer::Writer,
+};
 
-/// How long a plain wait goes unreported. Most end sooner, and then cost no write.
-const LINGER: Duration = Duration::from_millis(300);
+/// How long a status update that only says "waiting" is postponed. Most waits end sooner, and then
+/// cost no write.
+const STATUS_DELAY: Duration = Duration::from_millis(300);
 
-/// Where the writes of a pass go: Nodes to a workload cluster, all else to the management cluster.
+/// Sends the writes of one pass, each to the management or the workload cluster.
 #[derive(Clone, Copy)]
-pub struct Effects<'a> {
+pub struct Executor<'a> {
+    /// The pass whose writes these are.
     pub pass: &'a Pass,
+    /// The client of the management cluster.
     pub management: &'a Writer,
+    /// The client of the workload cluster. Without one, a write to that cluster is retried later.
     pub workload: Option<&'a Writer>,
 }
 
-impl Effects<'_> {
-    /// Carries out `plan`. If it is empty or fails, carries out the `report` of that, which is given
-    /// the cause of a failure. If it succeeds, the next pass has more to say.
-    pub async fn conclude(self, plan: Plan, report: impl FnOnce(Option<&str>) -> Plan) -> Next {
+impl Executor<'_> {
+    /// Applies `plan`. If it is empty or fails, applies the status update that `report` builds from
+    /// the failure's cause, if any. After a successful write, the next pass updates the status.
+    pub async fn apply_and_report(
+        self,
+        plan: Plan,
+        report: impl FnOnce(Option<&str>) -> Plan,
+    ) -> Requeue {
         match self.apply(plan).await {
-            Next::Idle => match report(None) {
-                report if report.can_linger && !report.is_empty() && !self.pass.due => {
-                    Next::Linger(LINGER)
+            Requeue::Idle => match report(None) {
+                report if report.can_delay && !report.is_empty() && !self.pass.due => {
+                    Requeue::DelayStatus(STATUS_DELAY)
                 }
                 report => self.apply(report).await,
             },
-            Next::Failed(cause) => self.fail(cause, report).await,
+            Requeue::Failed(cause) => self.fail(cause, report).await,
             next => next,
         }
     }
 
-    /// Carries out the `report` of a failure, and has the pass retried.
-    pub async fn fail(self, cause: String, report: impl FnOnce(Option<&str>) -> Plan) -> Next {
+    /// Applies the status update that `report` builds for a failure, and requeues with a backoff.
+    pub async fn fail(self, cause: String, report: impl FnOnce(Option<&str>) -> Plan) -> Requeue {
         self.apply(report(Some(&cause))).await;
-        Next::Failed(cause)
+        Requeue::Failed(cause)
     }
 
-    /// Runs every sequence of `plan`, whatever becomes of the others, and names all that failed.
-    pub async fn apply(self, plan: Plan) -> Next {
-        let mut next = if plan.is_empty() { Next::Idle } else { Next::Again };
+    /// Runs the sequences of `plan` concurrently. A failure stops only its own sequence, and the
+    /// result names every failure.
+    pub async fn apply(self, plan: Plan) -> Requeue {
+        let mut next = if plan.is_empty() { Requeue::Idle } else { Requeue::Again };
         let mut causes = Vec::new();
         for outcome in join_all(plan.sequences.iter().map(|writes| self.run(writes))).await {
             match outcome {
                 Ok(()) => {}
-                Err((_, ApiError::Stale)) => next = Next::Retry,
+                Err((_, ApiError::Stale)) => next = Requeue::Retry,
                 Err((write, error)) => causes.push(write.failure(&error)),
             }
         }
-        if causes.is_empty() { next } else { Next::Failed(causes.join("; ")) }
+        if causes.is_empty() { next } else { Requeue::Failed(causes.join("; ")) }
     }
 
     /// Makes one write, for a caller whose next step depends on how it failed.
@@ -63,27 +77,27 @@ impl Effects<'_> {
         self.run(std::slice::from_ref(write)).await.map_err(|(_, error)| error)
     }
 
-    /// Runs the parts of a large pass, and takes up each only when it can soon write. So they do not
-    /// all hold their plans at once.
+    /// Runs the parts of a large pass a few at a time, so that their plans are not all in memory
+    /// while they wait to write.
     pub fn each<'p>(
-        parts: impl Iterator<Item = impl Future<Output = Next> + Send + 'p> + Send + 'p,
-    ) -> BoxFuture<'p, Next> {
+        parts: impl Iterator<Item = impl Future<Output = Requeue> + Send + 'p> + Send + 'p,
+    ) -> BoxFuture<'p, Requeue> {
         let outcomes = stream::iter(parts).buffer_unordered(2 * WRITES_PER_PASS);
-        Box::pin(outcomes.fold(Next::Idle, |next, outcome| ready(next.and(outcome))))
+        Box::pin(outcomes.fold(Requeue::Idle, |next, outcome| ready(next.and(outcome))))
     }
 
     async fn run(self, writes: &[Write]) -> Result<(), (&Write, ApiError)> {
-        let is_node = |write: &Write| write.kind == Kind::of::<Node>();
-        // A workload cluster that hangs must hold up no pass but those that write to it.
-        let _place = if writes.iter().any(is_node) {
+        // Writes to a workload cluster take no permit and do not count as pending, so that a
+        // cluster that hangs delays only the passes that write to it.
+        let _place = if writes.iter().any(|write| write.is_for_workload) {
             None
         } else {
-            Some((self.management.backlog.add(), self.pass.writes.acquire().await))
+            Some((self.management.status_delay.add(), self.pass.writes.acquire().await))
         };
         for write in writes {
-            let writer = if is_node(write) { self.workload } else { Some(self.management) };
+            let writer = if write.is_for_workload { self.workload } else { Some(self.management) };
             let Some(writer) = writer else { return Err((write, ApiError::Stale)) };
-            // Boxed, as a pass over a large batch holds thousands of these.
+            // Boxed, because a pass over a large batch holds thousands of these futures.
             Box::pin(writer.write(write)).await.map_err(|error| (write, error))?;
         }
         Ok(())

@@ -1,24 +1,32 @@
 //! Names for objects and kinds.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
 
 use kube::{
     Resource,
     core::{ApiResource, DynamicObject, ObjectMeta},
 };
 
-/// Names one object of some kind. The namespace is empty for a cluster-wide kind.
+/// The namespace and name of an object.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
+    /// The object's namespace. Empty for a cluster-scoped kind.
     pub namespace: Arc<str>,
+    /// The object's name.
     pub name: Arc<str>,
 }
 
 impl Key {
+    /// The key with this namespace and name.
     pub fn new(namespace: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), name: name.into() }
     }
 
+    /// The key of the object that has this metadata.
     pub fn of(meta: &ObjectMeta) -> Self {
         Self::new(
             meta.namespace.as_deref().unwrap_or_default(),
@@ -26,13 +34,14 @@ impl Key {
         )
     }
 
-    /// Another object in the same namespace.
+    /// The key of another object in the same namespace.
+    #[must_use]
     pub fn sibling(&self, name: &str) -> Self {
         Self { namespace: self.namespace.clone(), name: name.into() }
     }
 
-    /// Whether the name can stand in a URL. One taken from a user's reference might hold a `/` or
-    /// a `?`, and so lead to another object.
+    /// Whether the name is safe to put in a URL path. A name from a user's reference might contain
+    /// `/` or `?`, and so address another object.
     pub fn is_addressable(&self) -> bool {
         self.name.starts_with(|c: char| c.is_ascii_alphanumeric())
             && self.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._:".contains(&byte))
@@ -48,11 +57,12 @@ impl fmt::Display for Key {
     }
 }
 
-/// A kind, without its Rust type.
+/// A Kubernetes kind as a run-time value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kind(pub ApiResource);
 
 impl Kind {
+    /// The kind of the Rust type `K`.
     pub fn of<K: Resource<DynamicType = ()>>() -> Self {
         Self(ApiResource::erase::<K>(&()))
     }
@@ -62,6 +72,7 @@ impl Kind {
         format!("{}.{}", self.0.plural, self.0.group).trim_end_matches('.').to_owned()
     }
 
+    /// The URL path of the kind's collection in `namespace`, or in all namespaces if that is empty.
     pub fn url(&self, namespace: &str) -> String {
         DynamicObject::url_path(&self.0, Some(namespace).filter(|name| !name.is_empty()))
     }
@@ -71,6 +82,12 @@ impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.kind)
     }
+}
+
+pub(crate) fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 #[cfg(test)]

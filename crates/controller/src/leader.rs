@@ -1,12 +1,12 @@
-//! Leader election: of the replicas of one shard, only the holder of its Lease writes.
+//! Leader election: among the replicas of one shard, only the holder of the Lease writes.
 //!
-//! A follower takes the Lease once it has seen it unchanged for its whole duration, by its own
-//! clock. The leader stops writing at the renew deadline, which is shorter and counts from before
-//! its last renewal was sent. So the two never overlap, however their clocks are set.
+//! Two leaders must never overlap, even if their clocks disagree. A follower takes the Lease only
+//! after seeing it unchanged for the whole lease duration, by its own clock. The leader stops
+//! writing at the renew deadline, which is shorter and counts from before its last renewal was
+//! sent.
 
 use std::{fs, net::SocketAddr, sync::Arc, time::Duration};
 
-use ferrule_api::{lease, names};
 use jiff::Timestamp;
 use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
@@ -17,93 +17,53 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::{info, warn};
 
 use crate::{
-    args::{Settings, go},
-    engine::{ApiError, Cached, Key, Tenure, Write, Writer},
+    error::ApiError, key::Key, plan::Write, write_deadline::WriteDeadline, writer::Writer,
 };
 
-/// The namespace of the Lease when the reconciler runs outside a pod.
-const HOME: &str = "ferrule-system";
-
-#[derive(Clone, Debug, clap::Args)]
-#[command(about = None, long_about = None, next_help_heading = "Leader election")]
-pub struct ElectionArgs {
-    /// Write only while holding the shard's Lease
-    #[arg(long = "leader-elect", value_name = "BOOL", default_value = "true", num_args = 0..=1,
-        default_missing_value = "true", action = clap::ArgAction::Set, value_parser = go::boolean)]
-    enabled: bool,
-
-    /// Where the Lease is kept [default: the pod's namespace, or else ferrule-system]
-    #[arg(long = "leader-elect-namespace", value_name = "NAME")]
-    lease_namespace: Option<String>,
-
-    /// How long the others wait before they replace a silent leader
-    #[arg(long = "leader-elect-lease-duration", value_name = "DURATION", default_value = "15s", value_parser = go::duration)]
-    lease_duration: Duration,
-
-    /// How long a leader that cannot renew goes on writing
-    #[arg(long = "leader-elect-renew-deadline", value_name = "DURATION", default_value = "10s", value_parser = go::duration)]
-    renew_deadline: Duration,
-
-    /// How often the Lease is renewed, or tried for
-    #[arg(long = "leader-elect-retry-period", value_name = "DURATION", default_value = "2s", value_parser = go::duration)]
-    retry_period: Duration,
+/// Which Lease to hold, and how. Each duration must be longer than the next.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The Lease's namespace and name.
+    pub lease: Key,
+    /// How long followers wait before they replace a leader that has stopped renewing.
+    pub lease_duration: Duration,
+    /// How long a leader that cannot renew goes on writing.
+    pub renew_deadline: Duration,
+    /// How often the leader renews the Lease, and a follower tries to acquire it.
+    pub retry_period: Duration,
 }
 
-/// Why an election cannot begin, or has ended.
+/// The leader lost its Lease and has stopped writing. The process should restart as a follower.
 #[derive(Debug, thiserror::Error)]
-pub enum ElectionError {
-    /// The three durations would let two leaders overlap.
-    #[error(
-        "--leader-elect-lease-duration must be longer than the renew deadline, and that longer than the retry period"
-    )]
-    Durations,
-    /// The process has stopped writing, and should be started again as a follower.
-    #[error("lost the Lease {lease}: {cause}")]
-    Lost {
-        /// The Lease's namespace and name.
-        lease: String,
-        /// Why it was not renewed.
-        cause: String,
-    },
+#[error("lost the Lease {lease}: {cause}")]
+pub struct LeaseLost {
+    lease: Key,
+    cause: String,
 }
 
-impl Cached for Lease {}
-
+/// One process's part in an election.
 pub struct Election {
-    args: ElectionArgs,
-    key: Key,
+    settings: Settings,
     identity: String,
-    /// Its own, so that renewals never queue behind other requests.
+    /// A separate client, so that renewals never queue behind other requests.
     writer: Writer,
-    tenure: Tenure,
+    write_deadline: WriteDeadline,
 }
 
 impl Election {
-    /// Closes `tenure` until this process leads. `None` if elections are off.
+    /// Blocks all writes that check `write_deadline` until this process is the leader. `health`
+    /// becomes part of its identity, so the process must listen on that address until it exits.
     pub fn new(
-        args: ElectionArgs,
-        settings: &Settings,
+        settings: Settings,
         health: SocketAddr,
         writer: Writer,
-        tenure: Tenure,
-    ) -> Result<Option<Self>, ElectionError> {
-        if !args.enabled {
-            return Ok(None);
-        }
-        if args.lease_duration <= args.renew_deadline || args.renew_deadline <= args.retry_period {
-            return Err(ElectionError::Durations);
-        }
-        tenure.end_at(Instant::now());
-        let pod =
-            || fs::read_to_string("/var/run/secrets/kubernetes.io/serviceaccount/namespace").ok();
-        let namespace =
-            args.lease_namespace.clone().or_else(pod).unwrap_or_else(|| HOME.to_owned());
-        let key =
-            Key::new(namespace.trim(), &lease_name(settings.namespace(), settings.watch_filter()));
-        Ok(Some(Self { args, key, identity: identity(health), writer, tenure }))
+        write_deadline: WriteDeadline,
+    ) -> Self {
+        write_deadline.end_at(Instant::now());
+        Self { settings, identity: identity(health), writer, write_deadline }
     }
 
-    /// Returns once this process leads.
+    /// Waits until this process has acquired the Lease.
     pub async fn win(&self) {
         let (mut seen, mut reported) = (None, None);
         loop {
@@ -114,22 +74,22 @@ impl Election {
                 Err(error) => error.to_string(),
             };
             if reported.as_ref() != Some(&cause) {
-                info!(lease = %self.key, cause, "waiting for the Lease");
+                info!(lease = %self.settings.lease, cause, "waiting for the Lease");
                 reported = Some(cause);
             }
-            sleep(self.args.retry_period).await;
+            sleep(self.settings.retry_period).await;
         }
-        info!(lease = %self.key, identity = self.identity, "leading");
+        info!(lease = %self.settings.lease, identity = self.identity, "leading");
     }
 
-    /// Renews the Lease for as long as that works.
-    pub async fn keep(&self) -> ElectionError {
+    /// Keeps renewing the Lease. Returns only when it is lost.
+    pub async fn keep(&self) -> LeaseLost {
         let mut cause = "no renewal was made in time".to_owned();
         loop {
-            let left = self.tenure.left().unwrap_or_default();
+            let left = self.write_deadline.left().unwrap_or_default();
             let renewal = async {
-                sleep(self.args.retry_period).await;
-                // Never seen before, so another holder's Lease does not count as expired.
+                sleep(self.settings.retry_period).await;
+                // With no earlier observation, another holder's Lease never counts as expired.
                 self.bid(&mut None).await
             };
             match timeout_at(Instant::now() + left, renewal).await {
@@ -141,16 +101,17 @@ impl Election {
                 Ok(Ok(Some(holder))) => cause = format!("{holder} has taken it"),
                 Ok(Ok(None)) | Err(_) => {}
             }
-            self.tenure.end_at(Instant::now());
-            return ElectionError::Lost { lease: self.key.to_string(), cause };
+            self.write_deadline.end_at(Instant::now());
+            return LeaseLost { lease: self.settings.lease.clone(), cause };
         }
     }
 
-    /// Lets another replica take over at once. Call this only after the last write.
+    /// Releases the Lease, so that another replica can take over at once. Call this only after the
+    /// last write.
     pub async fn resign(&self) {
-        self.tenure.end_at(Instant::now());
+        self.write_deadline.end_at(Instant::now());
         let resignation = async {
-            let lease = self.writer.read::<Lease>(&self.key).await?;
+            let lease = self.writer.read::<Lease>(&self.settings.lease).await?;
             let ours = lease.filter(|lease| holder(lease) == Some(&self.identity));
             let write = ours.and_then(|lease| {
                 Write::patch("give up the Lease", &*lease, |it| {
@@ -162,35 +123,41 @@ impl Election {
                 None => Ok(()),
             }
         };
-        if !matches!(timeout(self.args.retry_period, resignation).await, Ok(Ok(()))) {
-            warn!(lease = %self.key, "could not give up the Lease; it will expire");
+        if !matches!(timeout(self.settings.retry_period, resignation).await, Ok(Ok(()))) {
+            warn!(lease = %self.settings.lease, "could not give up the Lease; it will expire");
         }
     }
 
-    /// Takes or renews the Lease, or says who holds it.
+    /// Acquires or renews the Lease, or else returns its holder. `seen` is the last version of the
+    /// Lease that was observed, and when it was first observed.
     async fn bid(
         &self,
         seen: &mut Option<(Arc<Lease>, Instant)>,
     ) -> Result<Option<String>, ApiError> {
         let began = Instant::now();
-        let lease = self.writer.read::<Lease>(&self.key).await?;
+        let lease = self.writer.read::<Lease>(&self.settings.lease).await?;
         if let Some(lease) = &lease {
             seen.take_if(|(before, _)| before != lease);
             let (_, since) = seen.get_or_insert_with(|| (lease.clone(), Instant::now()));
-            if let Some(other) =
-                blocker(lease, &self.identity, began.saturating_duration_since(*since), &self.args)
-            {
+            if let Some(other) = blocker(
+                lease,
+                &self.identity,
+                began.saturating_duration_since(*since),
+                &self.settings,
+            ) {
                 return Ok(Some(other.to_owned()));
             }
         }
         let take = |lease: &mut Lease| {
-            take(lease, &self.identity, self.args.lease_duration, Timestamp::now())
+            take(lease, &self.identity, self.settings.lease_duration, Timestamp::now())
         };
         let write = if let Some(lease) = lease {
             Write::patch("hold the Lease", &*lease, take)
         } else {
-            let (namespace, name) =
-                (Some(self.key.namespace.to_string()), Some(self.key.name.to_string()));
+            let (namespace, name) = (
+                Some(self.settings.lease.namespace.to_string()),
+                Some(self.settings.lease.name.to_string()),
+            );
             let mut lease = Lease {
                 metadata: ObjectMeta { name, namespace, ..ObjectMeta::default() },
                 spec: None,
@@ -199,7 +166,7 @@ impl Election {
             Some(Write::create("hold the Lease", &lease))
         };
         self.writer.write_quietly(&write.ok_or(ApiError::NoEffect)?).await?;
-        self.tenure.end_at(began + self.args.renew_deadline);
+        self.write_deadline.end_at(began + self.settings.renew_deadline);
         Ok(None)
     }
 }
@@ -208,16 +175,17 @@ fn holder(lease: &Lease) -> Option<&str> {
     lease.spec.as_ref()?.holder_identity.as_deref().filter(|holder| !holder.is_empty())
 }
 
-/// Another holder, whose Lease has not been seen `unchanged` for long enough to take it.
+/// The Lease's holder, if that is another replica and the Lease has not yet been `unchanged` for
+/// its whole duration.
 fn blocker<'a>(
     lease: &'a Lease,
     identity: &str,
     unchanged: Duration,
-    args: &ElectionArgs,
+    settings: &Settings,
 ) -> Option<&'a str> {
     let promised =
         lease.spec.as_ref().and_then(|spec| u64::try_from(spec.lease_duration_seconds?).ok());
-    let duration = promised.map_or(args.lease_duration, Duration::from_secs);
+    let duration = promised.map_or(settings.lease_duration, Duration::from_secs);
     holder(lease).filter(|holder| *holder != identity && unchanged < duration)
 }
 
@@ -237,20 +205,11 @@ fn take(lease: &mut Lease, identity: &str, duration: Duration, now: Timestamp) {
         Some(duration.as_millis().div_ceil(1000).try_into().unwrap_or(i32::MAX));
 }
 
-/// Each shard has its own Lease.
-fn lease_name(namespace: Option<&str>, filter: Option<&str>) -> String {
-    if namespace.is_none() && filter.is_none() {
-        return lease::NAME.to_owned();
-    }
-    // Ends in a hash of the parts, so that no two shards' names run together.
-    names::ip_claim_unambiguous(lease::NAME, namespace.unwrap_or_default(), filter)
-}
-
-/// Who this process is.
+/// This process's `holderIdentity`.
 ///
-/// Only one process at a time can listen on an address in one network namespace of one running
-/// kernel. So a restarted reconciler can safely have its predecessor's identity, and lead again
-/// without waiting for the Lease to expire.
+/// It is built from the boot ID, the network namespace and the health address, which no two running
+/// processes can share. So a restarted reconciler can safely reuse its predecessor's identity, and
+/// lead again without waiting for the Lease to expire.
 fn identity(health: SocketAddr) -> String {
     let read = |path| fs::read_to_string(path).ok().map(|text| text.trim().to_owned());
     let socket = || {

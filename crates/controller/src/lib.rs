@@ -1,41 +1,53 @@
-//! The machinery under the controllers. It knows nothing of hosts or addresses.
+//! Runs Kubernetes controllers. It knows nothing of hosts or addresses.
 //!
 //! ```text
-//! watch --> Store --(change)--> Queue --> pass: observe, decide --> Plan --> Writer
+//! watch --> Store --(change)--> Queue --> Controller::reconcile --> Plan --> Writer
 //!             ^                                                                |
 //!             +------------------------- the reply ----------------------------+
 //! ```
 //!
-//! It takes the place of `kube::runtime::Controller`, whose caches have no indexes and do not show
-//! a write until its watch event arrives. Listing and watching are still `kube`'s.
+//! A [`Pass`] is one call of [`Controller::reconcile`] for one key. It reads the caches through a
+//! [`View`], decides on a [`Plan`] of writes, and hands that to the [`Executor`].
+//!
+//! docs/contributing/architecture.md says why this is not `kube::runtime::Controller`.
 
-mod backlog;
-mod bus;
-mod effects;
+mod cache;
+mod error;
+mod executor;
 mod key;
+pub mod leader;
+mod manager;
 mod measure;
-mod next;
-mod pace;
+pub mod metadata;
+mod metadata_only;
 mod plan;
 mod queue;
 mod raw;
-mod settled;
+mod requeue;
+mod status_delay;
 mod store;
-mod tenure;
+mod subscriptions;
+mod throttle;
+mod unchanged_inputs;
 mod watch;
+mod write_deadline;
 mod writer;
 
-pub use backlog::Backlog;
-pub use bus::{Bus, Pass};
-pub use effects::Effects;
+pub use cache::{Cache, View};
+pub use error::ApiError;
+pub use executor::Executor;
 pub use key::{Key, Kind};
-pub use next::{Backoff, Next};
-pub use pace::Pace;
-pub use plan::{Op, Plan, Write};
+pub use manager::{Controller, Manager, Triggers};
+pub use metadata::{Edit, Meta};
+pub use metadata_only::MetadataOnly;
+pub use plan::{Object, Op, Plan, Write};
 pub use queue::Queue;
 pub use raw::Raw;
-pub use settled::{Inputs, Settled};
-pub use store::{Cached, Index, Store};
-pub use tenure::Tenure;
+pub use requeue::{Backoff, Requeue};
+pub use store::{Cached, Index, Store, StoreOptions};
+pub use subscriptions::{Pass, Subscriptions};
+pub use throttle::Mode;
+pub use unchanged_inputs::{Inputs, UnchangedInputs};
 pub use watch::{feed, keep_watching};
-pub use writer::{ApiError, DEADLINE, Writer};
+pub use write_deadline::WriteDeadline;
+pub use writer::{READ_TIMEOUT, Writer};

@@ -1,109 +1,98 @@
-//! The controllers, and the objects that start a pass of each.
-//!
-//! Beyond these, a pass runs again whenever something that it read has changed.
+//! Starts controllers, and queues a pass when their objects change.
 
 use std::sync::Arc;
 
-use ferrule_service::{
-    metrics,
-    trace::{self, Parent},
-};
+use ferrule_service::trace::{self, Parent};
 use futures::FutureExt;
-use tracing::{Span, info};
+use tracing::Span;
 
 use crate::{
-    cache::Cache,
-    capacity, cluster,
-    context::Context,
-    crd_migration, data, data_template,
-    engine::{Cached, Index, Key, Pace, Queue, Store},
-    host::still_running,
-    index, janitor, label_sync, machine, machine_template,
-    meta::Meta,
-    placement, pool, remediation, telemetry,
+    cache::{Cache, View},
+    executor::Executor,
+    key::Key,
+    metadata::Meta,
+    queue::Queue,
+    requeue::Requeue,
+    store::{Cached, Index},
+    throttle::Mode,
+    writer::Writer,
 };
 
-/// A queue whose passes call the module's `reconcile`, in the trace that `$trace` finds for the key.
-macro_rules! queue {
-    ($context:ident, $module:ident, $pace:ident) => {
-        queue!($context, $module, $pace, |_, _| None)
-    };
-    ($context:ident, $module:ident, $pace:ident, $trace:expr) => {{
-        let context = $context.clone();
-        Queue::new(stringify!($module), Pace::$pace, context.writer.backlog.clone(), move |pass| {
-            let context = context.clone();
+/// Brings objects to their desired state, one key at a time.
+pub trait Controller: Send + Sync + 'static {
+    /// Its name in logs and in the `controller` label of metrics.
+    const NAME: &'static str;
+    /// Whether a pass reconciles one object or many.
+    const MODE: Mode = Mode::Single;
+
+    /// The trace that a pass for `key` belongs in, if any.
+    fn trace(_cache: &Cache, _key: &Key) -> Option<Parent> {
+        None
+    }
+
+    /// Runs one pass. It runs again whenever something that it read through `view` changes.
+    fn reconcile(
+        &self,
+        view: View<'_>,
+        executor: Executor<'_>,
+    ) -> impl Future<Output = Requeue> + Send;
+}
+
+/// The cache and the client of the management cluster, which all controllers share.
+#[derive(Clone)]
+pub struct Manager {
+    /// The cached objects.
+    pub cache: Arc<Cache>,
+    /// The client for writes and uncached reads.
+    pub writer: Arc<Writer>,
+}
+
+/// Chooses which objects trigger a controller's passes.
+pub struct Triggers<'a> {
+    cache: &'a Cache,
+    /// The controller's queue, for a trigger that is not an object.
+    pub queue: Arc<Queue>,
+}
+
+impl Manager {
+    /// Starts `controller`. Call this only after the stores that it reads have their first list.
+    pub fn start<C: Controller>(&self, controller: C) -> Triggers<'_> {
+        let shared = Arc::new((self.clone(), controller));
+        let queue = Queue::new(C::NAME, C::MODE, self.writer.status_delay.clone(), move |pass| {
+            let shared = shared.clone();
             async move {
-                let parents = trace_of(&context.cache, &pass.key, $trace);
-                trace::serving(parents, $module::reconcile(&context, &pass)).await
+                let (Self { cache, writer }, controller) = &*shared;
+                let parent = C::trace(cache, &pass.key);
+                Span::current().record("trace_id", parent.as_ref().map(Parent::trace_id));
+                let view = View { cache, pass: &pass };
+                let executor = Executor { pass: &pass, management: writer, workload: None };
+                trace::serving(Vec::from_iter(parent), controller.reconcile(view, executor)).await
             }
             .boxed()
-        })
-    }};
+        });
+        Triggers { cache: &self.cache, queue }
+    }
 }
 
-fn trace_of(cache: &Cache, key: &Key, find: fn(&Cache, &Key) -> Option<Parent>) -> Vec<Parent> {
-    let parent = find(cache, key);
-    Span::current().record("trace_id", parent.as_ref().map(Parent::trace_id));
-    parent.into_iter().collect()
-}
+#[allow(clippy::return_self_not_must_use, reason = "each call takes effect at once")]
+impl Triggers<'_> {
+    /// Runs a pass for each `K`, keyed by its name.
+    pub fn for_each<K: Cached>(self) -> Self {
+        let queue = self.queue.clone();
+        self.cache.store::<K>().listen(move |object| queue.wake(object.key()));
+        self
+    }
 
-/// Starts each controller once its caches, and those of the ones above it, are filled.
-pub async fn start(context: Arc<Context>) {
-    let cache = &context.cache;
-
-    for_each(&queue!(context, crd_migration, Single), &cache.crds);
-
-    cache.ready_for_pools().await;
-    let pools = queue!(context, pool, Batch);
-    for_each(&pools, &cache.pools);
-    for_each_group(&pools, &cache.ip_claims, index::POOL);
-    for_each_group(&pools, &cache.ip_addresses, index::POOL);
-    for_each_group(&pools, &cache.capi_claims, index::POOL);
-    for_each_group(&pools, &cache.capi_addresses, index::POOL);
-    metrics::collect(telemetry::Fleet(context.clone()));
-    info!("serving pools");
-
-    cache.ready_for_clusters().await;
-    let clusters = queue!(context, cluster, Single);
-    for_each(&clusters, &cache.metal3_clusters);
-    for_each_group(&clusters, &cache.ip_claims, index::ENDPOINT);
-    for_each_group(&clusters, &cache.capi_claims, index::ENDPOINT);
-
-    cache.ready_for_machines().await;
-    context.placement.connect(queue!(context, placement, Batch));
-    let templates = queue!(context, data_template, Batch);
-    for_each(&templates, &cache.data_templates);
-    for_each_group(&templates, &cache.data_claims, index::TEMPLATE);
-    for_each_group(&templates, &cache.data, index::TEMPLATE);
-    let data = queue!(context, data, Single, telemetry::of_data);
-    for_each(&data, &cache.data);
-    for_each_group(&data, &cache.ip_claims, index::DATA);
-    for_each_group(&data, &cache.capi_claims, index::DATA);
-    for_each(&queue!(context, machine, Single, telemetry::of_machine), &cache.metal3_machines);
-    for_each(&queue!(context, label_sync, Single, telemetry::of_machine), &cache.metal3_machines);
-    for_each(&queue!(context, machine_template, Batch), &cache.machine_templates);
-    for_each_group(&queue!(context, capacity, Batch), &cache.machine_templates, index::ALL);
-    for_each(&queue!(context, remediation, Single, telemetry::of_remediation), &cache.remediations);
-    for_each(&queue!(context, janitor, Single), &cache.hosts);
-    let still_running = queue!(context, still_running, Single);
-    for_each_group(&still_running, &cache.hosts, index::KEPT);
-    for_each_group(&still_running, &cache.ip_claims, index::KEPT);
-    for_each_group(&still_running, &cache.capi_claims, index::KEPT);
-    info!("serving machines");
-}
-
-/// Runs a pass for each object, keyed by its name.
-fn for_each<K: Cached>(queue: &Arc<Queue>, store: &Store<K>) {
-    let queue = queue.clone();
-    store.listen(move |object| queue.wake(object.key()));
-}
-
-/// Runs a pass for each value of an index, even if there is no object of that name.
-fn for_each_group<K: Cached>(queue: &Arc<Queue>, store: &Store<K>, by: Index) {
-    let queue = queue.clone();
-    store.listen(move |object| {
-        for (_, name) in object.indexes().iter().filter(|(index, _)| *index == by) {
-            queue.wake(object.key().sibling(name));
-        }
-    });
+    /// Runs a pass for each value that `index` gives for a `K`. The value is the key's name, even
+    /// if no object has that name.
+    pub fn for_each_value<K: Cached>(self, index: Index) -> Self {
+        let (queue, store) = (self.queue.clone(), self.cache.store::<K>().clone());
+        self.cache.store::<K>().listen(move |object| {
+            let names = store.options().values(index, object);
+            for name in names {
+                queue.wake(object.key().sibling(&name));
+            }
+        });
+        self
+    }
 }

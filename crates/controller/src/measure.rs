@@ -1,4 +1,4 @@
-//! What is recorded of passes and writes.
+//! Metrics and trace spans for passes and writes.
 
 use std::{sync::LazyLock, time::Duration};
 
@@ -8,7 +8,11 @@ use ferrule_service::{
 };
 use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
 
-use super::{ApiError, Next, Op, Write};
+use crate::{
+    error::ApiError,
+    plan::{Op, Write},
+    requeue::Requeue,
+};
 
 type Controller = [(&'static str, &'static str); 1];
 
@@ -32,22 +36,22 @@ static WRITES: LazyLock<Family<Labels<3>, Counter>> = LazyLock::new(|| {
     )
 });
 
-pub(super) fn depth(controller: &'static str) -> Gauge {
+pub(crate) fn depth(controller: &'static str) -> Gauge {
     DEPTH.get_or_create(&[("controller", controller)]).clone()
 }
 
-pub(super) fn pass(controller: &'static str, next: &Next, elapsed: Duration) {
+pub(crate) fn pass(controller: &'static str, next: &Requeue, elapsed: Duration) {
     let result = match next {
-        Next::Failed(_) => "error",
-        Next::Retry => "retry",
-        Next::Idle | Next::After(_) | Next::Linger(_) | Next::Again => "idle",
+        Requeue::Failed(_) => "error",
+        Requeue::Retry => "retry",
+        Requeue::Idle | Requeue::After(_) | Requeue::DelayStatus(_) | Requeue::Again => "idle",
     };
     PASSES.get_or_create(&[("controller", controller), ("result", result)]).inc();
     DURATIONS.get_or_create(&[("controller", controller)]).observe(elapsed.as_secs_f64());
 }
 
-/// A write's span. It has the object's name, and nothing of its content.
-pub(super) fn begin(write: &Write) -> Span {
+/// Starts a write's span. It records the object's name, but none of its content.
+pub(crate) fn begin(write: &Write) -> Span {
     let (verb, method) = verb(&write.op);
     let mut span = Span::client(format!("{verb} {}", write.kind));
     span.set("http.request.method", method);
@@ -60,7 +64,7 @@ pub(super) fn begin(write: &Write) -> Span {
     span
 }
 
-pub(super) fn end(write: &Write, error: Option<&ApiError>, span: &mut Span) {
+pub(crate) fn end(write: &Write, error: Option<&ApiError>, span: &mut Span) {
     let code = error.and_then(ApiError::code);
     let result = match (error, code) {
         (None, _) => "ok",
@@ -70,7 +74,8 @@ pub(super) fn end(write: &Write, error: Option<&ApiError>, span: &mut Span) {
     if let Some(code) = code {
         span.set("http.response.status_code", i64::from(code));
     }
-    // A conflict is how a compare-and-swap works. A refusal's text may quote the object.
+    // A conflict is a normal result of compare-and-swap, so it does not fail the span. The API
+    // server's message is left out, because it may quote the object.
     if result == "error" {
         span.set("error.type", code.map_or("_OTHER".into(), |code| code.to_string()));
         span.fail(if code.is_some() { "the API server refused" } else { "no answer" });

@@ -2,79 +2,93 @@
 
 use std::collections::BTreeMap;
 
-use ferrule_api::names::{annotation, finalizer};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, core::ObjectMeta};
 
-use crate::engine::Key;
+use crate::key::Key;
 
-/// Metadata, read without the `Option`s.
+/// The garbage collector's finalizer during a foreground deletion.
+pub const FOREGROUND_DELETION: &str = "foregroundDeletion";
+/// The garbage collector's finalizer during a deletion that orphans dependents.
+const ORPHAN: &str = "orphan";
+
+/// Reads an object's metadata. A missing string, map or list reads as empty.
 pub trait Meta {
+    /// The object's `metadata`.
     fn object_meta(&self) -> &ObjectMeta;
 
+    /// `metadata.name`.
     fn name(&self) -> &str {
         self.object_meta().name.as_deref().unwrap_or_default()
     }
 
+    /// `metadata.namespace`. Empty for a cluster-scoped object.
     fn namespace(&self) -> &str {
         self.object_meta().namespace.as_deref().unwrap_or_default()
     }
 
+    /// The object's namespace and name.
     fn key(&self) -> Key {
         Key::of(self.object_meta())
     }
 
+    /// `metadata.uid`. Empty until the API server has stored the object.
     fn uid(&self) -> &str {
         self.object_meta().uid.as_deref().unwrap_or_default()
     }
 
+    /// `metadata.creationTimestamp`, which has whole seconds only.
     fn created(&self) -> Option<Timestamp> {
         Some(self.object_meta().creation_timestamp.as_ref()?.0)
     }
 
+    /// All of the object's labels.
     fn labels(&self) -> &BTreeMap<String, String> {
         static NONE: BTreeMap<String, String> = BTreeMap::new();
         self.object_meta().labels.as_ref().unwrap_or(&NONE)
     }
 
+    /// All of the object's annotations.
     fn annotations(&self) -> &BTreeMap<String, String> {
         static NONE: BTreeMap<String, String> = BTreeMap::new();
         self.object_meta().annotations.as_ref().unwrap_or(&NONE)
     }
 
+    /// The value of one label.
     fn label(&self, key: &str) -> Option<&str> {
         self.labels().get(key).map(String::as_str)
     }
 
+    /// The value of one annotation.
     fn annotation(&self, key: &str) -> Option<&str> {
         self.annotations().get(key).map(String::as_str)
     }
 
+    /// Whether the annotation is present, even with an empty value.
     fn has_annotation(&self, key: &str) -> bool {
         self.annotations().contains_key(key)
     }
 
-    /// Whether the object itself is annotated as paused, whatever its Cluster says.
-    fn is_paused(&self) -> bool {
-        self.has_annotation(annotation::PAUSED)
-    }
-
+    /// Whether the object has a `deletionTimestamp`.
     fn is_deleting(&self) -> bool {
         self.object_meta().deletion_timestamp.is_some()
     }
 
+    /// Whether the object has this finalizer.
     fn has_finalizer(&self, name: &str) -> bool {
         self.object_meta().finalizers.iter().flatten().any(|held| held == name)
     }
 
-    /// The finalizers other than `own` and the garbage collector's, which guard nothing of ours.
+    /// Other controllers' finalizers: all except `own` and the garbage collector's, which protect
+    /// nothing of ours.
     fn foreign_finalizers(&self, own: &str) -> Vec<&str> {
-        let harmless = [own, finalizer::FOREGROUND_DELETION, finalizer::ORPHAN];
+        let harmless = [own, FOREGROUND_DELETION, ORPHAN];
         let all = self.object_meta().finalizers.iter().flatten().map(String::as_str);
         all.filter(|name| !harmless.contains(name)).collect()
     }
 
+    /// All of the object's ownerRefs.
     fn owners(&self) -> &[OwnerReference] {
         self.object_meta().owner_references.as_deref().unwrap_or_default()
     }
@@ -93,11 +107,12 @@ impl<K: Resource> Meta for K {
     }
 }
 
+/// The API group of an ownerRef. Empty for the core group.
 pub fn group(owner: &OwnerReference) -> &str {
     owner.api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
-/// A plain ownerRef to `owner`.
+/// An ownerRef to `owner` that does not make it the controller.
 pub fn owned_by<K: Resource<DynamicType = ()>>(owner: &K) -> OwnerReference {
     OwnerReference {
         api_version: K::api_version(&()).into_owned(),
@@ -113,8 +128,8 @@ pub fn controlled_by<K: Resource<DynamicType = ()>>(owner: &K) -> OwnerReference
     OwnerReference { controller: Some(true), ..owned_by(owner) }
 }
 
-/// The metadata of a new object that has `parent`'s namespace and labels. It has its finalizers
-/// from the start, so that no crash can leave it unguarded.
+/// The metadata of a new object, with `parent`'s namespace and labels. The finalizers are set at
+/// creation, so that a crash cannot leave the object without them.
 pub fn child_of(
     parent: &impl Meta,
     name: &str,
@@ -131,18 +146,24 @@ pub fn child_of(
     }
 }
 
-/// Edits that change nothing when repeated.
+/// Idempotent edits of an object's metadata.
 pub trait Edit {
+    /// Adds a label, or replaces its value.
     fn set_label(&mut self, key: &str, value: &str);
+    /// Removes a label, if present.
     fn remove_label(&mut self, key: &str);
+    /// Adds an annotation, or replaces its value.
     fn set_annotation(&mut self, key: &str, value: &str);
+    /// Removes an annotation, if present.
     fn remove_annotation(&mut self, key: &str);
-    /// Does nothing to an object that is being deleted, which can gain no finalizer.
+    /// Adds a finalizer, unless the object is being deleted: the API server would reject that.
     fn add_finalizer(&mut self, name: &str);
+    /// Removes a finalizer, if present.
     fn remove_finalizer(&mut self, name: &str);
-    /// Makes `owner` the owner of its kind, in place of any with another UID. Does nothing to an
-    /// object that is being deleted, whose ownerRefs the garbage collector may be removing.
+    /// Adds an ownerRef, replacing any of the same kind with another UID. Does nothing if the
+    /// object is being deleted, because the garbage collector may be removing its ownerRefs.
     fn set_owner(&mut self, owner: OwnerReference);
+    /// Removes the ownerRef with this UID, if present.
     fn remove_owner(&mut self, uid: &str);
 }
 

@@ -6,24 +6,36 @@ use kube::Resource;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{ApiError, Key, Kind};
+use crate::{
+    error::ApiError,
+    key::{Key, Kind},
+};
 
-/// One request to an API server. It has no `Debug`, as it may hold a Secret.
+/// One write request to an API server. It has no `Debug`, because it may contain a Secret.
 pub struct Write {
     /// What the write is for, such as "claim the host". It goes in logs and conditions.
     pub purpose: &'static str,
+    /// The kind of the object to write.
     pub kind: Kind,
+    /// The namespace and name of that object.
     pub key: Key,
+    /// What to do to it.
     pub op: Op,
+    /// Whether the write goes to the workload cluster instead of the management cluster.
+    pub is_for_workload: bool,
 }
 
+/// The operation of a [`Write`].
 pub enum Op {
+    /// Creates this object.
     Create(Value),
-    /// A merge patch that carries the resourceVersion on which it was decided.
+    /// A merge patch. It carries the resourceVersion that was read, so it fails on a conflict.
     Patch(Value),
     /// The same, for the status subresource.
     PatchStatus(Value),
+    /// Deletes the object.
     Delete {
+        /// A precondition, which protects a newer object of the same name.
         uid: String,
     },
 }
@@ -34,12 +46,13 @@ pub trait Object: Resource<DynamicType = ()> + Clone + PartialEq + Serialize {}
 impl<K: Resource<DynamicType = ()> + Clone + PartialEq + Serialize> Object for K {}
 
 impl Write {
+    /// A write that creates `object`.
     pub fn create<K: Object>(purpose: &'static str, object: &K) -> Self {
         Self::new(purpose, object, Op::Create(json!(object)))
     }
 
-    /// The patch that makes the change that `edit` makes, if there is one. It names only the
-    /// fields that differ, so those that `K` does not know are left alone.
+    /// A merge patch of what `edit` changes, or `None` if it changes nothing. The patch names only
+    /// the fields that differ, so fields that `K` does not model are left alone.
     pub fn patch<K: Object>(
         purpose: &'static str,
         object: &K,
@@ -57,20 +70,33 @@ impl Write {
         Some(Self::new(purpose, object, Op::PatchStatus(patch(object, edit)?)))
     }
 
-    /// Deletes this very object, not a successor of the same name, unless that is under way.
+    /// Deletes this object, but never a newer one of the same name. `None` if it is already being
+    /// deleted.
     pub fn delete<K: Object>(purpose: &'static str, object: &K) -> Option<Self> {
         let uid = object.meta().uid.clone().unwrap_or_default();
         let live = object.meta().deletion_timestamp.is_none();
         live.then(|| Self::new(purpose, object, Op::Delete { uid }))
     }
 
-    /// Its failure, in words.
+    /// Directs the write to the workload cluster.
+    #[must_use]
+    pub fn in_workload_cluster(self) -> Self {
+        Self { is_for_workload: true, ..self }
+    }
+
+    /// The message for logs and conditions when this write has failed with `error`.
     pub fn failure(&self, error: &ApiError) -> String {
         format!("cannot {} ({} {}): {error}", self.purpose, self.kind, self.key.name)
     }
 
     fn new<K: Object>(purpose: &'static str, object: &K, op: Op) -> Self {
-        Self { purpose, kind: Kind::of::<K>(), key: Key::of(object.meta()), op }
+        Self {
+            purpose,
+            kind: Kind::of::<K>(),
+            key: Key::of(object.meta()),
+            op,
+            is_for_workload: false,
+        }
     }
 }
 
@@ -85,8 +111,8 @@ fn patch<K: Object>(object: &K, edit: impl FnOnce(&mut K)) -> Option<Value> {
     Some(patch)
 }
 
-/// A JSON merge patch (RFC 7386). An empty map or list is the same as none, as it is to the API
-/// server: a patch that only added one would be sent for ever.
+/// A JSON merge patch (RFC 7386). An empty map or list counts as absent, as it does for the API
+/// server. Otherwise a patch that only adds one would be sent again on every pass.
 fn difference(before: &Value, after: &Value) -> Option<Value> {
     let is_blank = |value: &Value| {
         value.is_null()
@@ -109,23 +135,24 @@ fn difference(before: &Value, after: &Value) -> Option<Value> {
 /// The writes of one pass: independent sequences, each of which stops at its first failure.
 #[derive(Default)]
 pub struct Plan {
-    pub(super) sequences: Vec<Vec<Write>>,
-    /// The plan only reports a wait that may end in a moment, so it need not be written at once.
-    pub can_linger: bool,
+    pub(crate) sequences: Vec<Vec<Write>>,
+    /// Whether the plan may be postponed, because it only reports a wait that may end in a moment.
+    pub can_delay: bool,
     touched: HashSet<(Kind, Key)>,
 }
 
 impl Plan {
+    /// A plan with one sequence: these writes, in order.
     pub fn of(writes: impl IntoIterator<Item = Write>) -> Self {
         let mut plan = Self::default();
         plan.add(writes);
         plan
     }
 
-    /// Adds writes to be made in order, and says whether there were any.
+    /// Adds a sequence of writes to be made in order. Returns whether there were any.
     ///
-    /// A sequence that touches an object that an earlier one does is left to the next pass: it
-    /// was decided on a version that will be gone.
+    /// A second write to the same object would conflict with the first. So a sequence is left to
+    /// the next pass if an earlier sequence already writes one of its objects.
     pub fn add(&mut self, writes: impl IntoIterator<Item = Write>) -> bool {
         let writes: Vec<_> = writes.into_iter().collect();
         let objects: Vec<_> = writes.iter().map(|it| (it.kind.clone(), it.key.clone())).collect();
@@ -137,7 +164,7 @@ impl Plan {
         any
     }
 
-    /// Adds [`Write::patch`], and says whether `edit` changes anything.
+    /// Adds a [`Write::patch`]. Returns whether `edit` changes anything.
     pub fn patch<K: Object>(
         &mut self,
         purpose: &'static str,
@@ -147,15 +174,17 @@ impl Plan {
         self.add(Write::patch(purpose, object, edit))
     }
 
+    /// Adds a [`Write::create`].
     pub fn create<K: Object>(&mut self, purpose: &'static str, object: &K) {
         self.add([Write::create(purpose, object)]);
     }
 
+    /// Whether the plan has no writes.
     pub fn is_empty(&self) -> bool {
         self.sequences.is_empty()
     }
 
-    #[cfg(test)]
+    /// Every write, in the order in which it was added.
     pub fn writes(&self) -> impl Iterator<Item = &Write> {
         self.sequences.iter().flatten()
     }

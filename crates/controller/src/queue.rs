@@ -1,7 +1,7 @@
 //! Runs a controller's passes: one at a time per key, and many keys at once.
 //!
-//! There is no pool of workers for a slow key to fill: passes wait for each other only while their
-//! writes would have to.
+//! Slow keys could fill a fixed pool of workers, so there is none. A pass holds up others for long
+//! only while it writes to the management cluster, where they would have to queue anyway.
 
 use std::{collections::HashMap, panic::AssertUnwindSafe, pin::pin, sync::Arc, time::Duration};
 
@@ -14,29 +14,33 @@ use tokio::{
 };
 use tracing::{Instrument, field, info_span};
 
-use super::{
-    Backlog, Key, Next, Pace, Pass, Settled, measure,
-    next::Timers,
-    pace::{Debt, metered},
+use crate::{
+    key::Key,
+    measure,
+    requeue::{Requeue, Timers},
+    status_delay::StatusDelay,
+    subscriptions::Pass,
+    throttle::{Mode, Throttle, metered},
+    unchanged_inputs::UnchangedInputs,
 };
 
-/// How many passes of one controller are at work at a time. More would only add to the backlog
-/// of writes, each with its plan in memory and growing stale.
+/// How many passes of one controller run at a time. More would only queue up to write, each with a
+/// plan that takes memory and grows stale.
 const SLOTS: usize = 64;
-/// A pass that is not writing after this long waits on a service or a workload cluster, and gives up
-/// its slot and its turn.
+/// A pass that is not writing after this long is waiting for a service or a workload cluster. It
+/// then gives up its slot and its [`StatusDelay`] turn, so that other passes can run.
 const PATIENCE: Duration = Duration::from_millis(200);
-/// A batch that writes in every pass never comes to linger. After this long it is due all the same,
-/// or its summary would stand still for the whole of a burst.
+/// A batch controller that writes in every pass never returns [`Requeue::DelayStatus`], so its
+/// status would freeze during a burst. After this long, a pass gets [`Pass::due`] anyway.
 const OVERDUE: Duration = Duration::from_secs(30);
 
-type Handler = dyn Fn(Arc<Pass>) -> BoxFuture<'static, Next> + Send + Sync;
+type Handler = dyn Fn(Arc<Pass>) -> BoxFuture<'static, Requeue> + Send + Sync;
 
-/// The passes of one controller.
+/// The work queue of one controller. Each active key has its own task.
 pub struct Queue {
     name: &'static str,
-    pace: Pace,
-    backlog: Arc<Backlog>,
+    mode: Mode,
+    status_delay: Arc<StatusDelay>,
     slots: Semaphore,
     handler: Box<Handler>,
     wakers: Mutex<HashMap<Key, Arc<Notify>>>,
@@ -44,16 +48,17 @@ pub struct Queue {
 }
 
 impl Queue {
+    /// A queue that runs `handler` for each pass. `name` is the controller's, for logs and metrics.
     pub fn new(
         name: &'static str,
-        pace: Pace,
-        backlog: Arc<Backlog>,
-        handler: impl Fn(Arc<Pass>) -> BoxFuture<'static, Next> + Send + Sync + 'static,
+        mode: Mode,
+        status_delay: Arc<StatusDelay>,
+        handler: impl Fn(Arc<Pass>) -> BoxFuture<'static, Requeue> + Send + Sync + 'static,
     ) -> Arc<Self> {
         Arc::new(Self {
             name,
-            pace,
-            backlog,
+            mode,
+            status_delay,
             slots: Semaphore::new(SLOTS),
             handler: Box::new(handler),
             wakers: Mutex::default(),
@@ -61,7 +66,7 @@ impl Queue {
         })
     }
 
-    /// Sees to it that a pass for `key` starts after this call.
+    /// Ensures that a pass for `key` starts after this call.
     pub fn wake(self: &Arc<Self>, key: Key) {
         let mut wakers = self.wakers.lock();
         if let Some(waker) = wakers.get(&key) {
@@ -74,41 +79,42 @@ impl Queue {
     }
 
     async fn serve(self: Arc<Self>, key: Key, waker: Arc<Notify>) {
-        let (mut timers, mut debt) = (Timers::default(), Debt::default());
-        let (mut turn, mut settled) = (None, Settled::default());
+        let (mut timers, mut throttle) = (Timers::default(), Throttle::default());
+        let (mut turn, mut unchanged) = (None, UnchangedInputs::default());
         loop {
             self.depth.inc();
             let slot = self.slots.acquire().await.ok();
             let started = Instant::now();
-            // This pass sees whatever an earlier wake was about.
+            // Drop any earlier wake-up: this pass will see the change that caused it.
             waker.notified().now_or_never();
-            let may_report = self.pace == Pace::Batch || turn.is_some() || !self.backlog.is_busy();
+            let may_report =
+                self.mode == Mode::Batch || turn.is_some() || !self.status_delay.is_busy();
             let due = timers.take_due(started, may_report);
             let mut pass = Pass::new(key.clone(), due, waker.clone());
-            pass.settled = settled;
+            pass.unchanged = unchanged;
             let pass = Arc::new(pass);
             let span = info_span!(parent: None, "reconcile", controller = self.name, object = %key, trace_id = field::Empty);
-            // Boxed, so that an idle key does not hold the room for it.
+            // Boxed, so that the task of an idle key does not keep the memory of this future.
             let run = Box::pin(self.run(pass.clone(), [slot, turn.take()]));
             let (next, work) = metered(run).instrument(span.clone()).await;
-            settled = pass.settled.hand_over();
+            unchanged = pass.unchanged.hand_over();
             measure::pass(self.name, &next, started.elapsed());
-            let is_retried = matches!(next, Next::Retry | Next::Failed(_));
-            let lingers = self.pace == Pace::Single && matches!(next, Next::Linger(_));
-            if self.pace == Pace::Batch && next == Next::Again {
+            let is_retried = matches!(next, Requeue::Retry | Requeue::Failed(_));
+            let is_delayed = self.mode == Mode::Single && matches!(next, Requeue::DelayStatus(_));
+            if self.mode == Mode::Batch && next == Requeue::Again {
                 timers.due_by(Instant::now() + OVERDUE);
             }
             let timer = span.in_scope(|| timers.plan(next, Instant::now()));
             drop(span);
 
-            if self.pace == Pace::Batch {
-                sleep(debt.rest(started, work, Instant::now())).await;
+            if self.mode == Mode::Batch {
+                sleep(throttle.pause(started, work, Instant::now())).await;
             }
             if !is_retried {
                 self.depth.dec();
             }
             match timer {
-                Some(at) if lingers => turn = Box::pin(self.linger(at, &waker)).await,
+                Some(at) if is_delayed => turn = Box::pin(self.delay_status(at, &waker)).await,
                 Some(at) => drop(timeout_at(at, waker.notified()).await),
                 None if pass.has_subscriptions() => waker.notified().await,
                 None => {
@@ -125,10 +131,11 @@ impl Queue {
         }
     }
 
-    async fn run(&self, pass: Arc<Pass>, permits: [Option<SemaphorePermit<'_>>; 2]) -> Next {
+    async fn run(&self, pass: Arc<Pass>, permits: [Option<SemaphorePermit<'_>>; 2]) -> Requeue {
         let run = AssertUnwindSafe((self.handler)(pass.clone())).catch_unwind();
         let mut run = pin!(run.map(|outcome| {
-            outcome.unwrap_or_else(|_| Next::Failed("the pass panicked; please report this".into()))
+            outcome
+                .unwrap_or_else(|_| Requeue::Failed("the pass panicked; please report this".into()))
         }));
         loop {
             match timeout(PATIENCE, &mut run).await {
@@ -141,10 +148,11 @@ impl Queue {
         run.await
     }
 
-    /// Waits for a turn to report, from `at` on, unless a change comes first.
-    async fn linger(&self, at: Instant, waker: &Notify) -> Option<SemaphorePermit<'_>> {
+    /// Waits until `at`, and then for a turn to write a postponed status. Returns `None` if a
+    /// change wakes the key first.
+    async fn delay_status(&self, at: Instant, waker: &Notify) -> Option<SemaphorePermit<'_>> {
         tokio::select! {
-            turn = sleep_until(at).then(|()| self.backlog.turn()) => turn,
+            turn = sleep_until(at).then(|()| self.status_delay.turn()) => turn,
             () = waker.notified() => None,
         }
     }
@@ -157,10 +165,10 @@ mod tests {
     /// When each pass began, in milliseconds, and whether it was due.
     type Passes = Arc<Mutex<Vec<(u128, bool)>>>;
 
-    fn recording(next: impl Fn(&Pass) -> Next + Send + Sync + 'static) -> (Arc<Queue>, Passes) {
+    fn recording(next: impl Fn(&Pass) -> Requeue + Send + Sync + 'static) -> (Arc<Queue>, Passes) {
         let (passes, start) = (Arc::new(Mutex::new(Vec::new())), Instant::now());
         let (record, next) = (passes.clone(), Arc::new(next));
-        let queue = Queue::new("test", Pace::Single, Arc::default(), move |pass| {
+        let queue = Queue::new("test", Mode::Single, Arc::default(), move |pass| {
             record.lock().push((start.elapsed().as_millis(), pass.due));
             let next = next.clone();
             async move { next(&pass) }.boxed()
@@ -174,7 +182,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn wakes_before_a_pass_share_it_and_an_idle_key_costs_nothing() {
-        let (queue, passes) = recording(|_| Next::Idle);
+        let (queue, passes) = recording(|_| Requeue::Idle);
         (0..5).for_each(|_| queue.wake(key()));
         sleep(Duration::from_hours(1)).await;
         assert_eq!(*passes.lock(), [(0, false)]);
@@ -183,9 +191,9 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_busy_key_cannot_put_off_its_report_for_ever() {
-        let linger = Next::Linger(Duration::from_millis(250));
+        let delay_status = Requeue::DelayStatus(Duration::from_millis(250));
         let (queue, passes) =
-            recording(move |pass| if pass.due { Next::Idle } else { linger.clone() });
+            recording(move |pass| if pass.due { Requeue::Idle } else { delay_status.clone() });
         for _ in 0..3 {
             queue.wake(key());
             sleep(Duration::from_millis(100)).await;
@@ -197,9 +205,9 @@ mod tests {
     async fn a_batch_that_writes_in_every_pass_is_still_due_now_and_then() {
         let (due, start) = (Arc::new(Mutex::new(Vec::new())), Instant::now());
         let record = due.clone();
-        let queue = Queue::new("test", Pace::Batch, Arc::default(), move |pass| {
+        let queue = Queue::new("test", Mode::Batch, Arc::default(), move |pass| {
             record.lock().extend(pass.due.then(|| start.elapsed().as_secs()));
-            sleep(Duration::from_secs(4)).map(|()| Next::Again).boxed()
+            sleep(Duration::from_secs(4)).map(|()| Requeue::Again).boxed()
         });
         queue.wake(key());
         sleep(Duration::from_secs(100)).await;
@@ -207,15 +215,15 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_report_waits_out_a_backlog_but_a_change_and_a_retry_do_not() {
-        let linger = Next::Linger(Duration::from_millis(300));
+    async fn a_status_update_waits_for_queued_writes_but_a_change_and_a_retry_do_not() {
+        let delay_status = Requeue::DelayStatus(Duration::from_millis(300));
         for (next, expected) in [
-            (linger, vec![(0, false), (2050, false), (3550, true)]),
-            (Next::Retry, vec![(0, false), (100, true), (2050, false), (2150, true)]),
+            (delay_status, vec![(0, false), (2050, false), (3550, true)]),
+            (Requeue::Retry, vec![(0, false), (100, true), (2050, false), (2150, true)]),
         ] {
             let (queue, passes) =
-                recording(move |pass| if pass.due { Next::Idle } else { next.clone() });
-            let burst: Vec<_> = (0..100).map(|_| queue.backlog.add()).collect();
+                recording(move |pass| if pass.due { Requeue::Idle } else { next.clone() });
+            let burst: Vec<_> = (0..100).map(|_| queue.status_delay.add()).collect();
             for pause in [2050, 990] {
                 queue.wake(key());
                 sleep(Duration::from_millis(pause)).await;
@@ -228,10 +236,10 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_report_that_is_overdue_still_stands_back_after_a_write() {
-        let linger = Next::Linger(Duration::from_millis(300));
-        let script = Mutex::new([linger.clone(), Next::Again, linger].into_iter());
-        let (queue, passes) = recording(move |_| script.lock().next().unwrap_or(Next::Idle));
-        let _burst: Vec<_> = (0..100).map(|_| queue.backlog.add()).collect();
+        let delay_status = Requeue::DelayStatus(Duration::from_millis(300));
+        let script = Mutex::new([delay_status.clone(), Requeue::Again, delay_status].into_iter());
+        let (queue, passes) = recording(move |_| script.lock().next().unwrap_or(Requeue::Idle));
+        let _burst: Vec<_> = (0..100).map(|_| queue.status_delay.add()).collect();
         for _ in 0..2 {
             queue.wake(key());
             sleep(Duration::from_secs(1)).await;
@@ -244,12 +252,12 @@ mod tests {
         for (writes, expected) in [(0, 10 * SLOTS), (1, SLOTS)] {
             let started = Arc::new(Mutex::new(0));
             let count = started.clone();
-            let queue = Queue::new("test", Pace::Single, Arc::default(), move |pass| {
+            let queue = Queue::new("test", Mode::Single, Arc::default(), move |pass| {
                 *count.lock() += 1;
                 pass.writes.try_acquire_many(writes).unwrap().forget();
                 std::future::pending().boxed()
             });
-            let _others_burst: Vec<_> = (0..100).map(|_| queue.backlog.add()).collect();
+            let _others_burst: Vec<_> = (0..100).map(|_| queue.status_delay.add()).collect();
             (0..10 * SLOTS).for_each(|name| queue.wake(Key::new("ns", &name.to_string())));
             sleep(Duration::from_secs(2)).await;
             assert_eq!(*started.lock(), expected);

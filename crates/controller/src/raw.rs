@@ -1,4 +1,4 @@
-//! Objects as their server sent them.
+//! Objects as unparsed JSON, the way the API server sent them.
 
 use std::borrow::Cow;
 
@@ -7,16 +7,19 @@ use kube::{
     Api, Client, Resource,
     core::{ApiResource, DynamicResourceScope, ObjectMeta},
 };
-use serde::{Deserialize, Deserializer, de::Error as _};
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, Error as _},
+};
 use serde_json::value::RawValue;
 
-use super::{Cached, Kind};
+use crate::key::Kind;
 
-/// An object's text, and just enough of its metadata to tell what became of it.
+/// An object's JSON text, and just enough parsed metadata to track its version and deletion.
 ///
-/// Any object can be read as this, however deeply it nests, so none can stop a watch. With
-/// `PARTIAL`, the server is asked for the metadata alone. It has no `Debug` of its text, which may
-/// be a Secret's.
+/// Any object can be read as this, however deeply it nests, so a malformed one cannot stop a watch.
+/// With `PARTIAL`, the API server is asked for metadata only. `Debug` omits the text, which may be
+/// a Secret's.
 #[derive(Clone)]
 pub struct Raw<const PARTIAL: bool = false> {
     metadata: ObjectMeta,
@@ -43,7 +46,7 @@ struct Metadata<'a> {
 }
 
 impl<const PARTIAL: bool> Raw<PARTIAL> {
-    /// The objects of a kind, in one namespace or in all.
+    /// An [`Api`] for the objects of a kind, in one namespace or in all.
     pub fn api(client: &Client, namespace: Option<&str>, kind: &Kind) -> Api<Self> {
         match namespace {
             Some(namespace) => Api::namespaced_with(client.clone(), namespace, &kind.0),
@@ -51,9 +54,10 @@ impl<const PARTIAL: bool> Raw<PARTIAL> {
         }
     }
 
+    /// Parses the metadata of an object's JSON, and keeps the text without its `managedFields`.
     pub fn new(text: &str) -> serde_json::Result<Self> {
         let Outline { metadata: it } = serde_json::from_str(text)?;
-        // They are half of most objects, and nothing reads them.
+        // `managedFields` make up half of most objects, and no controller reads them from here.
         let json = match it.managed_fields.map(RawValue::get) {
             Some(fields) => {
                 let start = fields.as_ptr().addr() - text.as_ptr().addr();
@@ -73,15 +77,11 @@ impl<const PARTIAL: bool> Raw<PARTIAL> {
         Ok(Self { metadata, json })
     }
 
-    /// Reads the object as the cache keeps it.
-    pub(super) fn parse<K: Cached>(&self) -> serde_json::Result<K> {
-        let mut object: K = serde_json::from_str(&self.json)?;
-        object.trim();
-        // Unlike a list that has grown, its clone has no room to spare.
-        Ok(object.clone())
+    pub(crate) fn parse<K: DeserializeOwned>(&self) -> serde_json::Result<K> {
+        serde_json::from_str(&self.json)
     }
 
-    /// Its `managedFields` are null.
+    /// The object's JSON, with `managedFields` set to null.
     pub fn json(&self) -> &str {
         &self.json
     }

@@ -5,33 +5,35 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tracing::warn;
 
-/// When the next pass should run, if no change brings it on sooner.
+/// When the next pass should run, unless a change triggers it sooner.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Next {
+pub enum Requeue {
     /// Only on a change.
     Idle,
-    /// At a deadline.
+    /// After this delay.
     After(Duration),
-    /// With `Pass::due` set, this long after the first pass that asked. It holds back a report
-    /// that may be outdated in a moment. That of a single object also waits out a backlog.
-    Linger(Duration),
-    /// After a backoff, silently: the cache was behind, or there is nothing to watch.
+    /// With [`Pass::due`](crate::Pass::due) set, this long after the first pass that asked. It
+    /// postpones a status update that may be outdated in a moment. In
+    /// [`Mode::Single`](crate::Mode::Single), the update also waits until few writes are pending.
+    DelayStatus(Duration),
+    /// After a backoff, without logging: the cache was stale, or no watch will report the change.
     Retry,
-    /// After a backoff. The cause is logged once, until it changes.
+    /// After a backoff. The cause is logged only when it differs from the last one.
     Failed(String),
     /// At once.
     Again,
 }
 
-impl Next {
-    /// The more pressing of two.
+impl Requeue {
+    /// Combines two results, keeping the more urgent.
+    #[must_use]
     pub fn and(self, other: Self) -> Self {
         let rank = |next: &Self| match *next {
             Self::Idle => (0, Duration::ZERO),
             Self::After(delay) => (1, Duration::MAX.saturating_sub(delay)),
             Self::Retry => (2, Duration::ZERO),
             Self::Failed(_) => (3, Duration::ZERO),
-            Self::Linger(_) => (4, Duration::ZERO),
+            Self::DelayStatus(_) => (4, Duration::ZERO),
             Self::Again => (5, Duration::ZERO),
         };
         match (self, other) {
@@ -42,24 +44,26 @@ impl Next {
     }
 }
 
-/// Doubling pauses, capped low enough that work resumes soon after its cause is mended.
+/// Exponential backoff. The cap is low, so that work resumes soon after a failure is fixed.
 #[derive(Default)]
 pub struct Backoff(Duration);
 
 impl Backoff {
-    pub fn next(&mut self) -> Duration {
+    /// The next delay: 100 ms at first, then doubling up to 8 s.
+    pub fn next_pause(&mut self) -> Duration {
         self.0 = (self.0 * 2).clamp(Duration::from_millis(100), Duration::from_secs(8));
         self.0
     }
 }
 
-/// What one key remembers between passes.
+/// The requeue state that one key keeps between passes.
 #[derive(Default)]
-pub(super) struct Timers {
+pub(crate) struct Timers {
     due: Option<Instant>,
     backoff: Backoff,
     logged: Option<String>,
-    /// What is due is the report of a plain wait, or was before the key went on to its next.
+    /// Whether `due` is for a postponed status update. This stays set across [`Requeue::Again`], so
+    /// that a write in between does not let the update skip its turn.
     is_report: bool,
 }
 
@@ -68,23 +72,24 @@ impl Timers {
         self.due.take_if(|at| *at <= now && (may_report || !self.is_report)).is_some()
     }
 
-    /// Makes the first pass from `at` on due, unless an earlier one is to be.
+    /// Makes the first pass from `at` on due, unless an earlier time is set. Returns the earlier.
     pub fn due_by(&mut self, at: Instant) -> Instant {
         *self.due.insert(self.due.map_or(at, |due| due.min(at)))
     }
 
     fn back_off(&mut self, now: Instant) -> Instant {
-        let pause = self.backoff.next();
+        let pause = self.backoff.next_pause();
         self.due_by(now + pause)
     }
 
-    pub fn plan(&mut self, next: Next, now: Instant) -> Option<Instant> {
-        self.is_report = matches!(next, Next::Linger(_)) || self.is_report && next == Next::Again;
+    pub fn plan(&mut self, next: Requeue, now: Instant) -> Option<Instant> {
+        self.is_report =
+            matches!(next, Requeue::DelayStatus(_)) || self.is_report && next == Requeue::Again;
         match next {
-            Next::Again => Some(now),
-            Next::Linger(delay) => Some(self.due_by(now + delay)),
-            Next::Retry => Some(self.back_off(now)),
-            Next::Failed(cause) => {
+            Requeue::Again => Some(now),
+            Requeue::DelayStatus(delay) => Some(self.due_by(now + delay)),
+            Requeue::Retry => Some(self.back_off(now)),
+            Requeue::Failed(cause) => {
                 let at = self.back_off(now);
                 if self.logged.as_ref() != Some(&cause) {
                     warn!(cause, "will retry");
@@ -92,11 +97,11 @@ impl Timers {
                 }
                 Some(at)
             }
-            Next::After(delay) => {
+            Requeue::After(delay) => {
                 *self = Self::default();
                 now.checked_add(delay)
             }
-            Next::Idle => {
+            Requeue::Idle => {
                 *self = Self::default();
                 None
             }
@@ -110,7 +115,7 @@ mod tests {
 
     #[test]
     fn the_cause_to_log_does_not_depend_on_which_failure_came_first() {
-        let [a, b] = ["a", "b"].map(|cause| Next::Failed(cause.into()));
+        let [a, b] = ["a", "b"].map(|cause| Requeue::Failed(cause.into()));
         assert_eq!(a.clone().and(b.clone()), a);
         assert_eq!(b.and(a.clone()), a);
     }

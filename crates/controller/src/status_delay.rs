@@ -1,7 +1,9 @@
-//! Knows when writes queue up, so that those which only report a wait can stand back.
+//! Detects that writes are queueing up, so that status updates that only say "waiting" can be
+//! postponed.
 //!
-//! In a burst, every machine waits at every step for no better reason than the burst. To say so
-//! each time would take a third more writes, and make each wait that much longer.
+//! When many machines are created at once, each waits at every step merely because of the load.
+//! Reporting each of those waits would take a third more writes, and make the waits that much
+//! longer.
 
 use std::time::Duration;
 
@@ -11,14 +13,16 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-/// More writes than this, sent or still to be sent, are a backlog.
+/// With more pending writes than this, sent or still to be sent, the API server counts as busy.
 const BUSY: usize = 8;
-/// How long a backlog still counts once it is gone: the next step of the burst is about to follow.
+/// How long it still counts as busy afterwards, because a burst's next step is about to follow.
 const AFTERMATH: Duration = Duration::from_millis(500);
-/// How many passes may report at a time. So few that they are no backlog themselves.
+/// How many passes may write a postponed status at a time. So few cannot exceed [`BUSY`]
+/// themselves.
 const TURNS: usize = 4;
 
-pub struct Backlog {
+/// Counts the pending writes to one API server, and hands out turns for postponed status updates.
+pub struct StatusDelay {
     state: Mutex<State>,
     turns: Semaphore,
 }
@@ -29,28 +33,28 @@ struct State {
     last_busy: Option<Instant>,
 }
 
-/// Counts as one write until it is dropped.
-pub(super) struct Pending<'a>(&'a Backlog);
+/// Counts as one pending write until it is dropped.
+pub(crate) struct Pending<'a>(&'a StatusDelay);
 
-impl Default for Backlog {
+impl Default for StatusDelay {
     fn default() -> Self {
         Self { state: Mutex::default(), turns: Semaphore::new(TURNS) }
     }
 }
 
-impl Backlog {
-    pub(super) fn add(&self) -> Pending<'_> {
+impl StatusDelay {
+    pub(crate) fn add(&self) -> Pending<'_> {
         self.state.lock().pending += 1;
         Pending(self)
     }
 
-    pub(super) fn is_busy(&self) -> bool {
+    pub(crate) fn is_busy(&self) -> bool {
         let state = self.state.lock();
         state.pending > BUSY || state.last_busy.is_some_and(|at| at.elapsed() < AFTERMATH)
     }
 
-    /// Waits until there is no backlog, and few others have a turn.
-    pub(super) async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+    /// Waits for one of the [`TURNS`], and then until the API server is no longer busy.
+    pub(crate) async fn turn(&self) -> Option<SemaphorePermit<'_>> {
         let turn = self.turns.acquire().await.ok();
         while self.is_busy() {
             sleep(AFTERMATH / 5).await;

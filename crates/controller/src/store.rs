@@ -1,4 +1,6 @@
-//! The cache of one kind: indexed, and never behind this process's own writes.
+//! The cache of one kind. It is indexed, and always reflects this process's own writes.
+
+mod options;
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -6,45 +8,23 @@ use std::{
 };
 
 use kube::{Resource, core::ObjectMeta};
-use parking_lot::RwLock;
-use serde::{Serialize, de::DeserializeOwned};
+use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard};
+use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
-use super::{Bus, Key, Pass, Raw};
+use crate::{
+    key::Key,
+    plan::Object,
+    raw::Raw,
+    subscriptions::{Pass, Subscriptions},
+};
 
-/// Names a way to look objects up within a namespace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Index(pub &'static str);
+pub use self::options::{Index, StoreOptions};
 
 /// A kind that can be cached.
-pub trait Cached:
-    Resource<DynamicType = ()>
-    + Clone
-    + PartialEq
-    + Serialize
-    + DeserializeOwned
-    + Send
-    + Sync
-    + 'static
-{
-    /// If set, only objects with this label are watched and kept.
-    const LABEL: Option<&'static str> = None;
-    /// Whether its watch asks for a bookmark each minute, so that a renewal seldom needs a list.
-    const BOOKMARKS: bool = true;
+pub trait Cached: Object + DeserializeOwned + Send + Sync + 'static {}
 
-    /// The entries under which the object is found.
-    fn indexes(&self) -> Vec<(Index, String)> {
-        Vec::new()
-    }
-
-    /// Drops what no controller reads, so that a change to it wakes none.
-    fn trim(&mut self) {}
-
-    /// Whether the two differ only in a summary, which wakes the kind's controller but no reader.
-    fn is_same_but_for_summary(&self, _other: &Self) -> bool {
-        false
-    }
-}
+impl<K: Object + DeserializeOwned + Send + Sync + 'static> Cached for K {}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Availability {
@@ -58,92 +38,125 @@ enum Availability {
 type Entry = (Arc<str>, Index, Box<str>);
 type Listener<K> = Box<dyn Fn(&K) + Send + Sync>;
 
-/// The objects of one kind.
+/// The cached objects of one kind.
 ///
-/// It is fed both by a watch and by the API server's replies, which can overtake each other.
-/// resourceVersions order them: those of one kind are numbers that only grow.
+/// Both a watch and the API server's replies update it, and either can overtake the other. They are
+/// ordered by resourceVersion, which within one kind is a number that only grows.
 pub struct Store<K> {
     state: RwLock<State<K>>,
-    bus: Bus,
+    readers: Subscriptions,
     listeners: RwLock<Vec<Listener<K>>>,
     availability: watch::Sender<Availability>,
 }
 
 struct State<K> {
+    options: StoreOptions<K>,
     objects: HashMap<Key, Arc<K>>,
-    /// Each entry with the name of one object. Most have no more.
+    /// Pairs of an index entry and an object's name. A set per entry would be wasteful, because
+    /// most entries list only one object.
     entries: BTreeSet<(Entry, Arc<str>)>,
-    /// The version of the last watch event. A reply that is no newer has nothing to add.
+    /// The resourceVersion of the last watch event. A reply that is no newer is ignored.
     watched: u64,
-    /// The UIDs of objects known to be gone, whose last watch events are still to come.
+    /// The UIDs of objects that a reply showed to be deleted. Late watch events must not bring them
+    /// back.
     gone: HashSet<String>,
-    /// While a list is under way, the objects that replies have shown since it began.
+    /// While a list is in progress: the objects that replies have updated since it began, and that
+    /// may therefore be newer than the list.
     ahead_of_list: Option<HashSet<Key>>,
 }
 
 /// What one change has touched.
 struct Changed<K> {
-    /// Each as it was, and as it is.
+    /// Each changed object, in both its old and its new version.
     objects: Vec<Arc<K>>,
+    /// The index entries of `objects`.
+    entries: Vec<Entry>,
+    /// The objects that changed only in their summary. Listeners see them, but readers do not wake.
     summaries: Vec<Arc<K>>,
 }
 
-impl<K> Default for Store<K> {
+impl<K: Cached> Default for Store<K> {
     fn default() -> Self {
+        Self::new(StoreOptions::default())
+    }
+}
+
+impl<K: Cached> Store<K> {
+    /// An empty store.
+    pub fn new(options: StoreOptions<K>) -> Self {
         Self {
             state: RwLock::new(State {
+                options,
                 objects: HashMap::new(),
                 entries: BTreeSet::new(),
                 watched: 0,
                 gone: HashSet::new(),
                 ahead_of_list: None,
             }),
-            bus: Bus::default(),
+            readers: Subscriptions::default(),
             listeners: RwLock::default(),
             availability: watch::Sender::new(Availability::Unknown),
         }
     }
-}
 
-impl<K: Cached> Store<K> {
-    /// Reads an object without asking to be woken by it.
+    pub(crate) fn options(&self) -> MappedRwLockReadGuard<'_, StoreOptions<K>> {
+        RwLockReadGuard::map(self.state.read(), |state| &state.options)
+    }
+
+    pub(crate) fn options_mut(&mut self) -> &mut StoreOptions<K> {
+        &mut self.state.get_mut().options
+    }
+
+    /// Parses an object, and trims it as the store's options say.
+    pub(crate) fn parse<const PARTIAL: bool>(&self, raw: &Raw<PARTIAL>) -> serde_json::Result<K> {
+        let mut object: K = raw.parse()?;
+        (self.options().trim)(&mut object);
+        // Parsing leaves unused capacity in each `Vec`, and a clone has none.
+        Ok(object.clone())
+    }
+
+    /// Reads an object without subscribing to its changes.
     pub fn peek(&self, key: &Key) -> Option<Arc<K>> {
         self.state.read().objects.get(key).cloned()
     }
 
-    /// Reads a namespace's objects, in no order, by a scan of the whole kind. Not for a pass.
+    /// Reads a namespace's objects, unordered, by scanning the whole kind. A pass should use
+    /// [`Self::find`], which subscribes.
     pub fn peek_namespace(&self, namespace: &str) -> Vec<Arc<K>> {
         let state = self.state.read();
         let within = state.objects.iter().filter(|(key, _)| *key.namespace == *namespace);
         within.map(|(_, object)| object.clone()).collect()
     }
 
-    /// Reads every object, in no order. Not for a pass.
+    /// Reads every object, unordered. A pass should use [`Self::find`], which subscribes.
     pub fn peek_all(&self) -> Vec<Arc<K>> {
         self.state.read().objects.values().cloned().collect()
     }
 
-    /// Reads an object, and wakes the pass when it appears, changes or goes.
+    /// Reads an object, and triggers another pass when it is created, changed or deleted.
     pub fn get(&self, pass: &Pass, key: &Key) -> Option<Arc<K>> {
-        self.bus.subscribe(pass, key);
+        self.readers.subscribe(pass, key);
         self.peek(key)
     }
 
-    /// Reads the objects under an entry, by name, and wakes the pass when they change.
+    /// Reads the objects that `index` lists under `value`, in order of name, and triggers another
+    /// pass when they change.
     pub fn find(&self, pass: &Pass, namespace: &str, index: Index, value: &str) -> Vec<Arc<K>> {
         let entry: Entry = (namespace.into(), index, value.into());
-        self.bus.subscribe(pass, &entry);
+        self.readers.subscribe(pass, &entry);
         self.state.read().under(entry).cloned().collect()
     }
 
-    /// Reads the object under an entry, if there is exactly one, without asking to be woken.
+    /// Reads the object that `index` lists under `value`, if there is exactly one, without
+    /// subscribing.
     pub fn peek_only(&self, namespace: &str, index: Index, value: &str) -> Option<Arc<K>> {
         let state = self.state.read();
         let mut all = state.under((namespace.into(), index, value.into()));
         all.next().filter(|_| all.next().is_none()).cloned()
     }
 
-    /// Calls `listener` with each object now, and with both sides of each later change.
+    /// Calls `listener` with each object now, and later with the old and new version of each
+    /// change.
     pub fn listen(&self, listener: impl Fn(&K) + Send + Sync + 'static) {
         let mut listeners = self.listeners.write();
         let objects: Vec<_> = self.state.read().objects.values().cloned().collect();
@@ -159,30 +172,32 @@ impl<K: Cached> Store<K> {
         drop(self.availability.subscribe().wait_for(|now| *now == Availability::Listed).await);
     }
 
-    /// Waits for the first complete list, or for word that the kind is not installed.
+    /// Waits for the first complete list, or until the API server says that the kind does not
+    /// exist.
     pub async fn listed_or_missing(&self) {
         drop(self.availability.subscribe().wait_for(|now| *now != Availability::Unknown).await);
     }
 
-    /// Makes [`Self::listed`] wait for the next list.
+    /// Marks the contents as possibly stale, so that [`Self::listed`] waits for the next list.
     pub fn distrust(&self) {
         self.availability.send_replace(Availability::Unknown);
     }
 
-    pub(super) fn mark_missing(&self) {
+    pub(crate) fn mark_missing(&self) {
         if *self.availability.borrow() == Availability::Unknown {
             self.availability.send_replace(Availability::Missing);
         }
     }
 
-    /// Whether this version of the object, or a later one, is held for good.
-    pub(super) fn has_seen(&self, meta: &ObjectMeta) -> bool {
+    /// Whether the store has this version of the object or a later one, and no list in progress
+    /// could replace it.
+    pub(crate) fn has_seen(&self, meta: &ObjectMeta) -> bool {
         let state = self.state.read();
         let held = state.objects.get(&Key::of(meta));
         state.ahead_of_list.is_none() && held.is_some_and(|it| version(it.meta()) >= version(meta))
     }
 
-    /// Takes an object from a watch event.
+    /// Stores an object from a watch event.
     pub fn watched(&self, object: K) {
         self.change(|state, changed| {
             state.watched = version(object.meta());
@@ -190,8 +205,8 @@ impl<K: Cached> Store<K> {
         });
     }
 
-    /// Takes a deletion from a watch event.
-    pub(super) fn watched_deletion(&self, meta: &ObjectMeta) {
+    /// Applies a deletion from a watch event.
+    pub(crate) fn watched_deletion(&self, meta: &ObjectMeta) {
         self.change(|state, changed| {
             state.watched = version(meta);
             state.gone.remove(uid(meta));
@@ -199,12 +214,12 @@ impl<K: Cached> Store<K> {
         });
     }
 
-    pub(super) fn list_began(&self) {
+    pub(crate) fn list_began(&self) {
         self.state.write().ahead_of_list = Some(HashSet::new());
     }
 
-    /// Takes a complete list, in one step, so that no pass sees half of it.
-    pub(super) fn list_ended(&self, objects: Vec<K>, unreadable: &[Key]) {
+    /// Applies a complete list in one step, so that no pass sees half of it.
+    pub(crate) fn list_ended(&self, objects: Vec<K>, unreadable: &[Key]) {
         self.change(|state, changed| {
             let ahead = state.ahead_of_list.take().unwrap_or_default();
             let listed: HashSet<_> = objects.iter().map(|object| Key::of(object.meta())).collect();
@@ -222,7 +237,7 @@ impl<K: Cached> Store<K> {
                 if ahead.contains(&Key::of(object.meta())) {
                     state.put(object, changed);
                 } else {
-                    // Even an older version: the server's storage may have been restored.
+                    // Accept even an older version: etcd may have been restored from a backup.
                     state.replace(object, changed);
                 }
             }
@@ -230,16 +245,16 @@ impl<K: Cached> Store<K> {
         self.availability.send_replace(Availability::Listed);
     }
 
-    /// Applies a change, then wakes whoever read what it touched.
+    /// Applies a change, then notifies the subscribers and listeners of what it touched.
     fn change(&self, change: impl FnOnce(&mut State<K>, &mut Changed<K>)) {
-        let mut changed = Changed { objects: Vec::new(), summaries: Vec::new() };
+        let mut changed =
+            Changed { objects: Vec::new(), entries: Vec::new(), summaries: Vec::new() };
         change(&mut self.state.write(), &mut changed);
         let listeners = self.listeners.read();
         for object in &changed.objects {
-            let key = Key::of(object.meta());
-            self.bus.publish(&key);
-            entries(&key, &**object).for_each(|entry| self.bus.publish(entry));
+            self.readers.publish(Key::of(object.meta()));
         }
+        changed.entries.iter().for_each(|entry| self.readers.publish(entry));
         for object in changed.objects.iter().chain(&changed.summaries) {
             listeners.iter().for_each(|listener| listener(object));
         }
@@ -248,6 +263,8 @@ impl<K: Cached> Store<K> {
 
 impl<K: Cached> State<K> {
     fn under(&self, entry: Entry) -> impl Iterator<Item = &Arc<K>> {
+        // An empty result would be mistaken for "nothing uses this".
+        assert!(self.options.has(entry.1), "{} has no {:?}", K::kind(&()), entry.1);
         let first = (entry, Arc::default());
         let under = self.entries.range(&first..).take_while(move |(entry, _)| *entry == first.0);
         under.filter_map(|((namespace, ..), name)| {
@@ -270,7 +287,8 @@ impl<K: Cached> State<K> {
         let (unchanged, is_summary) = self.objects.get(&key).map_or((false, false), |held| {
             let held_version = held.meta().resource_version.clone();
             let own = std::mem::replace(&mut object.meta_mut().resource_version, held_version);
-            let likeness = (**held == object, held.is_same_but_for_summary(&object));
+            let likeness =
+                (**held == object, (self.options.is_same_but_for_summary)(held, &object));
             object.meta_mut().resource_version = own;
             likeness
         });
@@ -279,7 +297,10 @@ impl<K: Cached> State<K> {
             changed.summaries.push(object.clone());
         } else if !unchanged {
             self.remove_if(&key, |_| true, changed);
-            self.entries.extend(entries(&key, &*object).map(|entry| (entry, key.name.clone())));
+            for entry in entries(&self.options, &key, &object) {
+                self.entries.insert((entry.clone(), key.name.clone()));
+                changed.entries.push(entry);
+            }
             changed.objects.push(object.clone());
         }
         self.objects.insert(key, object);
@@ -295,21 +316,22 @@ impl<K: Cached> State<K> {
             return false;
         };
         self.objects.remove(key);
-        for entry in entries(key, &*held) {
-            self.entries.remove(&(entry, key.name.clone()));
+        for entry in entries(&self.options, key, &held) {
+            self.entries.remove(&(entry.clone(), key.name.clone()));
+            changed.entries.push(entry);
         }
         changed.objects.push(held);
         true
     }
 }
 
-/// A store without its type, as a writer feeds it.
-pub trait Sink: Send + Sync {
-    /// Takes an object from a reply.
+/// A type-erased [`Store`], into which a writer puts the API server's replies.
+pub(crate) trait Sink: Send + Sync {
+    /// Stores an object from a reply.
     fn replied(&self, reply: &Raw);
-    /// The UID of the object that is held under `key`.
+    /// The UID of the object that is cached under `key`.
     fn uid(&self, key: &Key) -> Option<String>;
-    /// Takes word from a reply that the object with this UID is gone.
+    /// Removes the object with this UID, which a reply has shown to be deleted.
     fn replied_gone(&self, key: &Key, uid: &str);
 }
 
@@ -318,12 +340,14 @@ impl<K: Cached> Sink for Store<K> {
         if self.has_seen(reply.meta()) {
             return;
         }
-        // The watch reports an object that cannot be read.
-        let Ok(object) = reply.parse::<K>() else { return };
+        // The watch logs an object that cannot be parsed, so this need not.
+        let Ok(object) = self.parse(reply) else { return };
         let (key, replied) = (Key::of(object.meta()), version(object.meta()));
         let labels = object.meta().labels.as_ref();
-        let watched =
-            K::LABEL.is_none_or(|label| labels.is_some_and(|all| all.contains_key(label)));
+        let watched = self
+            .options()
+            .label
+            .is_none_or(|label| labels.is_some_and(|all| all.contains_key(label)));
         self.change(|state, changed| {
             if !watched {
                 state.remove_if(&key, |held| version(held) < replied, changed);
@@ -349,8 +373,10 @@ impl<K: Cached> Sink for Store<K> {
     }
 }
 
-fn entries<K: Cached>(key: &Key, object: &K) -> impl Iterator<Item = Entry> {
-    object.indexes().into_iter().map(|(index, value)| (key.namespace.clone(), index, value.into()))
+fn entries<K>(options: &StoreOptions<K>, key: &Key, object: &K) -> impl Iterator<Item = Entry> {
+    options.indexes.iter().flat_map(move |(index, values)| {
+        values(object).into_iter().map(move |value| (key.namespace.clone(), *index, value.into()))
+    })
 }
 
 fn version(meta: &ObjectMeta) -> u64 {

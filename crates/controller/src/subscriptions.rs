@@ -1,33 +1,33 @@
-//! Wakes a pass again when something that it read has changed.
+//! Triggers another pass for a key when something that its last pass read has changed.
 //!
-//! No controller maps events to objects by hand, so none can miss a mapping.
+//! Each read subscribes. So no controller maps events to keys by hand, and none can miss a mapping.
 
-use std::{
-    collections::BTreeMap,
-    hash::{DefaultHasher, Hash, Hasher},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, hash::Hash, sync::Arc};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore};
 
-use super::{Key, Settled};
+use crate::{
+    key::{Key, hash},
+    unchanged_inputs::UnchangedInputs,
+};
 
-pub(super) const WRITES_PER_PASS: usize = 8;
+/// How many sequences of writes one pass may have in flight to the management cluster.
+pub(crate) const WRITES_PER_PASS: usize = 8;
 
-/// The hash of what was read. A collision only wakes a pass for nothing.
+/// The hash of what was read. A collision only causes a needless pass.
 type Topic = u64;
 
-/// The passes that wait, by topic and then by the address of their waker. Most topics have one
-/// reader, for which a map of its own would take five times the room.
+/// The subscribers, by topic and then by the address of their waker. Most topics have one reader,
+/// so a map per topic would take five times the memory.
 type Readers = BTreeMap<(Topic, usize), Arc<Notify>>;
 
-/// Connects readers to the changes of one source. Clones share it.
+/// The subscribers to one source of changes, such as a store. Clones share them.
 #[derive(Clone, Default)]
-pub struct Bus(Arc<Mutex<Readers>>);
+pub struct Subscriptions(Arc<Mutex<Readers>>);
 
-impl Bus {
-    /// Call this before the read, so that no change falls between the two.
+impl Subscriptions {
+    /// Subscribes `pass` to `topic`. Call this before the read, or a change in between is missed.
     pub fn subscribe(&self, pass: &Pass, topic: impl Hash) {
         let topic = hash(topic);
         if self.0.lock().insert((topic, pass.id()), pass.waker.clone()).is_none() {
@@ -35,6 +35,7 @@ impl Bus {
         }
     }
 
+    /// Triggers another pass for every subscriber of `topic`.
     pub fn publish(&self, topic: impl Hash) {
         let topic = hash(topic);
         for (_, waker) in self.0.lock().range((topic, 0)..=(topic, usize::MAX)) {
@@ -43,50 +44,49 @@ impl Bus {
     }
 }
 
-pub(super) fn hash(topic: impl Hash) -> Topic {
-    let mut hasher = DefaultHasher::new();
-    topic.hash(&mut hasher);
-    hasher.finish()
-}
-
-/// One run of a controller for one key. Its subscriptions last until it is dropped.
+/// One reconcile of one key. Its subscriptions last until it is dropped.
 pub struct Pass {
+    /// The key being reconciled.
     pub key: Key,
-    /// The time that an earlier pass chose to linger or to back off has run out.
+    /// Whether a backoff or status delay from an earlier pass has expired, so that a postponed
+    /// status update should be written now.
     pub due: bool,
-    /// What earlier passes for this key found in order.
-    pub settled: Settled,
-    /// Its share of the management cluster's API server, so that a batch leaves room for others.
-    pub(super) writes: Semaphore,
+    /// The inputs for which the previous pass of this key had nothing to do.
+    pub unchanged: UnchangedInputs,
+    /// Limits the pass's concurrent writes to the management cluster, so that a large batch cannot
+    /// starve other passes.
+    pub(crate) writes: Semaphore,
     waker: Arc<Notify>,
-    subscriptions: Mutex<Vec<(Bus, Topic)>>,
+    subscriptions: Mutex<Vec<(Subscriptions, Topic)>>,
 }
 
 impl Pass {
+    /// A pass without subscriptions. `waker` is notified when something that it reads changes.
     pub fn new(key: Key, due: bool, waker: Arc<Notify>) -> Self {
         Self {
             key,
             due,
-            settled: Settled::default(),
+            unchanged: UnchangedInputs::default(),
             writes: Semaphore::new(WRITES_PER_PASS),
             waker,
             subscriptions: Mutex::default(),
         }
     }
 
-    /// Ends the subscriptions so far, for a pass that has found nothing to look after.
+    /// Drops all subscriptions so far. Call this when the key has no objects left, so that its task
+    /// can end.
     pub fn forget(&self) {
-        for (bus, topic) in self.subscriptions.lock().drain(..) {
-            bus.0.lock().remove(&(topic, self.id()));
+        for (source, topic) in self.subscriptions.lock().drain(..) {
+            source.0.lock().remove(&(topic, self.id()));
         }
     }
 
-    /// Whether it has writes to the management cluster under way.
-    pub(super) fn is_writing(&self) -> bool {
+    /// Whether the pass has writes to the management cluster in flight.
+    pub(crate) fn is_writing(&self) -> bool {
         self.writes.available_permits() < WRITES_PER_PASS
     }
 
-    pub(super) fn has_subscriptions(&self) -> bool {
+    pub(crate) fn has_subscriptions(&self) -> bool {
         !self.subscriptions.lock().is_empty()
     }
 
@@ -109,19 +109,19 @@ mod tests {
 
     #[test]
     fn a_pass_is_woken_only_by_what_it_read_and_only_while_it_lives() {
-        let (bus, waker) = (Bus::default(), Arc::new(Notify::new()));
+        let (source, waker) = (Subscriptions::default(), Arc::new(Notify::new()));
         let woken = || waker.notified().now_or_never().is_some();
         let pass = Pass::new(Key::new("ns", "a"), false, waker.clone());
-        bus.subscribe(&pass, "read");
+        source.subscribe(&pass, "read");
 
-        bus.publish("unread");
+        source.publish("unread");
         assert!(!woken());
-        bus.publish("read");
+        source.publish("read");
         assert!(woken());
 
         drop(pass);
-        bus.publish("read");
+        source.publish("read");
         assert!(!woken());
-        assert!(bus.0.lock().is_empty());
+        assert!(source.0.lock().is_empty());
     }
 }

@@ -10,21 +10,27 @@ use kube::{
 use tokio::time::sleep;
 use tracing::{info, warn};
 
-use super::{Backoff, Cached, Key, Kind, Raw, Store, writer::root_cause};
+use crate::{
+    error::root_cause,
+    key::{Key, Kind},
+    raw::Raw,
+    requeue::Backoff,
+    store::{Cached, Store},
+};
 
-/// How often a watch is renewed, which is also how long one that has begun to hang looks healthy.
-/// A shorter time costs CPU for every idle workload cluster.
+/// How often a watch is renewed, and so how long a hung watch can go unnoticed. A shorter time
+/// costs CPU for every idle workload cluster.
 const TIMEOUT_SECONDS: u32 = 290;
 
-/// Watches `api` into `store`. Yields `Ok` after each complete list, and each error as it occurs:
-/// the caller pauses before it polls again.
+/// Watches `api` and updates `store`. Yields `Ok` after each complete list, and each error as it
+/// occurs. The caller must back off after an error.
 pub fn feed<K: Cached, const PARTIAL: bool>(
     api: Api<Raw<PARTIAL>>,
     store: Arc<Store<K>>,
 ) -> impl Stream<Item = Result<(), watcher::Error>> + Send {
     let mut config = watcher::Config::default().timeout(TIMEOUT_SECONDS);
-    config.bookmarks = K::BOOKMARKS;
-    config.label_selector = K::LABEL.map(str::to_owned);
+    config.bookmarks = store.options().bookmarks;
+    config.label_selector = store.options().label.map(str::to_owned);
     let (mut listed, mut unreadable) = (Vec::new(), Vec::new());
     watcher::watcher(api, config).filter_map(move |event| {
         let mut outcome = None;
@@ -33,7 +39,7 @@ pub fn feed<K: Cached, const PARTIAL: bool>(
                 (listed, unreadable) = (Vec::new(), Vec::new());
                 store.list_began();
             }
-            Ok(Event::InitApply(object)) => match read(&object) {
+            Ok(Event::InitApply(object)) => match read(&store, &object) {
                 Some(object) => listed.push(object),
                 None => unreadable.push(Key::of(object.meta())),
             },
@@ -41,11 +47,15 @@ pub fn feed<K: Cached, const PARTIAL: bool>(
                 store.list_ended(std::mem::take(&mut listed), &unreadable);
                 outcome = Some(Ok(()));
             }
-            // Most events are of this process's own writes.
+            // Most events echo this process's own writes, which are cached already.
             Ok(Event::Apply(object)) if store.has_seen(object.meta()) => {}
-            Ok(Event::Apply(object)) => read(&object).into_iter().for_each(|it| store.watched(it)),
+            Ok(Event::Apply(object)) => {
+                if let Some(object) = read(&store, &object) {
+                    store.watched(object);
+                }
+            }
             Ok(Event::Delete(object)) => store.watched_deletion(object.meta()),
-            // An expired watch is routine: the next poll lists afresh.
+            // 410 Gone is routine: the resourceVersion has expired, and the next poll lists again.
             Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
             Err(error) => outcome = Some(Err(error)),
         }
@@ -53,14 +63,15 @@ pub fn feed<K: Cached, const PARTIAL: bool>(
     })
 }
 
-fn read<K: Cached, const PARTIAL: bool>(object: &Raw<PARTIAL>) -> Option<K> {
+fn read<K: Cached, const PARTIAL: bool>(store: &Store<K>, object: &Raw<PARTIAL>) -> Option<K> {
     let report = |error: &serde_json::Error| {
         warn!(kind = %Kind::of::<K>(), object = %Key::of(object.meta()), %error, "skipping an unreadable object");
     };
-    object.parse().inspect_err(report).ok()
+    store.parse(object).inspect_err(report).ok()
 }
 
-/// Feeds `store` for ever. A kind that is not installed is reported once, and picked up when it is.
+/// Keeps `store` current for ever. A missing CRD is logged once, and watched as soon as it is
+/// installed.
 pub async fn keep_watching<K: Cached, const PARTIAL: bool>(
     api: Api<Raw<PARTIAL>>,
     store: Arc<Store<K>>,
@@ -91,6 +102,6 @@ pub async fn keep_watching<K: Cached, const PARTIAL: bool>(
             warn!(resource, cause, "cannot watch; will retry");
             reported = Some(cause);
         }
-        sleep(backoff.next()).await;
+        sleep(backoff.next_pause()).await;
     }
 }

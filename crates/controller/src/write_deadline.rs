@@ -5,12 +5,15 @@ use std::{sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-/// Checked before each write, so a leader that was frozen past its Lease writes nothing on waking,
-/// even before its election loop has noticed. Clones share it. The default has no limit.
+/// The time at which the leader must stop writing. A process that was frozen until its Lease
+/// expired could otherwise write before its election loop notices, so every write checks this.
+///
+/// Clones share the deadline. The default has none.
 #[derive(Clone, Default)]
-pub struct Tenure(Arc<Mutex<Option<Instant>>>);
+pub struct WriteDeadline(Arc<Mutex<Option<Instant>>>);
 
-impl Tenure {
+impl WriteDeadline {
+    /// Sets the deadline, which may be earlier or later than before.
     pub fn end_at(&self, end: Instant) {
         *self.0.lock() = Some(end);
     }
@@ -20,7 +23,7 @@ impl Tenure {
         self.0.lock().map(|end| end.saturating_duration_since(Instant::now()))
     }
 
-    /// Returns once no time is left, which each renewal puts off.
+    /// Waits until the deadline has passed. Each renewal of the Lease extends the wait.
     pub async fn end(&self) {
         loop {
             match self.left() {

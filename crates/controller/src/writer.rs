@@ -6,7 +6,7 @@ use ferrule_service::trace::{self, Parent};
 use kube::{
     Client, Config, Resource,
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
-    core::{Request, Status},
+    core::Request,
 };
 use serde_json::{Value, json};
 use tokio::{
@@ -15,77 +15,50 @@ use tokio::{
 };
 use tracing::{debug, info};
 
-use super::{
-    Backlog, Backoff, Cached, Key, Kind, Op, Raw, Store, Tenure, Write, measure, store::Sink,
+use crate::{
+    error::{ApiError, WRITE_TIMEOUT, root_cause},
+    key::{Key, Kind},
+    measure,
+    plan::{Op, Write},
+    raw::Raw,
+    requeue::Backoff,
+    status_delay::StatusDelay,
+    store::{Cached, Sink, Store},
+    write_deadline::WriteDeadline,
 };
 
-/// How long an API server has to answer.
-pub const DEADLINE: Duration = Duration::from_secs(10);
-/// The same for a write. It outlasts a webhook's usual 10 s, so that the answer names one that hangs.
-const WRITE_DEADLINE: Duration = Duration::from_secs(12);
+/// The timeout of a read from an API server.
+pub const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many requests one API server gets at a time.
 const IN_FLIGHT: u32 = 32;
-/// How often to try to learn what became of a write whose reply was lost.
+/// How many reads to try, to learn whether a write whose reply was lost took effect.
 const LOST_REPLY_READS: usize = 3;
 const PAGE: u32 = 500;
 const FIELD_MANAGER: &str = "ferrule";
 
-/// Why a request failed. The text stays the same while the cause does, so it can go in a condition.
-#[derive(Debug, thiserror::Error)]
-pub enum ApiError {
-    /// The write was decided on an outdated object. The cache has been refreshed.
-    #[error("the object has changed")]
-    Stale,
-    #[error("{}", .0.message)]
-    Refused(Box<Status>),
-    #[error("cannot reach {server}: {cause}")]
-    Unreachable { server: String, cause: String },
-    #[error(
-        "{0} answers reads, but did not finish this write within {seconds} s; an admission webhook may hang",
-        seconds = WRITE_DEADLINE.as_secs()
-    )]
-    Stalled(String),
-    #[error("the API server accepted the change but did not keep it")]
-    NoEffect,
-    #[error("this process is not the leader")]
-    NotLeader,
-    #[error("cannot make sense of {0}")]
-    Unreadable(String),
-}
-
-impl ApiError {
-    pub fn is_forbidden(&self) -> bool {
-        self.code() == Some(403)
-    }
-
-    pub(super) fn code(&self) -> Option<u16> {
-        match self {
-            Self::Refused(status) => Some(status.code),
-            _ => None,
-        }
-    }
-}
-
 type Attribute = dyn Fn(&Write) -> Option<Parent> + Send + Sync;
 
-/// A client of one API server. Every reply goes to the cache before the caller sees it, so the
-/// next pass counts the write as done, however far the watch lags.
+/// A client of one API server. Every reply goes into the cache before the caller sees it, so the
+/// next pass sees the write however far the watch lags.
 pub struct Writer {
     client: Client,
     /// The server's address, for messages.
     server: String,
     sinks: HashMap<Kind, Arc<dyn Sink>>,
     permits: Semaphore,
-    pub backlog: Arc<Backlog>,
-    /// A workload cluster's writer shares the management cluster's.
-    pub tenure: Tenure,
-    /// Finds the trace of a write whose pass works for none.
+    /// Counts the pending writes, so that status updates can be postponed under load.
+    pub status_delay: Arc<StatusDelay>,
+    /// When writing must stop. A workload cluster's writer shares the management cluster's
+    /// deadline.
+    pub write_deadline: WriteDeadline,
+    /// Finds the trace that a write belongs to, when its pass is not part of any trace.
     pub attribute: Box<Attribute>,
 }
 
 impl Writer {
+    /// A writer for the API server in `config`. `connect` builds the client.
     pub fn new<E>(mut config: Config, connect: fn(Config) -> Result<Client, E>) -> Result<Self, E> {
-        // kube would go on retrying for minutes, with no word in any condition.
+        // kube would keep retrying for minutes, and no condition would show the error.
         config.default_retry = false;
         let url = &config.cluster_url;
         // Leaves out any user name and password.
@@ -95,13 +68,13 @@ impl Writer {
             client: connect(config)?,
             sinks: HashMap::new(),
             permits: Semaphore::new(IN_FLIGHT as usize),
-            backlog: Arc::default(),
-            tenure: Tenure::default(),
+            status_delay: Arc::default(),
+            write_deadline: WriteDeadline::default(),
             attribute: Box::new(|_| None),
         })
     }
 
-    /// Sends replies about `K` to `store`.
+    /// Makes replies about `K` update `store`.
     pub fn feed<K: Cached>(&mut self, store: &Arc<Store<K>>) {
         self.sinks.insert(Kind::of::<K>(), store.clone());
     }
@@ -111,12 +84,14 @@ impl Writer {
         self.client.clone()
     }
 
+    /// The error for a connection to this server that failed with `cause`.
     pub fn unreachable(&self, cause: &(dyn StdError + 'static)) -> ApiError {
         ApiError::Unreachable { server: self.server.clone(), cause: root_cause(cause) }
     }
 
+    /// The error for a request that this server did not answer within [`READ_TIMEOUT`].
     pub fn timed_out(&self) -> ApiError {
-        let cause = format!("no answer within {} s", DEADLINE.as_secs());
+        let cause = format!("no answer within {} s", READ_TIMEOUT.as_secs());
         ApiError::Unreachable { server: self.server.clone(), cause }
     }
 
@@ -127,7 +102,7 @@ impl Writer {
         }
     }
 
-    /// Makes one write, and logs it. Controllers go through [`Effects`](super::Effects).
+    /// Makes one write, and logs it. Controllers go through [`Executor`](crate::Executor).
     pub async fn write(&self, write: &Write) -> Result<(), ApiError> {
         let mut parents = trace::parents();
         if parents.is_empty() {
@@ -135,7 +110,7 @@ impl Writer {
         }
         let trace_id = parents.first().map(Parent::trace_id);
         trace::serving(parents, self.write_quietly(write)).await?;
-        let Write { purpose, kind, key, op } = write;
+        let Write { purpose, kind, key, op, .. } = write;
         if let Op::PatchStatus(_) = op {
             debug!(%kind, name = &*key.name, trace_id, "{purpose}");
         } else {
@@ -144,6 +119,8 @@ impl Writer {
         Ok(())
     }
 
+    /// Like [`Self::write`], but does not log or look for a trace. For routine writes, such as
+    /// Lease renewals.
     pub async fn write_quietly(&self, write: &Write) -> Result<(), ApiError> {
         let Write { kind, key, op, .. } = write;
         let mut span = measure::begin(write);
@@ -176,7 +153,8 @@ impl Writer {
         Ok(())
     }
 
-    /// Brings the cache up to date after a failed write, so that the next pass decides on facts.
+    /// Refreshes the cache after a failed write, so that the next pass sees the object's real
+    /// state.
     async fn recover(&self, write: &Write, error: ApiError) -> ApiError {
         let creating = matches!(write.op, Op::Create(_));
         match error.code() {
@@ -185,25 +163,25 @@ impl Writer {
             }
             Some(..500) => error,
             None if matches!(error, ApiError::NotLeader) => error,
-            // The write may have been made.
+            // After a 5xx or a lost reply, the write may still have taken effect.
             _ => {
                 let mut backoff = Backoff::default();
                 for _ in 0..LOST_REPLY_READS {
                     let read = self.refresh(&write.kind, &write.key);
-                    if timeout(DEADLINE / 10, read).await.is_ok_and(|read| read.is_ok()) {
+                    if timeout(READ_TIMEOUT / 10, read).await.is_ok_and(|read| read.is_ok()) {
                         return error;
                     }
-                    sleep(backoff.next()).await;
+                    sleep(backoff.next_pause()).await;
                 }
-                // Writes that hang may have all the permits, which this does without.
-                let probe = timeout(DEADLINE / 10, self.client.apiserver_version());
+                // Hung writes may hold all the permits, so the probe takes none.
+                let probe = timeout(READ_TIMEOUT / 10, self.client.apiserver_version());
                 let is_stalled = matches!(error, ApiError::Stalled(_));
                 if is_stalled && Box::pin(probe).await.is_err() { self.timed_out() } else { error }
             }
         }
     }
 
-    /// Reads an object past the cache, and brings the cache up to date with it.
+    /// Reads an object from the API server, and updates the cache with it.
     pub async fn read<K: Cached>(&self, key: &Key) -> Result<Option<Arc<K>>, ApiError> {
         let kind = Kind::of::<K>();
         let unreadable = |error| ApiError::Unreadable(format!("{kind} {key}: {error}"));
@@ -211,7 +189,7 @@ impl Writer {
         object.map(|object| object.parse().map(Arc::new).map_err(unreadable)).transpose()
     }
 
-    /// Like [`Self::read`], with every field but `managedFields`.
+    /// Like [`Self::read`], but returns JSON, with every field except `managedFields`.
     pub async fn fetch(&self, kind: &Kind, key: &Key) -> Result<Option<Value>, ApiError> {
         self.refresh(kind, key).await?.map(|it| self.value(&it)).transpose()
     }
@@ -238,8 +216,8 @@ impl Writer {
         self.pages(&Request::new(kind.url("")), params, Request::list).await
     }
 
-    /// Brings the cache up to date with an object, and with all that exist beside it in its
-    /// namespace. Only those that the cache is behind on are read in full.
+    /// Brings the cache up to date for `own`, and for every other `K` that exists in its namespace.
+    /// It lists metadata, and reads in full only the objects whose cached version differs.
     pub async fn catch_up<K: Cached>(&self, store: &Store<K>, own: &Key) -> Result<(), ApiError> {
         let kind = Kind::of::<K>();
         let url = Request::new(kind.url(&own.namespace));
@@ -310,7 +288,7 @@ impl Writer {
             request.map_err(|error| ApiError::Unreadable(format!("a request: {error}")))?;
         let _permit = self.permits.acquire().await;
         let is_write = request.method() != http::Method::GET;
-        // As text, because kube logs a body that it cannot parse, and this may be a Secret.
+        // Read as text, because kube logs a body that it cannot parse, and this may be a Secret.
         let reply = tokio::select! {
             biased;
             error = self.expiry(is_write) => return Err(error),
@@ -323,16 +301,17 @@ impl Writer {
         }
     }
 
-    /// Ends when a request has had its time. A write neither starts nor goes on after the tenure.
+    /// Resolves when a request must be abandoned: on its timeout or, for a write, when the
+    /// [`WriteDeadline`] passes. A write does not even start after that.
     async fn expiry(&self, is_write: bool) -> ApiError {
         if !is_write {
-            sleep(DEADLINE).await;
+            sleep(READ_TIMEOUT).await;
             return self.timed_out();
         }
-        if self.tenure.left() == Some(Duration::ZERO) {
+        if self.write_deadline.left() == Some(Duration::ZERO) {
             return ApiError::NotLeader;
         }
-        match timeout(WRITE_DEADLINE, self.tenure.end()).await {
+        match timeout(WRITE_TIMEOUT, self.write_deadline.end()).await {
             Ok(()) => self.timed_out(),
             Err(_) => ApiError::Stalled(self.server.clone()),
         }
@@ -363,18 +342,5 @@ fn found(reply: Result<Raw, ApiError>) -> Result<Option<Raw>, ApiError> {
     match reply {
         Err(error) if error.code() == Some(404) => Ok(None),
         reply => reply.map(Some),
-    }
-}
-
-/// The innermost cause, such as "Connection refused": the outer ones only name layers.
-pub(super) fn root_cause(mut error: &(dyn StdError + 'static)) -> String {
-    loop {
-        if let Some(kube::Error::Api(status)) = error.downcast_ref() {
-            return status.message.clone();
-        }
-        match error.source() {
-            Some(source) => error = source,
-            None => return error.to_string(),
-        }
     }
 }

@@ -6,27 +6,27 @@ mod host;
 mod node;
 mod remedy;
 
-use ferrule_api::names::annotation;
+use ferrule_api::names::{annotation, phrase, reason};
 use serde_json::json;
 
-pub use self::remedy::{Action, Remedy};
 use crate::{
     blocker::{Blocker, StepKind},
     chain::{Chain, IpClaim},
-    explain::Origin,
     objects::{Kind, Meta},
+    origin::Origin,
 };
 
-const SERVICES: [&str; 3] = ["host-selector", "ipam", "data-renderer"];
+pub use self::remedy::{Action, Remedy};
+const SERVICES: [&str; 3] = [phrase::HOST_SELECTOR, phrase::IPAM, phrase::DATA_RENDERER];
 /// The reasons of a request that has failed, where nothing else has them.
 const FAILED_WRITES: [&str; 7] = [
-    "AssociateMetal3MachineMetaDataFailed",
-    "BareMetalHostPauseAnnotationRemoveFailed",
-    "CreateError",
-    "DeletionFailed",
-    "DisassociateM3MetaDataFailed",
-    "UpdateError",
-    "WriteFailed",
+    reason::ASSOCIATE_METAL3_MACHINE_META_DATA_FAILED,
+    reason::BARE_METAL_HOST_PAUSE_ANNOTATION_REMOVE_FAILED,
+    reason::CREATE_ERROR,
+    reason::DELETION_FAILED,
+    reason::DISASSOCIATE_M3_META_DATA_FAILED,
+    reason::UPDATE_ERROR,
+    reason::WRITE_FAILED,
 ];
 
 pub(crate) struct Case<'a> {
@@ -55,9 +55,12 @@ impl Case<'_> {
     fn by_cause(&self) -> Vec<Remedy> {
         let is_anothers = matches!(
             self.reason(),
-            "MachineDeleting" | "HeldByFinalizer" | "NoMetal3Machine" | "HostPoweredOff"
+            reason::MACHINE_DELETING
+                | reason::HELD_BY_FINALIZER
+                | reason::NO_METAL3_MACHINE
+                | reason::HOST_POWERED_OFF
         );
-        let service = SERVICES.iter().find(|name| self.says(&format!("the {name} service ")));
+        let service = SERVICES.iter().find(|name| self.says(&phrase::service(name)));
         if self.is_stopped && !is_anothers {
             let text =
                 "Start the reconciler. Until then nothing moves, and the cause may be out of date.";
@@ -87,8 +90,9 @@ impl Case<'_> {
         &self.blocker.reason
     }
 
-    fn says(&self, text: &str) -> bool {
-        self.blocker.message.contains(text)
+    /// Whether the message has this [`phrase`].
+    fn says(&self, phrase: &str) -> bool {
+        self.blocker.message.contains(phrase)
     }
 
     fn origin_reason(&self) -> &str {

@@ -1,9 +1,11 @@
 //! What one machine waits for. Both commands ask here, so that they agree.
 
+pub(crate) mod host;
+
 use ferrule_api::{
     Condition,
     capi::Machine,
-    names::{annotation, finalizer},
+    names::{annotation, condition_type, finalizer, phrase, reason},
     progress::Stage,
     v1beta2::{Metal3Machine, Metal3Remediation},
 };
@@ -13,7 +15,7 @@ use serde::Serialize;
 use crate::{
     chain::Chain,
     objects::{Conditions, Kind, Meta, words},
-    text::optional,
+    serialize::optional,
 };
 
 /// How long a controller may take to notice an object before that counts as a fault.
@@ -66,7 +68,7 @@ impl Blocker {
         let Some(metal3) = chain.metal3 else {
             let message = format!("Metal3Machine {} does not exist", chain.metal3_name()?);
             let since = chain.machine.and_then(Meta::created);
-            return leaving.or(Some(Self::overdue("NoMetal3Machine", message, since, now)));
+            return leaving.or(Some(Self::overdue(reason::NO_METAL3_MACHINE, message, since, now)));
         };
         let stage = Stage::of(metal3);
         let remediation = || chain.remediation().map(Self::remediation);
@@ -76,7 +78,7 @@ impl Blocker {
             let unreported = || Self::unreported("its deletion", metal3.deleted(), now);
             Some(held.or_else(reported).unwrap_or_else(unreported))
         } else if stage == Stage::Ready {
-            leaving.or_else(remediation).or_else(|| crate::host::trouble(chain.host()?))
+            leaving.or_else(remediation).or_else(|| host::trouble(chain.host()?))
         } else {
             let unreported = || Self::unreported("this machine", metal3.created(), now);
             let own =
@@ -98,13 +100,13 @@ impl Blocker {
 
     fn unreported(what: &str, since: Option<Timestamp>, now: Timestamp) -> Self {
         let message = format!("the reconciler has not reported on {what}");
-        Self::overdue("NotReconciled", message, since, now)
+        Self::overdue(reason::NOT_RECONCILED, message, since, now)
     }
 
     /// The wait that the reconciler has written into the conditions.
     fn reported(metal3: &Metal3Machine) -> Option<Self> {
         let stage = Stage::of(metal3);
-        let ready = metal3.failing("Ready")?;
+        let ready = metal3.failing(condition_type::READY)?;
         // `Ready` repeats the message. Of the conditions that have it, the last has the best reason.
         let types = [Stage::Node, Stage::Data, Stage::Host].map(Stage::condition);
         let failing = types.into_iter().filter_map(|type_| metal3.failing(type_));
@@ -120,7 +122,7 @@ impl Blocker {
     }
 
     fn paused(chain: &Chain, metal3: &Metal3Machine) -> Option<Self> {
-        let said = metal3.condition("Paused").filter(|it| it.status == "True");
+        let said = metal3.condition(condition_type::PAUSED).filter(|it| it.status == "True");
         let (step, message) = match (chain.cluster(), chain.cluster_name()) {
             (Some(cluster), _) if cluster.spec.paused => {
                 (StepKind::Cluster, format!("Cluster {} is paused", cluster.name()))
@@ -134,7 +136,7 @@ impl Blocker {
             _ => return None,
         };
         let since = said.map(|it| it.last_transition_time.0).max(metal3.deleted());
-        Some(Self::new(step, "Paused", message, since))
+        Some(Self::new(step, reason::PAUSED, message, since))
     }
 
     /// Why Cluster API has not made a Machine the owner. The reconciler cannot see that Machine.
@@ -143,12 +145,14 @@ impl Blocker {
         let (name, since) = (chain.cluster_name()?, machine.created());
         if machine.annotation(annotation::PAUSED).is_some() {
             let message = format!("Machine {} is paused", machine.name());
-            return Some(Self::new(StepKind::Machine, "Paused", message, since));
+            return Some(Self::new(StepKind::Machine, reason::PAUSED, message, since));
         }
         let is_missing = chain.cluster().is_none()
             && chain.objects.would_see(Kind::Cluster, chain.namespace, name);
-        let (reason, message) =
-            ("WaitingForClusterInfrastructureReady", format!("Cluster {name} does not exist"));
+        let (reason, message) = (
+            reason::WAITING_FOR_CLUSTER_INFRASTRUCTURE_READY,
+            format!("Cluster {name} does not exist"),
+        );
         is_missing.then(|| Self::new(StepKind::Cluster, reason, message, since))
     }
 
@@ -157,26 +161,27 @@ impl Blocker {
         let finalizers = metal3.metadata.finalizers.as_ref().filter(|all| !all.is_empty())?;
         finalizers.iter().all(|it| it != finalizer::MACHINE).then(|| {
             let message = format!("held by the finalizer {}", finalizers.join(", "));
-            Self::new(StepKind::Machine, "HeldByFinalizer", message, metal3.deleted())
+            Self::new(StepKind::Machine, reason::HELD_BY_FINALIZER, message, metal3.deleted())
         })
     }
 
     /// Cluster API drains a Node and runs its hooks before it deletes the Metal3Machine.
     fn leaving(machine: &Machine) -> Option<Self> {
         let since = machine.deleted()?;
-        let said = machine.condition("Deleting").filter(|it| it.status == "True");
+        let said = machine.condition(condition_type::DELETING).filter(|it| it.status == "True");
         let detail = said.map(|it| format!(": {}", words(it))).unwrap_or_default();
         let message = format!("Machine {} is being deleted{detail}", machine.name());
-        Some(Self::new(StepKind::Machine, "MachineDeleting", message, Some(since)))
+        Some(Self::new(StepKind::Machine, reason::MACHINE_DELETING, message, Some(since)))
     }
 
     fn remediation(remediation: &Metal3Remediation) -> Self {
         let since = remediation.created();
-        let Some(said) = remediation.condition("Remediating") else {
+        let Some(said) = remediation.condition(condition_type::REMEDIATING) else {
             let message = "the remediation has not begun".to_owned();
-            return Self::new(StepKind::Remediation, "NotReconciled", message, since);
+            return Self::new(StepKind::Remediation, reason::NOT_RECONCILED, message, since);
         };
-        let is_meant = matches!(&*said.reason, "Paused" | "Deleting" | "MachineDeleting");
+        let is_meant =
+            matches!(&*said.reason, reason::PAUSED | reason::DELETING | reason::MACHINE_DELETING);
         let blocker = Self::new(StepKind::Remediation, &said.reason, words(said).to_owned(), since);
         Self { fault: said.status != "True" && !is_meant, ..blocker }
     }
@@ -184,13 +189,15 @@ impl Blocker {
 
 fn step(stage: Stage, cause: &Condition) -> StepKind {
     match (stage, &*cause.reason) {
-        (_, "WaitingForMetal3MachineOwnerRef" | "InvalidConfiguration") => StepKind::Machine,
-        (_, "BootstrapSecretNotFound") => StepKind::Bootstrap,
-        (_, "HostOffline") => StepKind::Host,
-        (Stage::Deleting, "DisassociateM3MetaDataFailed") | (Stage::Data, _) => StepKind::Data,
-        (Stage::Deleting, _) if cause.message.starts_with("waiting for Metal3Data") => {
+        (_, reason::WAITING_FOR_METAL3_MACHINE_OWNER_REF | reason::INVALID_CONFIGURATION) => {
+            StepKind::Machine
+        }
+        (_, reason::BOOTSTRAP_SECRET_NOT_FOUND) => StepKind::Bootstrap,
+        (_, reason::HOST_OFFLINE) => StepKind::Host,
+        (Stage::Deleting, reason::DISASSOCIATE_M3_META_DATA_FAILED) | (Stage::Data, _) => {
             StepKind::Data
         }
+        (Stage::Deleting, _) if cause.message.starts_with(phrase::DATA_RELEASE) => StepKind::Data,
         (Stage::Cluster | Stage::Paused, _) => StepKind::Cluster,
         (Stage::Bootstrap, _) => StepKind::Bootstrap,
         (Stage::Host | Stage::Deleting, _) => StepKind::Host,
@@ -202,7 +209,8 @@ fn step(stage: Stage, cause: &Condition) -> StepKind {
 /// The reconciler's own judgement, which only the older form of a condition has room for.
 fn is_fault(metal3: &Metal3Machine) -> bool {
     let older = metal3.status.as_ref().and_then(|it| it.deprecated.as_ref()?.v1beta1.as_ref());
-    let ready = older.and_then(|older| older.conditions.iter().find(|it| it.type_ == "Ready"));
+    let ready = older
+        .and_then(|older| older.conditions.iter().find(|it| it.type_ == condition_type::READY));
     matches!(ready.and_then(|it| it.severity.as_deref()), Some("Warning" | "Error"))
 }
 

@@ -2,10 +2,10 @@
 
 use ferrule_api::{
     Condition,
-    bmo::BareMetalHost,
+    bmo::{self, BareMetalHost},
     capi::{self, Cluster, IPPoolRef, Machine},
     ipam::{self, IPPool},
-    names::{self, annotation, label},
+    names::{self, condition_type, label},
     progress::Stage,
     v1beta2::{Metal3Cluster, Metal3Data, Metal3DataClaim, Metal3Machine, Metal3Remediation},
 };
@@ -184,14 +184,13 @@ impl<'a> Chain<'a> {
 
     /// The host that the machine names, unless that is in another namespace.
     pub(crate) fn host_name(&self) -> Option<&'a str> {
-        let text = self.metal3?.annotation(annotation::HOST)?;
-        let (namespace, name) = text.split_once('/').unwrap_or((self.namespace, text));
-        (namespace == self.namespace && !name.is_empty()).then_some(name)
+        bmo::local_host(&self.metal3?.metadata).filter(|name| !name.is_empty())
     }
 
     /// That host, if it names the machine too.
     pub(crate) fn host(&self) -> Option<&'a BareMetalHost> {
-        self.get(self.host_name()).filter(|host| machine_of(host) == self.metal3_name())
+        self.get::<BareMetalHost>(self.host_name())
+            .filter(|host| host.consumer::<Metal3Machine>() == self.metal3_name())
     }
 
     pub(crate) fn data_claim(&self) -> Option<&'a Metal3DataClaim> {
@@ -274,7 +273,7 @@ impl<'a> IpClaim<'a> {
         bound_to: Option<&'a str>,
         address: Option<String>,
     ) -> Self {
-        let (name, failing) = (claim.name(), claim.failing("Ready"));
+        let (name, failing) = (claim.name(), claim.failing(condition_type::READY));
         let (created, deleted) = (claim.created(), claim.deleted());
         Self { kind: K::KIND, name, pool, bound_to, address, failing, created, deleted }
     }
@@ -293,11 +292,4 @@ fn infrastructure(machine: &Machine) -> Option<&str> {
 pub(crate) fn metal3_cluster_of(cluster: &Cluster) -> Option<&str> {
     let reference = cluster.spec.infrastructure_ref.as_ref()?;
     reference.is::<Metal3Cluster>().then_some(&reference.name)
-}
-
-/// The Metal3Machine that a host names.
-pub(crate) fn machine_of(host: &BareMetalHost) -> Option<&str> {
-    let consumer = host.spec.consumer_ref.as_ref()?;
-    (consumer.is::<Metal3Machine>() && consumer.is_within(host.namespace()))
-        .then_some(&consumer.name)
 }

@@ -4,22 +4,23 @@ mod remarks;
 mod steps;
 
 use ferrule_api::{
-    Condition,
+    names::{condition_type, reason},
     progress::{Stage, TraceId},
 };
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use self::steps::{Step, StepState};
 use crate::{
     advice::{Case, Remedy},
     blocker::{Blocker, StepKind},
     chain::{Chain, IpClaim},
-    objects::{Conditions, Kind, Meta, Stored, words},
-    text::stage_name,
+    objects::{Conditions, Meta, Stored},
+    origin::Origin,
+    serialize::stage_name,
     warning::{Warning, WarningReason},
 };
 
+pub use self::steps::{Step, StepState};
 /// What `ferrule explain` shows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Explanation {
@@ -46,19 +47,6 @@ pub struct Explanation {
     pub traces: Traces,
     /// Reasons to doubt the rest, and what is amiss without blocking.
     pub warnings: Vec<Warning>,
-}
-
-/// A failing condition of an object that a machine waits for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Origin {
-    /// The object's kind.
-    pub kind: String,
-    /// Its name.
-    pub name: String,
-    /// The condition's reason.
-    pub reason: String,
-    /// The condition's message.
-    pub message: String,
 }
 
 /// Trace ids, of 32 hexadecimal digits.
@@ -124,9 +112,11 @@ fn narrow<'a>(
         .filter(|it| if is_deleting { it.deleted.is_some() } else { it.bound_to.is_none() });
     let is_named =
         |claim: &IpClaim| blocker.message.split([' ', ',', ')', ';']).any(|it| it == claim.name);
-    let said = chain.data().and_then(|data| data.failing("Ready"));
+    let said = chain.data().and_then(|data| data.failing(condition_type::READY));
     let is_about_addresses = is_deleting
-        || said.is_none_or(|it| matches!(&*it.reason, "AllocationFailed" | "WaitingForAddress"));
+        || said.is_none_or(|it| {
+            matches!(&*it.reason, reason::ALLOCATION_FAILED | reason::WAITING_FOR_ADDRESS)
+        });
     let claim = open.min_by_key(|it| !is_named(it)).filter(|_| is_about_addresses);
     if let Some(claim) = claim {
         blocker.step = StepKind::Address;
@@ -142,22 +132,16 @@ fn origin(chain: &Chain, step: StepKind, claim: Option<&IpClaim>) -> Option<Orig
         Some(Origin::new(K::KIND, object?.name(), object?.failing(type_)?))
     }
     match step {
-        StepKind::Cluster => of(chain.metal3_cluster(), "Ready"),
-        StepKind::Bootstrap => of(chain.machine, "BootstrapConfigReady"),
-        StepKind::Data => of(chain.data(), "Ready").or_else(|| of(chain.data_claim(), "Ready")),
+        StepKind::Cluster => of(chain.metal3_cluster(), condition_type::READY),
+        StepKind::Bootstrap => of(chain.machine, condition_type::BOOTSTRAP_CONFIG_READY),
+        StepKind::Data => of(chain.data(), condition_type::READY)
+            .or_else(|| of(chain.data_claim(), condition_type::READY)),
         StepKind::Address => {
             let claim = claim?;
             let own = claim.failing.map(|it| Origin::new(claim.kind, claim.name, it));
-            own.or_else(|| of(chain.pool(claim), "Ready"))
+            own.or_else(|| of(chain.pool(claim), condition_type::READY))
         }
         _ => None,
-    }
-}
-
-impl Origin {
-    fn new(kind: Kind, name: &str, condition: &Condition) -> Self {
-        let (reason, message) = (condition.reason.clone(), words(condition).to_owned());
-        Self { kind: kind.name(), name: name.to_owned(), reason, message }
     }
 }
 

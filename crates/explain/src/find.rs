@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt};
 use ferrule_api::{bmo::BareMetalHost, capi::Machine, v1beta2::Metal3Machine};
 
 use crate::{
-    chain::{Chain, Query, is_name, machine_of},
+    chain::{Chain, Query, is_name},
     objects::{Kind, Meta, Objects},
 };
 
@@ -149,7 +149,8 @@ impl Name {
         }) {
             FindError::Foreign { name, kind: machine.spec.infrastructure_ref.kind.clone() }
         } else if let Some(host) = objects.all::<BareMetalHost>().find(|it| self.is(*it)) {
-            let machine = machine_of(host).map(|it| format!("{}/{it}", host.namespace()));
+            let machine =
+                host.consumer::<Metal3Machine>().map(|it| format!("{}/{it}", host.namespace()));
             FindError::Host { name, machine }
         } else {
             FindError::Unknown { name: self.clone(), alike: self.alike(objects) }

@@ -17,8 +17,9 @@ mod blocker;
 mod chain;
 mod explain;
 mod find;
-mod host;
 mod objects;
+mod origin;
+mod serialize;
 mod status;
 mod text;
 mod warning;
@@ -27,9 +28,10 @@ pub use self::{
     advice::{Action, Remedy},
     blocker::{Blocker, StepKind},
     chain::{Chain, Query},
-    explain::{Explanation, Origin, Step, StepState, Traces},
+    explain::{Explanation, Step, StepState, Traces},
     find::{FindError, Name},
     objects::{Kind, Objects, Unseen},
+    origin::Origin,
     status::{ClusterRow, HostRow, PoolRow, Status, Waiting},
     text::{Cell, Look, Table},
     warning::{Warning, WarningReason},

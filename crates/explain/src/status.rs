@@ -3,7 +3,11 @@
 use std::collections::BTreeMap;
 
 use ferrule_api::{
-    bmo::BareMetalHost, capi::Cluster, ipam::IPPool, names::annotation, progress::Stage,
+    bmo::BareMetalHost,
+    capi::Cluster,
+    ipam::IPPool,
+    names::{annotation, condition_type},
+    progress::Stage,
     v1beta2::Metal3Cluster,
 };
 use jiff::Timestamp;
@@ -13,7 +17,7 @@ use crate::{
     blocker::{Blocker, is_stale},
     chain::{Chain, metal3_cluster_of},
     objects::{Conditions, Kind, Meta, Objects, words},
-    text::stage_name,
+    serialize::stage_name,
     warning::Warning,
 };
 
@@ -167,7 +171,7 @@ fn cluster_trouble(objects: &Objects, namespace: &str, name: &str) -> Option<Str
     }
     let name = metal3_cluster_of(cluster)?;
     match objects.get::<Metal3Cluster>(namespace, name) {
-        Some(metal3) => metal3.failing("Ready").map(|it| words(it).to_owned()),
+        Some(metal3) => metal3.failing(condition_type::READY).map(|it| words(it).to_owned()),
         None => (objects.would_see(Kind::Metal3Cluster, namespace, name))
             .then(|| format!("Metal3Cluster {name} does not exist")),
     }
@@ -190,7 +194,7 @@ fn hosts(objects: &Objects) -> Vec<HostRow> {
             (seen.state.is_empty(), "unregistered"),
             (!matches!(&*seen.state, "available" | "ready"), &seen.state),
         ];
-        if host.spec.consumer_ref.as_ref().is_some_and(|it| !(is_reserved && it.is::<Cluster>())) {
+        if !host.is_unclaimed() {
             row.claimed += 1;
         } else if let Some((_, cause)) = faults.into_iter().find(|(applies, _)| *applies) {
             row.unavailable += 1;
@@ -209,8 +213,9 @@ impl PoolRow {
         let used = status.and_then(|it| it.used.clone());
         let free = status.and_then(|it| it.free.clone());
         let is_paused = pool.annotation(annotation::PAUSED).is_some()
-            || pool.condition("Paused").is_some_and(|it| it.status == "True");
-        let trouble = pool.failing("Ready").map(words).or(is_paused.then_some("paused"));
+            || pool.condition(condition_type::PAUSED).is_some_and(|it| it.status == "True");
+        let trouble =
+            pool.failing(condition_type::READY).map(words).or(is_paused.then_some("paused"));
         Self {
             namespace: pool.namespace().to_owned(),
             name: pool.name().to_owned(),

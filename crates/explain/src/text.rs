@@ -5,13 +5,12 @@ mod status;
 mod table;
 
 use anstyle::{AnsiColor, Style};
-use ferrule_api::progress::Stage;
 use jiff::Timestamp;
-use serde::Serializer;
+use unicode_width::UnicodeWidthStr;
 
-pub use self::table::{Cell, Table};
 use crate::warning::Warning;
 
+pub use self::table::{Cell, Table};
 const PLAIN: Style = Style::new();
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -65,7 +64,7 @@ fn tame(text: &str) -> String {
 }
 
 fn columns(text: &str) -> usize {
-    text.chars().count()
+    text.width()
 }
 
 /// Blocks of lines, with an empty line between each two.
@@ -84,20 +83,6 @@ fn age(since: Timestamp, now: Timestamp) -> String {
         _ if hours < 10 && minutes % 60 > 0 => format!("{hours}h{}m", minutes % 60),
         _ if days < 2 => format!("{hours}h"),
         _ => format!("{days}d"),
-    }
-}
-
-#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde's signature")]
-pub(crate) fn stage_name<S: Serializer>(stage: &Stage, to: S) -> Result<S::Ok, S::Error> {
-    to.serialize_str(stage.as_str())
-}
-
-/// A time in RFC 3339 and whole seconds, or null.
-#[expect(clippy::ref_option, reason = "serde's signature")]
-pub(crate) fn optional<S: Serializer>(time: &Option<Timestamp>, to: S) -> Result<S::Ok, S::Error> {
-    match time {
-        Some(time) => to.collect_str(&format_args!("{time:.0}")),
-        None => to.serialize_none(),
     }
 }
 

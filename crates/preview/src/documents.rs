@@ -5,15 +5,15 @@ use ferrule_proto::renderer::v1::{
     Documents, Finding, Item, Lease, LeasedItem, PoolRef, RenderRequest, RequirementsRequest,
     render_result, requirements_result,
 };
-use ferrule_wire::renderer::{self as wire, Subject};
+use ferrule_wire::{renderer as wire, renderer::Subject};
 use kube::ResourceExt;
 
 use crate::{
     Note,
     addresses::{Claim, Ledger, Unserved},
+    applicant::Placed,
     endpoints::{self, Endpoints},
     indexes::Indexes,
-    machines::Placed,
     manifests::{Found, Namespace},
     report::Report,
     yaml,

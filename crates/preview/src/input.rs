@@ -1,11 +1,14 @@
 //! Reads files, folders and standard input as text.
 
 use std::{
+    char::REPLACEMENT_CHARACTER,
     collections::HashSet,
     fs::{self, File},
     io::{self, Read},
     path::{Path, PathBuf},
 };
+
+use encoding_rs::UTF_8;
 
 use crate::{Note, Refusal};
 
@@ -69,7 +72,7 @@ impl Reader {
                 format_args!("the input is past the size limit of {MAX_INPUT_MIB} MiB"),
             )
         })?;
-        self.inputs.push(Input { name: name.to_owned(), text: decode(name, bytes)? });
+        self.inputs.push(Input { name: name.to_owned(), text: decode(name, &bytes)? });
         Ok(())
     }
 }
@@ -87,19 +90,17 @@ fn is_wanted(entry: &Path) -> bool {
 }
 
 /// UTF-8, or UTF-16 with a byte-order mark, which is what PowerShell's `>` writes.
-fn decode(name: &str, bytes: Vec<u8>) -> Result<String, Note> {
-    let unit = match bytes.as_slice() {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => {
-            return String::from_utf8(bytes).map_err(|error| {
-                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-                let line = valid.split(|&byte| byte == b'\n').count();
-                Note::at(name, line, "this is not UTF-8 text; save the file as UTF-8")
-            });
-        }
-    };
-    let (pairs, odd) = bytes.as_chunks();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
-    text.ok().filter(|_| odd.is_empty()).ok_or_else(|| Note::in_file(name, "this is broken UTF-16"))
+fn decode(name: &str, bytes: &[u8]) -> Result<String, Note> {
+    let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+    if is_malformed {
+        let line = text
+            .chars()
+            .take_while(|&it| it != REPLACEMENT_CHARACTER)
+            .filter(|&it| it == '\n')
+            .count()
+            + 1;
+        let message = format!("this is not {} text; save the file as UTF-8", encoding.name());
+        return Err(Note::at(name, line, message));
+    }
+    Ok(text.into_owned())
 }

@@ -11,6 +11,7 @@
 //! cluster would. [`plan`] takes machines that do not exist yet through the same steps.
 
 mod addresses;
+mod applicant;
 mod documents;
 mod endpoints;
 mod indexes;

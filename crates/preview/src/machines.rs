@@ -1,6 +1,5 @@
 //! Which machines there are to preview, and the host of each.
 
-mod applicant;
 mod stand_ins;
 
 use std::{
@@ -9,7 +8,7 @@ use std::{
 };
 
 use ferrule_api::{
-    bmo::BareMetalHost,
+    bmo::{self, BareMetalHost, NamedHost},
     capi::Machine,
     names::{annotation, label},
     v1beta2::Metal3Machine,
@@ -18,20 +17,15 @@ use ferrule_proto::selector::v1::{RejectionReason, select_result::Outcome};
 use ferrule_wire::selector as wire;
 use kube::{Resource, ResourceExt};
 
-pub(crate) use self::applicant::Applicant;
 use crate::{
-    Note, Options, documents,
+    Note, Options,
+    applicant::{Applicant, Placed},
+    documents,
     endpoints::Endpoints,
     manifests::{Found, Namespace},
     placement::Batch,
     report::Report,
 };
-
-/// A machine on its host.
-pub(crate) struct Placed<'a> {
-    pub(crate) applicant: Applicant<'a>,
-    pub(crate) host: &'a Found<BareMetalHost>,
-}
 
 /// Whether the user asks about this machine.
 pub(crate) fn is_wanted(
@@ -173,18 +167,17 @@ pub(crate) fn paired<'a>(
     for host in namespace.hosts.iter() {
         if let Some(consumer) = &host.spec.consumer_ref {
             let kind = consumer.kind.as_deref().unwrap_or("consumer");
-            if kind == Metal3Machine::kind(&()) && consumer.is_within(&namespace.name) {
+            if host.consumer::<Metal3Machine>().is_some() {
                 hosts.entry(consumer.name.clone()).or_insert(host);
             }
             holders.insert(host.name_any(), format!("{kind} {}", consumer.name));
         }
     }
     let host_of = |machine: &Applicant<'_>| {
-        let annotated = machine.metal3_machine.annotations().get(annotation::HOST);
-        let Some(text) = annotated.filter(|text| !text.is_empty()) else {
+        let Some(named) = bmo::named_host(&machine.metal3_machine.metadata) else {
             return hosts.get(machine.name()).copied().map(Ok);
         };
-        let (its_namespace, name) = text.split_once('/').unwrap_or((&namespace.name, text));
+        let NamedHost { namespace: its_namespace, name, text } = named;
         let own = format!("Metal3Machine {}", machine.name());
         let holder = holders.entry(name.to_owned()).or_insert_with(|| own.clone());
         let host = match namespace.hosts.get(name) {
@@ -199,13 +192,6 @@ pub(crate) fn paired<'a>(
         Some(host.map_err(|why| machine.source.at(&path, format_args!("host {text} {why}"))))
     };
     all.iter().map(host_of).collect()
-}
-
-/// The value of the reuse label on the hosts that are kept for the machine's group.
-pub(crate) fn reuse_group(machine: &Machine) -> String {
-    let group = |prefix, key| Some(format!("{prefix}-{}", machine.labels().get(key)?));
-    let group = group("cp", label::CONTROL_PLANE_NAME).or(group("md", label::DEPLOYMENT_NAME));
-    ferrule_api::names::label_value(&group.unwrap_or_default())
 }
 
 fn desired_size(namespace: &Namespace, machine: &Machine) -> Option<i32> {

@@ -2,7 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ferrule_api::{bmo::BareMetalHost, capi::Machine, names::annotation};
+use ferrule_api::{
+    bmo::{self, BareMetalHost},
+    capi::Machine,
+};
 use ferrule_host_selector::Choices;
 use ferrule_proto::{
     renderer::v1::{Finding, RequirementsRequest, requirements_result},
@@ -10,13 +13,16 @@ use ferrule_proto::{
         Consumer, ConsumerKind, HostRequest, SelectRequest, UnfitHosts, select_result::Outcome,
     },
 };
-use ferrule_wire::selector::{self as wire, Candidate, Member, Subject, Trial};
+use ferrule_wire::{
+    selector as wire,
+    selector::{Candidate, Member, Subject, Trial},
+};
 use kube::ResourceExt;
 
 use crate::{
     Note,
+    applicant::{Applicant, reuse_group},
     endpoints::Endpoints,
-    machines::{Applicant, reuse_group},
     manifests::{Found, Namespace},
 };
 
@@ -153,11 +159,7 @@ fn candidates<'a>(
 ) -> impl Iterator<Item = Candidate<'a>> {
     // In files, a pair may be written on the machine's side alone.
     let named: HashMap<_, _> = (namespace.metal3_machines.iter())
-        .filter_map(|it| {
-            let text = it.annotations().get(annotation::HOST)?;
-            let (within, host) = text.split_once('/').unwrap_or((&namespace.name, text));
-            (within == namespace.name).then_some((host, it.name()))
-        })
+        .filter_map(|it| Some((bmo::local_host(&it.metadata)?, it.name())))
         .collect();
     hosts.iter().map(move |&host| {
         let mut view = wire::host(host);

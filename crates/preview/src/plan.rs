@@ -6,25 +6,24 @@ mod supply;
 
 use std::{borrow::Cow, collections::HashSet};
 
-use ferrule_api::{names::annotation, v1beta2::Metal3Machine};
+use ferrule_api::{bmo, v1beta2::Metal3Machine};
 use ferrule_proto::selector::v1::{
     Host, NoHost, Placement, RejectionReason, select_result::Outcome,
 };
 use ferrule_wire::selector as wire;
-use kube::ResourceExt;
 use serde::Serialize;
 
 use self::supply::Supply;
 pub use self::{group::Group, site::Site};
 use crate::{
     Note,
+    applicant::{Applicant, Placed},
     documents::Renderer,
-    machines::{self, Applicant, Placed},
+    machines,
     manifests::Namespace,
     placement::Batch,
     report::Report,
 };
-
 /// What if these machines were added?
 #[derive(Clone, Debug)]
 pub struct Question {
@@ -211,14 +210,13 @@ fn awaiting_data<'a>(namespace: &'a Namespace, all: &[Applicant<'a>]) -> Vec<Pla
 
 /// The machines that compete with the new ones, the longest waiting first.
 fn without_a_host<'a>(namespace: &Namespace, all: &[Applicant<'a>]) -> Vec<Applicant<'a>> {
-    let consumers = namespace.hosts.iter().filter_map(|host| host.spec.consumer_ref.as_ref());
     let served: HashSet<_> =
-        consumers.filter(|it| it.is::<Metal3Machine>()).map(|it| it.name.as_str()).collect();
+        namespace.hosts.iter().filter_map(|host| host.consumer::<Metal3Machine>()).collect();
     let mut waiting = all.to_vec();
     waiting.retain(|it| {
         it.metal3_machine.metadata.deletion_timestamp.is_none()
             && it.machine.metadata.deletion_timestamp.is_none()
-            && it.metal3_machine.annotations().get(annotation::HOST).is_none_or(String::is_empty)
+            && bmo::named_host(&it.metal3_machine.metadata).is_none()
             && !served.contains(it.name())
     });
     waiting.sort_by_cached_key(Applicant::seniority);

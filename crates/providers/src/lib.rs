@@ -10,7 +10,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use ferrule_api::ipam::DEFAULT_PROVIDER;
+use ferrule_api::{ipam::DEFAULT_PROVIDER, names::phrase};
 use ferrule_proto::ipam::v1::{Lease, ListRequest, ListResponse, Pool, ipam_client::IpamClient};
 use ferrule_service::{Channel, MAX_MESSAGE_BYTES, TlsArgs};
 use sha2::{Digest, Sha256};
@@ -90,8 +90,8 @@ impl Provider {
     /// What messages call it, between "the" and "service".
     pub fn title(&self) -> String {
         match self.name() {
-            DEFAULT_PROVIDER => "ipam".into(),
-            name => format!("{name} ipam"),
+            DEFAULT_PROVIDER => phrase::IPAM.into(),
+            name => format!("{name} {}", phrase::IPAM),
         }
     }
 
@@ -149,7 +149,9 @@ impl Provider {
         let request = ListRequest { pool: Some(pool.clone()), page_token: token.into() };
         match self.client().list(request).await {
             Ok(response) => Ok(response.into_inner()),
-            Err(status) => Err(ListError(ferrule_service::describe(&self.title(), &status))),
+            Err(status) => {
+                Err(ListError(ferrule_service::describe(&phrase::service(&self.title()), &status)))
+            }
         }
     }
 }

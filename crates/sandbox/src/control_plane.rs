@@ -4,17 +4,16 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::{Client, config::Kubeconfig};
 use serde_json::json;
 
-use crate::folder::{KUBECONFIG_HEADER, Layout};
-use crate::pki::{ADMINS, Authority, Identity, LOOPBACK, new_key};
-use crate::probe::Handshake;
-use crate::process::{Command, Supervisor};
-use crate::tools::Tools;
-use crate::{Error, kind};
-
-pub const ETCD: &str = "etcd";
-pub const API_SERVER: &str = "kube-apiserver";
-pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
-pub const NAMES: [&str; 3] = [ETCD, API_SERVER, CONTROLLER_MANAGER];
+use crate::{
+    Error,
+    folder::{KUBECONFIG_HEADER, Layout},
+    kind,
+    pki::{ADMINS, Authority, Identity, LOOPBACK, new_key},
+    probe::Handshake,
+    process::{Command, Supervisor},
+    programs::{API_SERVER, CONTROLLER_MANAGER, ETCD},
+    tools::Tools,
+};
 
 /// A running API server, and the authority that makes its users.
 pub struct ControlPlane {

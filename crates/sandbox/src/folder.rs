@@ -1,11 +1,13 @@
 //! The sandbox's folder: which files in it are the sandbox's, and that it touches no others.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::{
+    fs::{self, DirBuilder, File, TryLockError},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+};
 
-use crate::{Error, control_plane, servers};
+use crate::{Error, programs};
 
 /// Locked while a sandbox runs. Afterwards it shows that the logs beside it are a sandbox's.
 const MARKER: &str = ".ferrule-sandbox";
@@ -51,14 +53,14 @@ impl Layout {
     }
 
     fn processes() -> impl Iterator<Item = &'static str> {
-        control_plane::NAMES.into_iter().chain(servers::NAMES)
+        programs::CONTROL_PLANE.into_iter().chain(programs::SERVERS)
     }
 
     /// What is of no use once the sandbox has stopped. A stale pid file is worse: it names a stranger.
     fn transient(&self) -> impl Iterator<Item = PathBuf> {
         Self::processes()
             .map(|name| self.pid(name))
-            .chain(servers::NAMES.map(|name| self.http(name)))
+            .chain(programs::SERVERS.map(|name| self.http(name)))
             .chain([self.kubeconfig(), self.state()])
     }
 

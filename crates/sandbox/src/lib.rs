@@ -17,6 +17,7 @@ pub mod kind;
 mod pki;
 mod probe;
 mod process;
+mod programs;
 mod servers;
 mod sim;
 mod tools;

@@ -1,22 +1,19 @@
 //! Ferrule's four servers, each a process of its own.
 
-use std::cell::Cell;
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::{cell::Cell, ffi::OsString, path::PathBuf};
 
 use futures::future::try_join_all;
 
-use crate::Error;
-use crate::control_plane::ControlPlane;
-use crate::folder::{Layout, write_private};
-use crate::pki::{Authority, Identity, LOOPBACK};
-use crate::probe::{self, Handshake};
-use crate::process::{Command, Supervisor, free_port};
-use crate::webhooks::Webhooks;
-
-const RECONCILER: &str = "ferrule-reconciler";
-const SERVICES: [&str; 3] = ["ferrule-host-selector", "ferrule-ipam", "ferrule-data-renderer"];
-pub const NAMES: [&str; 4] = [RECONCILER, SERVICES[0], SERVICES[1], SERVICES[2]];
+use crate::{
+    Error,
+    control_plane::ControlPlane,
+    folder::{Layout, write_private},
+    pki::{Authority, Identity, LOOPBACK},
+    probe::{self, Handshake},
+    process::{Command, Supervisor, free_port},
+    programs::{RECONCILER, SERVICES},
+    webhooks::Webhooks,
+};
 
 /// The user name of the service account in `deploy/rbac`.
 const SERVICE_ACCOUNT: &str = "system:serviceaccount:ferrule-system:ferrule-reconciler";

@@ -9,6 +9,7 @@ mod capi;
 mod elsewhere;
 mod engine;
 mod kubelet;
+mod labels;
 mod node_proxy;
 mod object;
 mod world;

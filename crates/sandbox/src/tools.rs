@@ -2,14 +2,15 @@
 
 mod fetch;
 
-use std::env;
-use std::path::PathBuf;
+use std::{env, path::PathBuf};
 
+use fetch::Package;
 use rattler_conda_types::{Channel, ChannelConfig, Subdir};
 
-use crate::Error;
-use crate::control_plane::{API_SERVER, CONTROLLER_MANAGER, ETCD};
-use fetch::Package;
+use crate::{
+    Error,
+    programs::{API_SERVER, CONTROLLER_MANAGER, ETCD},
+};
 
 /// The pinned packages. Their programs are linked statically, so they need none of their dependencies.
 const PACKAGES: &[(Subdir, Package)] = &[

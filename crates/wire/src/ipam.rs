@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, net::IpAddr};
 use ferrule_api::{
     Endpoint,
     ipam::{AllocationStrategy, IPPool},
+    names::phrase::REUSE_DELAY,
 };
 use ferrule_proto::ipam::v1::{AddressRange, InvalidPool, Pool, PoolRange, Strategy};
 use kube::ResourceExt;
@@ -103,7 +104,7 @@ pub fn merged(addresses: impl IntoIterator<Item = IpAddr>) -> Vec<AddressRange> 
 /// When a full pool has an address again, given until when each of its released ones rests.
 pub fn resting(ends: impl IntoIterator<Item = jiff::Timestamp>) -> Option<String> {
     let first = ends.into_iter().min()?;
-    Some(format!("a released address rests until {first:.0}, and is free then"))
+    Some(format!("a released address {REUSE_DELAY} {first:.0}, and is free then"))
 }
 
 /// What is wrong with a pool, with the field's path in the IPPool.

@@ -1,4 +1,4 @@
-# Made from ../monitoring/alerts.yaml by FERRULE_WRITE_RULES=1 cargo test --test monitoring -- operator
+# Made from ../monitoring/alerts.yaml by FERRULE_WRITE_RULES=1 cargo test --workspace --test monitoring -- operator
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:

@@ -13,6 +13,7 @@
 
 mod bond_options;
 mod dns;
+mod link_dns;
 mod links;
 mod names;
 mod networks;
@@ -75,7 +76,7 @@ impl<'a> Draft<'a> {
         if is_whole {
             networks::keep_router_advertisements(&mut networks);
             routing::settle(&mut networks, found);
-            dns::settle(&mut networks, &dns, found)?;
+            link_dns::settle(&mut networks, &dns, found)?;
         }
         Ok(Node::fields([
             ("links", Some(self.links)),

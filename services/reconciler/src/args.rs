@@ -1,16 +1,16 @@
 //! The reconciler's flags.
 
-pub mod go;
-mod ignored;
+mod election;
+mod go;
 #[cfg(test)]
 mod tests;
 
 use std::{net::SocketAddr, path::PathBuf};
 
-use ferrule_api::names::label;
 use ferrule_service::{LogArgs, TlsArgs};
 
-use crate::{crd_migration::Phase, leader::ElectionArgs, meta::Meta};
+use self::election::ElectionArgs;
+use crate::crd_migration::Phase;
 
 /// Watches Kubernetes, asks Ferrule's three services what to do, and makes every write.
 #[derive(Clone, Debug, clap::Parser)]
@@ -47,24 +47,6 @@ pub struct Args {
     #[command(flatten)]
     pub(crate) webhook: crate::webhook::Args,
 
-    #[command(flatten)]
-    pub(crate) settings: Settings,
-
-    /// How to log.
-    #[command(flatten)]
-    pub log: LogArgs,
-
-    #[command(flatten)]
-    pub(crate) election: ElectionArgs,
-
-    #[command(flatten)]
-    pub(crate) ignored: ignored::Ignored,
-}
-
-/// The flags that bear on decisions.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(about = None, long_about = None)]
-pub struct Settings {
     /// Watch only this namespace
     #[arg(long, value_name = "NAME")]
     namespace: Option<String>,
@@ -80,7 +62,7 @@ pub struct Settings {
         default_value = "false", default_missing_value = "true",
         action = clap::ArgAction::Set, value_parser = go::boolean,
     )]
-    pub host_named_claims: bool,
+    pub(crate) host_named_claims: bool,
 
     /// Leave a released host powered on, unless its cleaning is disabled
     #[arg(
@@ -89,25 +71,26 @@ pub struct Settings {
         default_value = "false", default_missing_value = "true",
         action = clap::ArgAction::Set, value_parser = go::boolean,
     )]
-    pub fast_track: bool,
+    pub(crate) fast_track: bool,
 
     /// Leave out these parts of migrating stored objects
     #[arg(long = "skip-crd-migration-phases", value_name = "PHASE", value_delimiter = ',')]
-    pub skipped_migration_phases: Vec<Phase>,
+    pub(crate) skipped_migration_phases: Vec<Phase>,
+
+    /// How to log.
+    #[command(flatten)]
+    pub log: LogArgs,
+
+    #[command(flatten)]
+    pub(crate) election: ElectionArgs,
 }
 
-impl Settings {
-    pub fn namespace(&self) -> Option<&str> {
+impl Args {
+    pub(crate) fn namespace(&self) -> Option<&str> {
         self.namespace.as_deref().filter(|name| !name.is_empty())
     }
 
-    pub fn watch_filter(&self) -> Option<&str> {
+    pub(crate) fn watch_filter(&self) -> Option<&str> {
         self.watch_filter.as_deref().filter(|value| !value.is_empty())
-    }
-
-    /// Whether this process acts on `object`. The caches hold every object regardless.
-    pub fn acts_on(&self, object: &impl Meta) -> bool {
-        let filter = self.watch_filter();
-        filter.is_none() || object.label(label::WATCH_FILTER) == filter
     }
 }

@@ -1,23 +1,21 @@
-//! Rewrites objects that are stored in an older API version, so that it can one day be dropped.
+//! Rewrites objects that are stored in an older API version, so that the version can later be
+//! removed from the CRD.
 
 use std::time::Duration;
 
 use ferrule_api::{names::annotation, v1beta2};
+use ferrule_common::lifecycle::CrdMeta;
+use ferrule_controller::{
+    ApiError, Controller, Executor, Key, Kind, Op, Plan, Requeue, View, Write,
+};
 use futures::future::join_all;
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{
     api::ListParams,
-    core::{ApiResource, GroupVersionKind, ObjectMeta},
+    core::{ApiResource, GroupVersionKind},
 };
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{
-    context::Context,
-    engine::{ApiError, Cached, Key, Kind, Next, Op, Pass, Plan, Write},
-};
-
-/// Every API server must have taken up a changed CRD before objects are written through it.
+/// How long to wait before rewriting objects, so that every API server has loaded the changed CRD.
 const SETTLING: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -27,66 +25,61 @@ pub enum Phase {
     CleanupManagedFields,
 }
 
-/// A CRD without its schemas, which are large.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, kube::Resource)]
-#[resource(inherit = CustomResourceDefinition)]
-pub struct CrdMeta {
-    pub metadata: ObjectMeta,
-    /// Stands in for the rest, so that a change to it starts a pass.
-    #[serde(skip)]
-    revision: Option<String>,
+/// Runs a pass for each CRD.
+pub struct CrdMigration {
+    pub skipped: Vec<Phase>,
 }
 
-impl Cached for CrdMeta {
-    fn trim(&mut self) {
-        self.metadata.annotations = None;
-        self.revision.clone_from(&self.metadata.resource_version);
-    }
-}
+impl Controller for CrdMigration {
+    const NAME: &'static str = "crd_migration";
 
-pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
-    let is_ours = pass
-        .key
-        .name
-        .split_once('.')
-        .is_some_and(|(plural, group)| plural.starts_with("metal3") && group == v1beta2::GROUP);
-    if !is_ours {
-        return Next::Idle;
-    }
-    migrate(context, pass).await.unwrap_or_else(|error| Next::Failed(error.to_string()))
-}
-
-async fn migrate(context: &Context, pass: &Pass) -> Result<Next, ApiError> {
-    let Some(crd) = context.writer.fetch(&Kind::of::<CrdMeta>(), &pass.key).await? else {
-        return Ok(Next::Idle);
-    };
-    let Some(work) = Work::of(&crd, &context.settings.skipped_migration_phases) else {
-        return Ok(Next::Idle);
-    };
-    if work.restore && !pass.due {
-        return Ok(Next::Linger(SETTLING));
-    }
-    // In every namespace, whichever this process serves: the CRD speaks for them all.
-    let objects = context.writer.list(&work.kind, &ListParams::default()).await?;
-    let effects = context.effects(pass);
-    let rewrites = objects.iter().filter_map(|object| work.rewrite(object));
-    for next in join_all(rewrites.map(|write| effects.apply(Plan::of([write])))).await {
-        match next {
-            Next::Failed(_) => return Ok(next),
-            // Whoever changed the object meanwhile has stored it anew, but not cleaned it.
-            Next::Retry if work.clean => return Ok(next),
-            _ => {}
+    async fn reconcile(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
+        let pass = view.pass;
+        let is_ours =
+            pass.key.name.split_once('.').is_some_and(|(plural, group)| {
+                plural.starts_with("metal3") && group == v1beta2::GROUP
+            });
+        if !is_ours {
+            return Requeue::Idle;
         }
+        self.migrate(executor).await.unwrap_or_else(|error| Requeue::Failed(error.to_string()))
     }
-    Ok(effects.apply(Plan::of([work.record(&crd)])).await)
 }
 
-/// What a CRD's objects need.
+impl CrdMigration {
+    async fn migrate(&self, executor: Executor<'_>) -> Result<Requeue, ApiError> {
+        let (pass, writer) = (executor.pass, executor.management);
+        let Some(crd) = writer.fetch(&Kind::of::<CrdMeta>(), &pass.key).await? else {
+            return Ok(Requeue::Idle);
+        };
+        let Some(work) = Work::of(&crd, &self.skipped) else {
+            return Ok(Requeue::Idle);
+        };
+        if work.restore && !pass.due {
+            return Ok(Requeue::DelayStatus(SETTLING));
+        }
+        // List all namespaces, despite `--namespace`: `storedVersions` covers the whole cluster.
+        let objects = writer.list(&work.kind, &ListParams::default()).await?;
+        let rewrites = objects.iter().filter_map(|object| work.rewrite(object));
+        for next in join_all(rewrites.map(|write| executor.apply(Plan::of([write])))).await {
+            match next {
+                Requeue::Failed(_) => return Ok(next),
+                // The conflicting write stored the object in the new version, but did not clean its
+                // managedFields.
+                Requeue::Retry if work.clean => return Ok(next),
+                _ => {}
+            }
+        }
+        Ok(executor.apply(Plan::of([work.record(&crd)])).await)
+    }
+}
+
+/// The migration phases that a CRD's objects still need.
 struct Work<'a> {
     kind: Kind,
-    /// Some may be stored in another version.
+    /// Whether some objects may be stored in another version, and must be stored again.
     restore: bool,
-    /// Their managedFields have not been checked since the CRD last changed.
+    /// Whether the CRD has changed since the objects' managedFields were last checked.
     clean: bool,
     served: Vec<&'a str>,
 }
@@ -95,7 +88,7 @@ impl<'a> Work<'a> {
     fn of(crd: &'a Value, skipped: &[Phase]) -> Option<Self> {
         let (meta, spec) = (&crd["metadata"], &crd["spec"]);
         let versions = || spec["versions"].as_array().into_iter().flatten();
-        // Another storage version means that this is not Ferrule's CRD, or not any longer.
+        // With another storage version, this is not Ferrule's CRD, or it has been rolled back.
         versions()
             .find(|version| version["storage"] == true && version["name"] == v1beta2::VERSION)?;
         let is_recorded = meta["annotations"][annotation::CRD_MIGRATION_GENERATION]
@@ -120,7 +113,8 @@ impl<'a> Work<'a> {
         })
     }
 
-    /// Even a patch that changes nothing has the API server store the object in the new version.
+    /// The patch that migrates one object, if it needs one. Even an empty patch makes the API
+    /// server store the object in the new version.
     fn rewrite(&self, object: &Value) -> Option<Write> {
         let meta = &object["metadata"];
         let mut patch = json!({"metadata": {"resourceVersion": meta["resourceVersion"]}});
@@ -131,7 +125,7 @@ impl<'a> Work<'a> {
         };
         let mut kept: Vec<_> = entries.iter().filter(is_served).cloned().collect();
         if self.clean && kept.len() < entries.len() {
-            // An empty list would mean "leave them as they are".
+            // The API server ignores an empty list, so keep one minimal entry.
             if kept.is_empty() {
                 kept.push(json!({
                     "manager": entries[0]["manager"], "operation": entries[0]["operation"], "time": entries[0]["time"],
@@ -148,10 +142,11 @@ impl<'a> Work<'a> {
             kind: self.kind.clone(),
             key: key(object),
             op: Op::Patch(patch),
+            is_for_workload: false,
         })
     }
 
-    /// Notes one phase as done. It carries the CRD's version, which must not have changed meanwhile.
+    /// Records on the CRD that one phase is done. The write fails if the CRD has changed meanwhile.
     fn record(&self, crd: &Value) -> Write {
         let mut patch =
             json!({"metadata": {"resourceVersion": crd["metadata"]["resourceVersion"]}});
@@ -164,7 +159,13 @@ impl<'a> Work<'a> {
                 json!({annotation::CRD_MIGRATION_GENERATION: generation});
             Op::Patch(patch)
         };
-        Write { purpose: "record the migration", kind: Kind::of::<CrdMeta>(), key: key(crd), op }
+        Write {
+            purpose: "record the migration",
+            kind: Kind::of::<CrdMeta>(),
+            key: key(crd),
+            op,
+            is_for_workload: false,
+        }
     }
 }
 
@@ -175,8 +176,10 @@ fn key(object: &Value) -> Key {
 
 #[cfg(test)]
 mod tests {
+    use ferrule_fixtures as fixture;
+    use ferrule_fixtures::merged;
+
     use super::*;
-    use crate::fixture::{self, merged};
 
     fn crd(patch: &Value) -> Value {
         let settled = json!({

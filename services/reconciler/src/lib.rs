@@ -1,71 +1,29 @@
-//! Observes Kubernetes, asks the services, and makes every write.
+//! The reconciler: the one program that writes to Kubernetes.
 //!
-//! ```text
-//! Cluster --> Metal3Cluster                          BareMetalHost
-//!    |                                                     ^ names each other
-//! Machine --> Metal3Machine -------------------------------+
-//!    |             '--> Metal3DataClaim --> Metal3Data --> Secrets
-//!    '--> Metal3Remediation       (by template)  '--> IPClaim --> IPAddress
-//!                                                              (by pool)
-//! ```
-//!
-//! Each controller is a module, listed in `controllers`. A pass *observes* the caches, *decides*
-//! in a pure function which writes come next, and hands them to the one writer. It remembers
-//! nothing, so a restart between any two writes is no different from the next pass.
+//! This crate has its flags, its start-up and its webhooks. The controllers are in `ferrule-capi`,
+//! `ferrule-hosts` and `ferrule-pools`, and `ferrule-controller` runs them.
 
-mod address;
 mod args;
-mod cache;
-mod capacity;
-mod cluster;
-mod condition;
-mod context;
-mod control_planes;
-mod controllers;
 mod crd_migration;
-mod data;
-mod data_template;
-mod engine;
-#[cfg(test)]
-mod fixture;
-mod host;
-mod index;
-mod janitor;
-mod label_sync;
-mod leader;
-mod life;
-mod lineage;
-mod machine;
-mod machine_template;
-mod meta;
-mod note;
-mod pairing;
-mod placement;
-mod pool;
-mod remediation;
-mod reuse;
-mod secret;
-mod services;
-mod telemetry;
-mod trail;
 mod webhook;
-mod workload;
 
-use std::{error::Error as StdError, sync::Arc};
+use std::{convert::Infallible, error::Error as StdError, sync::Arc};
 
-pub use args::Args;
-use ferrule_api::kubeconfig;
-use ferrule_service::{metrics, serve_health};
-pub use leader::ElectionError;
+use ferrule_api::{ipam::IPPool, kubeconfig, names::phrase};
+use ferrule_common::{WatchFilter, lifecycle::CrdMeta};
+use ferrule_controller::{
+    Cache, Kind, Manager, READ_TIMEOUT, Raw, Writer, keep_watching,
+    leader::{Election, LeaseLost},
+};
+use ferrule_providers::Registry;
+use ferrule_service::{Channel, metrics, serve_health};
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::time::timeout;
 use tracing::info;
 
-use crate::{
-    cache::Cache, context::Context, engine::Writer, leader::Election, services::Services,
-    webhook::Lookup,
-};
+use crate::{crd_migration::CrdMigration, webhook::Lookup};
 
+pub use args::Args;
 /// Why the reconciler could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -81,50 +39,58 @@ pub enum Error {
     Health(#[source] ferrule_service::Error),
     #[error("cannot serve webhooks")]
     Webhooks(#[source] Box<dyn StdError + Send + Sync>),
+    #[error(
+        "--leader-elect-lease-duration must be longer than the renew deadline, and that longer than the retry period"
+    )]
+    ElectionDurations,
     #[error(transparent)]
-    Election(ElectionError),
+    LeaseLost(LeaseLost),
     #[error(transparent)]
     Signals(ferrule_service::Error),
+}
+
+/// The settings of every controller, as the flags give them.
+struct Controllers {
+    crd_migration: CrdMigration,
+    pools: ferrule_pools::Settings,
+    capi: ferrule_capi::Settings,
 }
 
 /// Reconciles until SIGINT or SIGTERM, or until it loses its Lease.
 pub async fn run(args: Args) -> Result<(), Error> {
     let shutdown = ferrule_service::shutdown_signal().map_err(Error::Signals)?;
     info!(version = env!("CARGO_PKG_VERSION"), "starting");
-    args.ignored.report();
-    let cache = Arc::new(Cache::default());
-    let services = Services::new(&args, cache.clone())?;
+    let controllers = Controllers::new(&args)?;
     let config = kubeconfig::find(args.kubeconfig.as_deref()).await;
     let config = config.map_err(|error| Error::Kubernetes(error.into()))?;
     let connect = || {
         Writer::new(config.clone(), kube::Client::try_from)
             .map_err(|error| Error::Kubernetes(error.into()))
     };
-    let mut writer = connect()?;
-    cache.connect(&mut writer);
-    let known = cache.clone();
-    writer.attribute = Box::new(move |write| telemetry::of_write(&known, write));
-    let writer = Arc::new(writer);
+    let manager = manager(connect()?);
 
-    // Before the health checks, so that a ready replica is one whose webhooks answer.
-    let watched = args.settings.namespace().map(Into::into);
-    let lookup = Lookup { client: connect()?.client(), pools: cache.pools.clone(), watched };
+    // Start the webhooks before the health checks, so that a ready replica always answers them.
+    let (namespace, pools) = (args.namespace(), manager.cache.store().clone());
+    let lookup = Lookup { client: connect()?.client(), pools, watched: namespace.map(Into::into) };
     let webhooks = webhook::start(&args.webhook, lookup);
     let webhooks = webhooks.map_err(|error| Error::Webhooks(error.into()))?;
-    // Readiness waits for neither the Lease nor a cache: filling one may need the conversion webhook.
-    // The port is held until the process ends, which the leader's identity relies on.
+    // Readiness waits for neither the Lease nor a cache, because filling a cache may need the
+    // conversion webhook. The port stays bound until exit, which the leader's identity relies on.
     let health = serve_health(args.health_addr).map_err(Error::Health)?;
-    let election =
-        Election::new(args.election, &args.settings, health, connect()?, writer.tenure.clone())
-            .map_err(Error::Election)?;
-    let context = Context::new(args.settings, cache, writer.clone(), services);
+    let election = match args.election.settings(namespace, args.watch_filter())? {
+        Some(settings) => {
+            Some(Election::new(settings, health, connect()?, manager.writer.write_deadline.clone()))
+        }
+        None => None,
+    };
     tokio::select! {
-        lost = lead(context, election.as_ref()) => return Err(Error::Election(lost)),
+        lost = lead(&manager, controllers, namespace, election.as_ref()) => return Err(Error::LeaseLost(lost)),
         () = shutdown.cancelled() => {}
     }
-    // Stopping between any two writes is safe. But the next leader must not start among them.
+    // Stopping between any two writes is safe, but the next leader must not start while a write is
+    // in flight. So release the Lease only if all requests finish in time.
     if let (Ok(()), Some(election)) =
-        (timeout(engine::DEADLINE / 2, writer.close()).await, election)
+        (timeout(READ_TIMEOUT / 2, manager.writer.close()).await, election)
     {
         election.resign().await;
     }
@@ -132,23 +98,87 @@ pub async fn run(args: Args) -> Result<(), Error> {
     Ok(())
 }
 
-/// Waits to be elected, and then runs the controllers on caches that are listed afresh.
-async fn lead(context: Context, election: Option<&Election>) -> ElectionError {
-    let (client, namespace) = (context.writer.client(), context.settings.namespace());
+/// Creates each store once, for the kinds that the controllers read.
+fn manager(mut writer: Writer) -> Manager {
+    let mut cache = Cache::default();
+    ferrule_pools::register(&mut cache);
+    ferrule_capi::register(&mut cache);
+    cache.connect(&mut writer);
+    let cache = Arc::new(cache);
+    let known = cache.clone();
+    writer.attribute = Box::new(move |write| ferrule_capi::trace_of_write(&known, write));
+    Manager { cache, writer: Arc::new(writer) }
+}
+
+/// Waits to be elected, and then runs the controllers on freshly listed caches.
+async fn lead(
+    manager: &Manager,
+    controllers: Controllers,
+    namespace: Option<&str>,
+    election: Option<&Election>,
+) -> LeaseLost {
     let leading =
         metrics::register("leader", "1 on the replica that writes", Gauge::<i64>::default());
     if let Some(election) = election {
         tokio::select! {
             () = election.win() => {}
-            never = context.cache.follow(&client, namespace) => match never {},
+            never = follow(manager, namespace) => match never {},
         }
-        context.cache.pools.distrust();
+        manager.cache.store::<IPPool>().distrust();
     }
     leading.set(1);
-    context.cache.watch(&client, namespace);
-    tokio::spawn(controllers::start(Arc::new(context)));
+    manager.cache.watch(&manager.writer.client(), namespace);
+    tokio::spawn(controllers.start(manager.clone()));
     match election {
         Some(election) => election.keep().await,
         None => std::future::pending().await,
+    }
+}
+
+/// Watches the one kind that a follower needs: IPPools, so that the webhook can warn of overlaps.
+async fn follow(manager: &Manager, namespace: Option<&str>) -> Infallible {
+    let api = <Raw>::api(&manager.writer.client(), namespace, &Kind::of::<IPPool>());
+    keep_watching(api, manager.cache.store::<IPPool>().clone()).await;
+    std::future::pending().await
+}
+
+impl Controllers {
+    /// Does not connect yet: a service that is down shows in conditions, and does not stop
+    /// start-up.
+    fn new(args: &Args) -> Result<Self, Error> {
+        let channel = |service, url| {
+            Channel::new(url, &args.tls).map_err(|source| Error::Service { service, source })
+        };
+        let filter = WatchFilter(args.watch_filter().map(Into::into));
+        let capi = ferrule_capi::Settings {
+            namespace: args.namespace().map(Into::into),
+            filter: filter.clone(),
+            host_named_claims: args.host_named_claims,
+            fast_track: args.fast_track,
+            host_selector: channel(phrase::HOST_SELECTOR, &args.host_selector)?,
+            data_renderer: channel(phrase::DATA_RENDERER, &args.data_renderer)?,
+        };
+        let providers = Registry::new(Some(&args.ipam), &args.ipam_providers, &args.tls)
+            .map_err(Error::Providers)?;
+        Ok(Self {
+            crd_migration: CrdMigration { skipped: args.skipped_migration_phases.clone() },
+            pools: ferrule_pools::Settings {
+                filter,
+                providers,
+                find_trace: ferrule_capi::trace_of_machine,
+            },
+            capi,
+        })
+    }
+
+    async fn start(self, manager: Manager) {
+        manager.start(self.crd_migration).for_each::<CrdMeta>();
+        let fleet =
+            ferrule_capi::Fleet { cache: manager.cache.clone(), filter: self.capi.filter.clone() };
+        let pools = async {
+            ferrule_pools::start(&manager, self.pools).await;
+            metrics::collect(fleet);
+        };
+        tokio::join!(pools, ferrule_capi::start(&manager, self.capi));
     }
 }

@@ -14,7 +14,14 @@ tests! {
     every_rule_has_its_remedy_in_the_manual_and_a_test,
 }
 
-impl T {
+/// Follows the advice of `ferrule check`.
+trait Checked {
+    async fn findings(&self, rule: Rule) -> Vec<Value>;
+    /// Waits for a finding whose advice has these words, does the deed, and waits for it to go.
+    async fn mend(&self, rule: Rule, words: &str, deed: impl Future);
+}
+
+impl Checked for T {
     async fn findings(&self, rule: Rule) -> Vec<Value> {
         let flag = if rule == Rule::LostWithCapm3 { " --capm3" } else { "" };
         let mut all = self.ferrule(&format!("check -o json{flag}")).await.json().items("").to_vec();
@@ -22,7 +29,6 @@ impl T {
         all
     }
 
-    /// Waits for a finding whose advice has these words, does the deed, and waits for it to go.
     async fn mend(&self, rule: Rule, words: &str, deed: impl Future) {
         let name = format!("{rule:?}");
         let found = eventually(&name, async || self.findings(rule).await.pop().ok_or("none"));

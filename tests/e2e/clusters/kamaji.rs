@@ -4,7 +4,7 @@
 use kube::api::{Patch, PatchParams};
 
 use super::ENDPOINT;
-use crate::harness::*;
+use ferrule_harness::*;
 
 const KAMAJI: Kind = Kind {
     name: "KamajiControlPlane",

@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_protected_host_is_not_deprovisioned,

@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_held_deletion_does_not_turn_cleaning_back_on,

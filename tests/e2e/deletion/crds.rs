@@ -2,7 +2,7 @@
 
 use kube::api::ListParams;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_deletion_stays_held_when_the_crd_returns => own(),

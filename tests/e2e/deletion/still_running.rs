@@ -1,6 +1,6 @@
 //! A host that is neither cleaned nor switched off boots its old system again, with its addresses.
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     its_address_goes_to_no_other_host_until_it_is_off,

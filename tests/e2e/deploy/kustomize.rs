@@ -9,7 +9,7 @@ use std::{
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tempfile::TempDir;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 pub const OWN: &str = "deploy/overlays/own-certificates";
 pub const CRDS: &str = "deploy/crds";
@@ -51,7 +51,7 @@ pub struct Checkout {
 
 impl Checkout {
     pub async fn new() -> Self {
-        let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let dir = tempfile::tempdir_in(scratch()).unwrap();
         copy(&root().join("deploy"), &dir.path().join("deploy"));
         output(Command::new("bash").arg(dir.path().join(OWN).join("issue")));
         Self { dir, kubectl: ferrule_sandbox::kubectl().await.unwrap() }

@@ -6,7 +6,7 @@ use super::{
     HOME, add_stand_ins,
     kustomize::{Checkout, OWN, OWN_CRDS, commands},
 };
-use crate::harness::*;
+use ferrule_harness::*;
 
 const OURS: &str = "app.kubernetes.io/part-of=ferrule";
 

@@ -3,12 +3,12 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    path::Path,
     process::Command,
 };
 
+use ferrule_harness::*;
+
 use super::kustomize::{output, root};
-use crate::harness::*;
 
 tests! {
     ; standalone:
@@ -130,7 +130,7 @@ async fn completions_offer_subcommands_and_flags_but_nothing_hidden() {
 
 async fn kubectl_runs_it_as_a_plugin() {
     let kubectl = ferrule_sandbox::kubectl().await.unwrap();
-    let folder = Path::new(env!("CARGO_BIN_EXE_kubectl-ferrule")).parent().unwrap();
+    let folder = FERRULE.parent().unwrap();
     let plugin = |args: &[&str]| {
         let mut command = Command::new(&kubectl);
         command.env("PATH", folder).env("KUBECONFIG", "/dev/null").arg("ferrule").args(args);

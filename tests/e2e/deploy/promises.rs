@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs};
 use clap::Parser;
 
 use super::kustomize::{Rendered, root};
-use crate::harness::*;
+use ferrule_harness::*;
 
 const RECONCILER: &str = "ferrule-reconciler";
 /// The monitoring overlay's, and none of Ferrule's programs.

@@ -1,7 +1,7 @@
 //! Exit 0 and a tick mean that it is so.
 
 use super::viewer::Viewer;
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     an_edit_that_is_not_applied_is_not_ticked,

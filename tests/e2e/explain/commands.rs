@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::viewer::{Viewer, refusal};
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     both_show_a_running_machine_in_any_pipe,
@@ -135,6 +135,8 @@ async fn a_name_is_either_kinds_and_a_wrong_one_gets_a_hint(t: &T) {
 pub(super) async fn without_crds(t: &T, v: &Viewer<'_>) {
     let (hosts, machines) =
         ("baremetalhosts.metal3.io", "metal3machines.infrastructure.cluster.x-k8s.io");
+    // Without this, the webhook that guards the CRD refuses while the reconciler is down.
+    t.annotate(CRD, hosts, "clusterctl.cluster.x-k8s.io/delete-for-move", "").await;
     t.remove(CRD, hosts).await;
     let status = v.text(&["status"]).await;
     assert!(status.contains(&format!("! the cluster does not serve {hosts}/v1alpha1")), "{status}");

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use kube::{api::ListParams, config::Kubeconfig};
 use tokio::process::Command;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 pub const MANUAL: &str = include_str!("../../../docs/how-to/troubleshoot.md");
 

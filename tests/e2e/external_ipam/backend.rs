@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use tonic::transport::{Server, server::TcpIncoming};
 use tonic::{Request, Response, Status};
 
-use crate::harness::{RUNTIME, eventually};
+use ferrule_harness::{RUNTIME, eventually};
 
 /// What becomes of calls.
 #[derive(Clone, Copy, Default)]

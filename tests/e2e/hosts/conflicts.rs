@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::{future::join_all, join};
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_write_conflict_on_a_host_or_node_is_only_retried,

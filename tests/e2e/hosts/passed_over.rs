@@ -1,6 +1,6 @@
 //! Free hosts that a machine cannot use, or must not.
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_host_that_refuses_its_claim_is_passed_over,

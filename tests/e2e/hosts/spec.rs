@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     every_form_of_image_reaches_the_host,

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 const SERVERS: [&str; 4] =
     ["ferrule-reconciler", "ferrule-host-selector", "ferrule-ipam", "ferrule-data-renderer"];
@@ -49,7 +49,7 @@ impl Prometheus {
         fs::write(data.path().join("prometheus.yml"), config.to_string()).unwrap();
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
 
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ferrule"));
+        let mut command = Command::new(&*FERRULE);
         command.args(["tether", &std::process::id().to_string(), "--"]).arg(program("prometheus"));
         command.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
         command.arg(format!("--web.listen-address={address}")).current_dir(data.path());

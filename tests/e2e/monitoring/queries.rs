@@ -2,10 +2,9 @@
 
 use std::{fs, path::PathBuf};
 
-use crate::{
-    harness::*,
-    prometheus::{Prometheus, promtool},
-};
+use ferrule_harness::*;
+
+use crate::prometheus::{Prometheus, promtool};
 
 tests! {
     every_query_gets_data_from_a_sandbox => own();

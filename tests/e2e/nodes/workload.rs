@@ -5,7 +5,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_hanging_cluster_delays_only_its_own_machines_and_no_deletion,

@@ -6,7 +6,7 @@ use tempfile::NamedTempFile;
 use tokio::process::Command;
 
 use super::site::*;
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     plan_and_render_foretell_the_clusters_choice_without_writing,

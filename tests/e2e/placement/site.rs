@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 pub const DETAILS: &str = "inspect.metal3.io/hardwaredetails";
 pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";

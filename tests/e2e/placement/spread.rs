@@ -1,7 +1,7 @@
 //! Spread over racks, and strict failure domains.
 
 use super::site::*;
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     required_spread_counts_a_stream_of_machines_and_wakes_the_one_that_waits,

@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, stream};
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     no_setting_of_a_pool_moves_onto_a_held_address,

@@ -9,7 +9,7 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     idle_connections_are_bounded_and_keep_no_caller_out => own().bare(),

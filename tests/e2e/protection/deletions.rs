@@ -1,6 +1,6 @@
 //! Deletions that would reach a protected host.
 
-use crate::harness::*;
+use ferrule_harness::*;
 
 tests! {
     a_protected_host_cannot_be_deleted,

@@ -16,7 +16,7 @@ use opentelemetry_proto::tonic::common::v1::{KeyValue, any_value};
 use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Response, Status};
 
-use crate::harness::eventually;
+use ferrule_harness::eventually;
 
 /// Until a collector starts on it, connections open and nothing answers.
 pub struct Socket(LazyLock<TcpListener>);

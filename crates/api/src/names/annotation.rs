@@ -12,9 +12,9 @@ pub const UNHEALTHY_LEGACY: &str = "capi.metal3.io/unhealthy";
 pub const UNHEALTHY_VALUE: &str = "capm3/UnhealthyNode";
 /// Makes the baremetal operator leave a host alone.
 pub const HOST_PAUSED: &str = "baremetalhost.metal3.io/paused";
-/// The value of [`HOST_PAUSED`] when the pause is that of the host's Cluster.
+/// The value of [`HOST_PAUSED`] on a host that is paused because its Cluster is.
 pub const HOST_PAUSED_VALUE: &str = "metal3.io/capm3";
-/// A host's status as JSON, which carries it through a move.
+/// A host's status as JSON, because a move does not copy status.
 pub const HOST_STATUS: &str = "baremetalhost.metal3.io/status";
 /// Marks a host that the baremetal operator no longer manages.
 pub const HOST_DETACHED: &str = "baremetalhost.metal3.io/detached";
@@ -28,7 +28,7 @@ pub const NODE_ANNOTATIONS_BACKUP: &str = "remediation.metal3.io/node-annotation
 pub const NODE_LABELS_BACKUP: &str = "remediation.metal3.io/node-labels-backup";
 /// On an IP claim: the address that it asks for.
 pub const REQUESTED_ADDRESS: &str = "ipAddress";
-/// Stops work on one object.
+/// Pauses the reconciliation of one object.
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 /// Marks a Metal3Cluster that another controller manages.
 pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
@@ -42,7 +42,7 @@ pub const CONVERSION_DATA: &str = "cluster.x-k8s.io/conversion-data";
 pub const TOPOLOGY_DRY_RUN: &str = "topology.cluster.x-k8s.io/dry-run";
 /// On a CRD: the generation whose objects have been migrated.
 pub const CRD_MIGRATION_GENERATION: &str = "crd-migration.cluster.x-k8s.io/observed-generation";
-/// Makes a move wait.
+/// Makes `clusterctl move` wait until it is removed.
 pub const BLOCK_MOVE: &str = "clusterctl.cluster.x-k8s.io/block-move";
 /// Marks an object that is deleted only because it has moved.
 pub const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
@@ -52,25 +52,77 @@ pub const SKIP_CRD_NAME_CHECK: &str = "clusterctl.cluster.x-k8s.io/skip-crd-name
 pub const LEASE: &str = "ferrule.io/lease";
 /// On an IPAddress: the IPAM provider that last confirmed it.
 pub const PROVIDER: &str = "ferrule.io/provider";
-/// On an IPAddress: a digest of that provider's URL and of the pool's parameters at the time, if
-/// it keeps records.
+/// On an IPAddress whose provider keeps its own records: a digest of that provider's URL and of the
+/// pool's parameters when it confirmed the address.
 pub const PROVIDER_DIGEST: &str = "ferrule.io/provider-digest";
-/// Beside [`LEASE`]: the providers that may hold a lease under that key, joined by commas. If it is
-/// missing, the default one may.
+/// On an IP claim: the providers that may hold a lease under its [`LEASE`] key, joined by commas.
+/// If it is missing, the default provider may.
 pub const PROVIDERS_ASKED: &str = "ferrule.io/providers-asked";
 /// Keeps a host from being deprovisioned.
 pub const PROTECTED: &str = "ferrule.io/protected";
-/// On a released IPAddress that is kept as a hold-down: when that ends, in RFC 3339.
+/// On a released IPAddress that is kept for the reuse delay: when the delay ends, in RFC 3339.
 pub const REUSABLE_AFTER: &str = "ferrule.io/reusable-after";
 /// On a host that was deprovisioned without being cleaned or switched off: the addresses that its
 /// old system may still use, joined by commas.
 pub const STILL_RUNNING: &str = "ferrule.io/still-running";
-/// Beside [`STILL_RUNNING`], on a control-plane host: its cluster's endpoint.
+/// On a control-plane host with [`STILL_RUNNING`]: the cluster endpoint that it may still announce.
 pub const STILL_SERVING: &str = "ferrule.io/still-serving";
 /// On an IP claim whose machine is gone: the host that has its address in [`STILL_RUNNING`].
 pub const KEPT_FOR_HOST: &str = "ferrule.io/kept-for-host";
-/// On a Metal3Machine whose deletion may be due to the removal of a CRD: `true` if it is meant.
+/// On a Metal3Machine whose deletion may be due to the removal of a CRD: the user sets it to `true`
+/// to confirm that the deletion is intended.
 pub const DELETION_CONFIRMED: &str = "ferrule.io/deletion-confirmed";
 /// On a stored object that was written in v1beta1: a JSON patch from its converted spec to the
 /// spec as it was written.
 pub const V1BETA1_SPELLING: &str = "ferrule.io/v1beta1-spelling";
+/// On an IP claim: the Metal3Data that it is for. A restore may strip that from its ownerRefs.
+pub const DATA: &str = "ferrule.io/data";
+/// On an IP claim: the full name of its Metal3Machine. The label with this key may be shortened.
+pub const MACHINE: &str = "ferrule.io/machine";
+/// On an IP claim: the address that it was bound to. Its status has that too, but a move drops
+/// status.
+pub const ADDRESS: &str = "ferrule.io/address";
+/// On an IP claim: its slot in the pool.
+pub const SLOT: &str = "ferrule.io/slot";
+/// On a new IPAddress, an endpoint's new IP claim, or a host that was just claimed: nothing relies
+/// on it yet.
+///
+/// A write can take effect after its sender has timed out, and this marks such a write as safe to
+/// undo. It is removed by compare-and-swap before any use. On a host, the value is the host's UID
+/// at the time of the claim, so a different UID shows that the host was restored.
+pub const UNUSED: &str = "ferrule.io/unused";
+/// On a host: the user's own Secret references that provisioning replaced, as JSON. Deprovisioning
+/// restores them.
+pub const DISPLACED: &str = "ferrule.io/displaced";
+/// On a claimed host: the node reuse group for which it was reserved before the claim.
+pub const REUSED: &str = "ferrule.io/reused";
+/// On a host that has no image yet: the selector chose it, so it may be exchanged for another.
+pub const SELECTED: &str = "ferrule.io/selected";
+/// On a reserved host: its UID when its group was last seen to exist. A different UID shows that
+/// the host was restored.
+pub const RESERVED_AS: &str = "ferrule.io/reserved-as";
+/// On a host or Metal3Machine whose cleaning is disabled: whether that is `inherited` or its `own`.
+pub const CLEANING_DISABLED: &str = "ferrule.io/cleaning-disabled";
+/// On a deleted Metal3Machine: the kind whose CRD was removed, which may have caused the deletion.
+pub const HELD_BY_CRD: &str = "ferrule.io/held-by-crd";
+/// On a host that must not be powered off: the `<remediation UID>/<attempt>` that has already
+/// requested a reboot.
+pub const REBOOTED_FOR: &str = "ferrule.io/rebooted-for";
+/// On a Machine or Node: the labels copied from its host, and the values they replaced, as JSON.
+pub const SYNCED_LABELS: &str = "ferrule.io/synced-labels";
+/// On a Metal3Remediation: the remediation may have tainted the Node.
+pub const FENCED: &str = "ferrule.io/fenced";
+/// On a Metal3Data: the renderer's warnings. The data is rendered only once, and a move would drop
+/// them from the status.
+pub const RENDER_WARNINGS: &str = "ferrule.io/render-warnings";
+/// On an IPPool: a record of its allocations, as JSON, so that a restored pool knows which are
+/// still to be restored.
+pub const HELD: &str = "ferrule.io/held";
+/// On a restored IPPool: the allocations from [`HELD`] that have not been restored yet, as JSON.
+pub const AWAITED: &str = "ferrule.io/awaited";
+/// On an IPAddress: `<provider>@<digest of its URL>` for each provider server that has a lease for
+/// it, joined by commas.
+pub const SERVERS: &str = "ferrule.io/servers";
+/// On an IPPool, set by the user: the digests of provider servers that are gone for good, joined by
+/// commas. Ferrule no longer waits to release leases there.
+pub const SERVERS_GONE: &str = "ferrule.io/servers-gone";

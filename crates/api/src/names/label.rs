@@ -12,8 +12,6 @@ pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
 pub const PROVIDER: &str = "cluster.x-k8s.io/provider";
 /// What `--watch-filter` is matched against.
 pub const WATCH_FILTER: &str = "cluster.x-k8s.io/watch-filter";
-/// Adds a ClusterRole to the rights of Cluster API's own controller.
-pub const AGGREGATE_TO_MANAGER: &str = "cluster.x-k8s.io/aggregate-to-manager";
 /// On a CRD: its versions that meet Cluster API's v1beta1 contract.
 pub const CONTRACT_V1BETA1: &str = "cluster.x-k8s.io/v1beta1";
 /// On a CRD: its versions that meet Cluster API's v1beta2 contract.
@@ -36,8 +34,6 @@ pub const POOL_NAME: &str = "infrastructure.cluster.x-k8s.io/pool-name";
 pub const HOST_UID: &str = "metal3.io/uuid";
 /// On a Node: its host name.
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
-/// Set by the baremetal operator on the Secrets that it reads.
-pub const BMO_ENVIRONMENT: &str = "environment.metal3.io";
 /// The Metal3Machine that an object serves, as a [`label_value`](super::label_value).
 pub const MACHINE: &str = "ferrule.io/machine";
 /// On a rendered Secret: its Metal3Data, as a [`label_value`](super::label_value).

@@ -3,18 +3,22 @@
 use k8s_openapi::jiff::Timestamp;
 
 use super::Stage;
-use crate::v1beta2::Metal3Machine;
+use crate::{names::condition_type, v1beta2::Metal3Machine};
 
 impl Stage {
     /// The type of the condition that reports this stage. The reconciler gives it a new transition
     /// time when the stage begins, even if its status stays the same.
     pub fn condition(self) -> &'static str {
         match self {
-            Self::Cluster | Self::Bootstrap | Self::Host => "AssociateBareMetalHost",
-            Self::Data => "Metal3DataReady",
-            Self::Provisioning | Self::Node | Self::Deleting => "AssociateMetal3MachineMetaData",
-            Self::Ready => "Ready",
-            Self::Paused => "Paused",
+            Self::Cluster | Self::Bootstrap | Self::Host => {
+                condition_type::ASSOCIATE_BARE_METAL_HOST
+            }
+            Self::Data => condition_type::METAL3_DATA_READY,
+            Self::Provisioning | Self::Node | Self::Deleting => {
+                condition_type::ASSOCIATE_METAL3_MACHINE_META_DATA
+            }
+            Self::Ready => condition_type::READY,
+            Self::Paused => condition_type::PAUSED,
         }
     }
 

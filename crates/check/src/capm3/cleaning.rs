@@ -8,7 +8,8 @@ use kube::api::DynamicObject;
 use super::loss;
 use crate::{
     ObjectId, Snapshot, Violation,
-    index::{annotation_of, key, machine_of},
+    index::machine_of,
+    metadata::{annotation_of, key},
 };
 
 pub(super) fn losses(snapshot: &Snapshot, objects: &[DynamicObject]) -> Vec<Violation> {

@@ -1,10 +1,7 @@
 //! An address of a pool has one holder, across both claim kinds.
 
 use super::{Report, shared};
-use crate::{
-    Rule,
-    index::{Index, key},
-};
+use crate::{Rule, index::Index, metadata::key};
 
 pub(super) fn check(index: &Index, report: &mut Report) {
     let bound =

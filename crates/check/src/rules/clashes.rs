@@ -12,7 +12,8 @@ use ferrule_api::{
 use super::{Report, group};
 use crate::{
     ObjectId, Rule,
-    index::{Claim, Index, annotation_of, canonical, key, label_of, owner},
+    index::{Claim, Index, canonical},
+    metadata::{annotation_of, key, label_of, owner},
 };
 
 /// A claim that is bound to an address of an IPPool.

@@ -7,7 +7,8 @@ use ferrule_api::v1beta2::{Metal3Cluster, Metal3Data, Metal3Machine};
 use super::{Report, shared};
 use crate::{
     ObjectId, Rule,
-    index::{Index, Key, key, machine_of, owner},
+    index::{Index, machine_of},
+    metadata::{Key, key, owner},
 };
 
 pub(super) fn check(index: &Index, report: &mut Report) {

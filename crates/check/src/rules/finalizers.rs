@@ -11,7 +11,8 @@ use kube::{ResourceExt, core::ObjectMeta};
 use super::Report;
 use crate::{
     ObjectId, Rule,
-    index::{Api, Index, annotation_of, key, machine_of, owner},
+    index::{Api, Index, machine_of},
+    metadata::{annotation_of, key, owner},
 };
 
 pub(super) fn check(index: &Index, report: &mut Report) {

@@ -8,7 +8,8 @@ use kube::ResourceExt;
 use super::Report;
 use crate::{
     ObjectId, Rule,
-    index::{Index, annotation_of, host_of, key, machine_of, owner},
+    index::{Index, host_of, machine_of},
+    metadata::{annotation_of, key, owner},
 };
 
 pub(super) fn check(index: &Index, report: &mut Report) {

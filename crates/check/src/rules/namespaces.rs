@@ -6,7 +6,8 @@ use kube::Resource;
 use super::Report;
 use crate::{
     ObjectId, Rule,
-    index::{Index, host_of, key},
+    index::{Index, host_of},
+    metadata::key,
 };
 
 pub(super) fn check(index: &Index, report: &mut Report) {

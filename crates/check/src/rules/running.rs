@@ -11,7 +11,8 @@ use ferrule_api::{
 use super::{Report, group};
 use crate::{
     ObjectId, Rule,
-    index::{Api, Claim, Index, Key, annotation_of, key, machine_of, owner},
+    index::{Api, Claim, Index, machine_of},
+    metadata::{Key, annotation_of, key, owner},
 };
 
 pub(super) fn check<'a>(index: &'a Index<'a>, report: &mut Report) {

@@ -1,16 +1,13 @@
 //! Reads what a plan needs from a cluster.
 
+use ferrule_api::pages::{self, Part};
 use ferrule_preview::plan::Site;
 use kube::{
     Resource,
     api::{DynamicObject, ListParams},
 };
 
-use crate::{
-    Failure,
-    cluster::{self, Part},
-    namespace,
-};
+use crate::{Failure, cluster, namespace};
 
 pub async fn read(cluster: &cluster::Args, name: Option<String>) -> Result<Site, Failure> {
     let client = cluster.connect().await?;
@@ -22,7 +19,7 @@ pub async fn read(cluster: &cluster::Args, name: Option<String>) -> Result<Site,
             is_empty = false;
             site.add(object);
         };
-        match cluster::list(&client, &path, ListParams::default(), Part::Whole, add).await {
+        match pages::list(&client, &path, ListParams::default(), Part::Whole, add).await {
             Err(kube::Error::Api(status)) if status.code == 404 && is_required => {
                 let (kind, version) = (kind.kind, kind.api_version);
                 return Err(format!("the cluster does not serve {kind} in {version}").into());

@@ -2,6 +2,7 @@
 
 use std::{cell::RefCell, io, os::fd::AsFd, pin::pin, time::Duration};
 
+use ferrule_api::pages::Part;
 use ferrule_explain::{Look, Objects, Query, Status, Unseen};
 use futures::{StreamExt, future::join_all};
 use jiff::Timestamp;
@@ -15,7 +16,7 @@ use tokio::{io::Interest, net::unix::pipe, time::sleep};
 
 use crate::{
     Failure,
-    cluster::{DEADLINE, Part},
+    cluster::DEADLINE,
     report::{self, Format},
 };
 

@@ -1,4 +1,6 @@
-//! The page of labels, annotations and finalizers against the constants of the API crate.
+//! The pages of conditions, labels, annotations and finalizers against the constants of the API crate.
+
+use ferrule_api::names::{condition_type, reason};
 
 use crate::read;
 
@@ -26,4 +28,13 @@ fn every_label_annotation_and_finalizer_is_listed() {
         });
         assert!(names.is_empty(), "{PAGE} lacks {names:?} under {heading}");
     }
+}
+
+#[test]
+fn every_condition_and_reason_is_in_a_table() {
+    let page = read("docs/reference/conditions.md");
+    let rows: String = page.lines().filter(|line| line.starts_with('|')).collect();
+    let mut words = [condition_type::ALL, reason::ALL, reason::DEPRECATED].concat();
+    words.retain(|word| !rows.contains(&format!("`{word}`")));
+    assert_eq!(words, [""; 0]);
 }

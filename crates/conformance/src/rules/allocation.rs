@@ -7,7 +7,8 @@ use futures::future::join_all;
 
 use crate::{
     answers::words,
-    session::{Session, Step, broken, claim, claims, ensure, only},
+    halt::{Step, broken, ensure},
+    session::{Session, claim, claims, only},
 };
 
 /// How many calls run at once.

@@ -6,7 +6,8 @@ use super::allocation::distinct;
 use crate::{
     MOST_FREE,
     answers::words,
-    session::{BATCH, Halt, Session, Step, broken, claim, claims, ending, ensure, pairs},
+    halt::{Halt, Step, broken, ensure},
+    session::{BATCH, Session, claim, claims, ending, pairs},
 };
 
 pub async fn list(s: &Session) -> Step {

@@ -8,7 +8,8 @@ use tonic::{Code, Status};
 
 use crate::{
     answers,
-    session::{Session, Step, broken, claim, claims, ensure},
+    halt::{Step, broken, ensure},
+    session::{Session, claim, claims},
 };
 
 pub async fn invalid_pool(s: &Session) -> Step {

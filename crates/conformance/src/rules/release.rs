@@ -5,7 +5,10 @@ use ferrule_proto::ipam::v1::{
 };
 
 use super::allocation::distinct;
-use crate::session::{Session, Step, claim, claim_for, ending, ensure, pairs};
+use crate::{
+    halt::{Step, ensure},
+    session::{Session, claim, claim_for, ending, pairs},
+};
 
 pub async fn release(s: &Session) -> Step {
     let first = claim();

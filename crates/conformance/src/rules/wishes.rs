@@ -4,7 +4,8 @@ use ferrule_proto::ipam::v1::{AllocateRequest, FailureReason, Pool};
 
 use crate::{
     answers::words,
-    session::{Session, Step, claim, claim_for, ensure, only},
+    halt::{Step, ensure},
+    session::{Session, claim, claim_for, only},
 };
 
 /// A multicast address, which no pool has.

@@ -1,15 +1,11 @@
-use std::collections::HashSet;
-
 use serde_json::json;
 
 use super::*;
-use crate::fixture::{self, parsed};
 
-fn args() -> ElectionArgs {
+fn settings() -> Settings {
     let seconds = Duration::from_secs;
-    ElectionArgs {
-        enabled: true,
-        lease_namespace: None,
+    Settings {
+        lease: Key::new("ns", "lease"),
         lease_duration: seconds(15),
         renew_deadline: seconds(10),
         retry_period: seconds(2),
@@ -21,13 +17,13 @@ fn anothers_lease_is_taken_only_after_the_duration_that_it_states() {
     for (spec, unchanged, blocked) in [
         (json!({"holderIdentity": "other", "leaseDurationSeconds": 60}), 59, true),
         (json!({"holderIdentity": "other", "leaseDurationSeconds": 60}), 60, false),
-        // The holder's clock is not ours.
+        // An old `renewTime` means nothing, because the holder's clock may differ from ours.
         (json!({"holderIdentity": "other", "renewTime": "2001-01-01T00:00:00.000000Z"}), 14, true),
         (json!({"holderIdentity": "me"}), 0, false),
         (json!({"holderIdentity": ""}), 0, false),
     ] {
-        let lease: Lease = parsed(json!({}), &json!({"spec": spec}));
-        let blocker = blocker(&lease, "me", Duration::from_secs(unchanged), &args());
+        let lease: Lease = serde_json::from_value(json!({"spec": spec})).unwrap();
+        let blocker = blocker(&lease, "me", Duration::from_secs(unchanged), &settings());
         assert_eq!(blocker.is_some(), blocked, "{spec} after {unchanged} s");
     }
 }
@@ -36,23 +32,9 @@ fn anothers_lease_is_taken_only_after_the_duration_that_it_states() {
 fn only_a_change_of_holder_counts_as_a_transition() {
     let mut lease = Lease::default();
     let transitions = ["a", "a", "b"].map(|identity| {
-        take(&mut lease, identity, Duration::from_millis(1500), fixture::now());
+        take(&mut lease, identity, Duration::from_millis(1500), Timestamp::UNIX_EPOCH);
         lease.spec.as_ref().unwrap().lease_transitions.unwrap()
     });
     assert_eq!(transitions, [0, 0, 1]);
     assert_eq!(lease.spec.unwrap().lease_duration_seconds, Some(2));
-}
-
-#[test]
-fn no_two_shards_share_a_lease() {
-    let shards = [
-        (None, None),
-        (Some("a"), None),
-        (None, Some("a")),
-        (Some("a-b"), Some("c")),
-        (Some("a"), Some("b-c")),
-    ];
-    let names: HashSet<_> =
-        shards.iter().map(|&(namespace, filter)| lease_name(namespace, filter)).collect();
-    assert_eq!(names.len(), shards.len());
 }

@@ -4,7 +4,8 @@ use serde_json::json;
 use tokio::sync::Notify;
 
 use super::*;
-use crate::index;
+
+const POOL: Index = Index("pool");
 
 fn json(uid: &str, version: u64, pool: &str) -> Raw {
     let json = json!({
@@ -78,10 +79,11 @@ fn a_list_drops_what_it_lacks_unless_that_was_written_meanwhile_or_is_unreadable
 
 #[test]
 fn a_reader_of_an_index_is_woken_by_real_changes_only() {
-    let (store, waker) = (Store::default(), Arc::new(Notify::new()));
+    let (mut store, waker) = (Store::<IPClaim>::default(), Arc::new(Notify::new()));
+    store.options_mut().index(POOL, |claim| Some(&claim.spec.pool.name));
     let woken = || waker.notified().now_or_never().is_some();
     let pass = Pass::new(key(), false, waker.clone());
-    let found = |store: &Store<IPClaim>| store.find(&pass, "ns", index::POOL, "p").len();
+    let found = |store: &Store<IPClaim>| store.find(&pass, "ns", POOL, "p").len();
     assert_eq!(found(&store), 0);
 
     store.watched(claim("u", 1, "p"));
@@ -104,8 +106,9 @@ fn a_summary_wakes_its_controller_but_none_of_its_many_readers() {
         serde_json::from_value(json!({"metadata": metadata, "spec": spec, "status": status}))
             .unwrap()
     };
-    let (store, [reader, controller]) =
-        (Store::default(), [(); 2].map(|()| Arc::new(Notify::new())));
+    let (mut store, [reader, controller]) =
+        (Store::<IPPool>::default(), [(); 2].map(|()| Arc::new(Notify::new())));
+    store.options_mut().is_same_but_for_summary = |old, new| old.spec == new.spec;
     let woken = || [&reader, &controller].map(|it| it.notified().now_or_never().is_some());
     let (pass, listener) = (Pass::new(key(), false, reader.clone()), controller.clone());
     store.watched(pool(1, "a", "0"));
@@ -117,4 +120,10 @@ fn a_summary_wakes_its_controller_but_none_of_its_many_readers() {
     assert_eq!(woken(), [false, true]);
     store.watched(pool(3, "b", "1"));
     assert_eq!(woken(), [true, true]);
+}
+
+#[test]
+#[should_panic(expected = "IPClaim has no Index")]
+fn an_index_that_was_never_added_does_not_pass_for_an_empty_one() {
+    Store::<IPClaim>::default().find(&Pass::new(key(), false, Arc::default()), "ns", POOL, "p");
 }

@@ -1,6 +1,9 @@
 //! Before a machine asks for a host: its cluster, its Machine and its bootstrap data.
 
-use ferrule_api::{names::annotation, v1beta2};
+use ferrule_api::{
+    names::{annotation, phrase, reason},
+    v1beta2,
+};
 use serde_json::json;
 
 use super::{Action, Case, Remedy, mend_cause};
@@ -11,12 +14,12 @@ impl Case<'_> {
         let name = self.chain.cluster_name().unwrap_or("CLUSTER");
         let metal3 = self.chain.metal3_cluster();
         match (self.reason(), metal3) {
-            ("Paused", _) => self.unpause_cluster(name),
-            _ if self.says("is being deleted") => {
+            (reason::PAUSED, _) => self.unpause_cluster(name),
+            _ if self.says(phrase::BEING_DELETED) => {
                 Action::Wait.by("Wait: the machine goes with its cluster.")
             }
-            _ if self.says("does not exist") => Action::CreateCluster.by("Create it."),
-            ("WaitingforMetal3Cluster", _) => {
+            _ if self.says(phrase::NOT_FOUND) => Action::CreateCluster.by("Create it."),
+            (reason::WAITING_FOR_METAL3_CLUSTER, _) => {
                 let kind = Kind::Metal3Cluster.name();
                 let reference = json!({"apiGroup": v1beta2::GROUP, "kind": kind, "name": "NAME"});
                 Action::PointAtMetal3Cluster.by("Point the Cluster at its Metal3Cluster.").run([
@@ -55,26 +58,26 @@ impl Case<'_> {
     pub(super) fn machine(&self) -> Remedy {
         let name = self.metal3_name();
         match self.reason() {
-            "Paused" if self.chain.metal3.is_some_and(|it| it.annotation(annotation::PAUSED).is_some()) => {
+            reason::PAUSED if self.chain.metal3.is_some_and(|it| it.annotation(annotation::PAUSED).is_some()) => {
                 self.unpause(Kind::Metal3Machine, name)
             }
-            "Paused" => self.unpause(Kind::Machine, self.chain.name),
-            "NotReconciled" => Action::WidenScope.by(
+            reason::PAUSED => self.unpause(Kind::Machine, self.chain.name),
+            reason::NOT_RECONCILED => Action::WidenScope.by(
                 "Run a reconciler whose --namespace and --watch-filter take in this machine. Among hundreds of new machines, it may only be busy.",
             ),
-            "NoMetal3Machine" => Action::CreateMetal3Machine.by(format!(
+            reason::NO_METAL3_MACHINE => Action::CreateMetal3Machine.by(format!(
                 "Create Metal3Machine {name}. If a host still runs for it, that is adopted as it is."
             )),
-            "InvalidConfiguration" => correct_field(),
-            "HeldByFinalizer" => Action::ClearFinalizer
+            reason::INVALID_CONFIGURATION => correct_field(),
+            reason::HELD_BY_FINALIZER => Action::ClearFinalizer
                 .by("Ferrule has finished. Have the controller that set the finalizer remove it."),
-            "MachineDeleting" => Action::FinishDrain.by(
+            reason::MACHINE_DELETING => Action::FinishDrain.by(
                 "Cluster API first drains the Node and waits for deletion hooks. Release the Pod or the hook that holds it.",
             ),
-            "WaitingForMetal3MachineOwnerRef" if self.says("does not exist") => Action::RestoreMachine
+            reason::WAITING_FOR_METAL3_MACHINE_OWNER_REF if self.says(phrase::NOT_FOUND) => Action::RestoreMachine
                 .by("Restore the Machine. To delete the Metal3Machine instead would wipe its host."),
-            "WaitingForMetal3MachineOwnerRef" if self.chain.machine.is_some() => start_cluster_api(),
-            "WaitingForMetal3MachineOwnerRef" => Action::CreateMachine.by(format!(
+            reason::WAITING_FOR_METAL3_MACHINE_OWNER_REF if self.chain.machine.is_some() => start_cluster_api(),
+            reason::WAITING_FOR_METAL3_MACHINE_OWNER_REF => Action::CreateMachine.by(format!(
                 "Create a Machine whose infrastructureRef names {name}. If there is one, start Cluster API's controller."
             )),
             _ => mend_cause(),
@@ -82,7 +85,7 @@ impl Case<'_> {
     }
 
     pub(super) fn bootstrap(&self) -> Vec<Remedy> {
-        if self.reason() == "BootstrapSecretNotFound" {
+        if self.reason() == reason::BOOTSTRAP_SECRET_NOT_FOUND {
             let secret = json!({"bootstrap": {"dataSecretName": "NAME"}});
             let patch = self.patch(Kind::Machine, self.chain.name, &secret);
             let correct = Action::CorrectSecretName.by("Name the right Secret.").run([patch]);

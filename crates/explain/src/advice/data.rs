@@ -1,6 +1,9 @@
 //! The data template, and its addresses.
 
-use ferrule_api::{ipam::PoolRange, names::annotation};
+use ferrule_api::{
+    ipam::PoolRange,
+    names::{annotation, phrase, reason},
+};
 use serde_json::json;
 
 use super::{Action, Case, Remedy, mend_cause};
@@ -11,17 +14,17 @@ const NO_EDITS: &str = "A data template cannot be edited, so";
 impl Case<'_> {
     pub(super) fn data(&self) -> Vec<Remedy> {
         match (self.reason(), self.origin_reason()) {
-            ("Deleting", _) => {
+            (reason::DELETING, _) => {
                 vec![
                     Action::Wait
                         .by("Wait. If this lasts, check what set that object's other finalizers."),
                 ]
             }
-            (_, "TemplateNotFound") => vec![
+            (_, reason::TEMPLATE_NOT_FOUND) => vec![
                 Action::CreateTemplate.by("Create that template."),
                 self.use_template(Action::UseOtherTemplate, "Name the right one."),
             ],
-            (_, "RenderFailed") => self.misfit(),
+            (_, reason::RENDER_FAILED) => self.misfit(),
             _ if self.blocker.fault => vec![mend_cause()],
             _ => vec![Action::Wait.by(
                 "Wait. If this lasts, check that neither the template nor its data is paused.",
@@ -48,7 +51,7 @@ impl Case<'_> {
         let Some(claim) = self.claim else { return vec![mend_cause()] };
         let (name, object) = (&claim.pool.name, self.chain.pool(claim));
         let pool = format!("{} {name}", claim.pool.kind);
-        if self.says("which is paused") {
+        if self.says(phrase::POOL_PAUSED) {
             let cluster = object.filter(|it| it.annotation(annotation::PAUSED).is_none());
             return vec![match cluster.and_then(|it| it.spec.cluster_name.as_ref()) {
                 Some(cluster) => self.unpause_cluster(cluster),
@@ -59,12 +62,12 @@ impl Case<'_> {
             vec![Action::Wait.by(format!(
                 "Wait. If this lasts, check that {pool} is not paused, and what set the claim's other finalizers."
             ))]
-        } else if self.says("no IPAM provider named") {
+        } else if self.says(phrase::UNKNOWN_PROVIDER) {
             let text = format!(
                 "Give the reconciler that --ipam-provider, or correct spec.provider of {pool}."
             );
             vec![Action::RegisterProvider.by(text)]
-        } else if !claim.pool.is_ip_pool() || self.says(" service ") {
+        } else if !claim.pool.is_ip_pool() || self.says(&format!(" {} ", phrase::SERVICE)) {
             let text = format!("Start the IPAM provider of {pool}, or mend what its log names.");
             vec![Action::StartProvider.by(text)]
         } else if object.and_then(Meta::deleted).is_some() {
@@ -72,7 +75,7 @@ impl Case<'_> {
                 "A deletion cannot be undone, and {pool} stays until its addresses are free. Create a copy with another name and namePrefix, which skips those. {NO_EDITS} create one that uses the copy, and name that."
             );
             vec![self.use_template(Action::ReplacePool, &text)]
-        } else if self.origin_reason() == "PoolExhausted" {
+        } else if self.origin_reason() == reason::POOL_EXHAUSTED {
             let last = object.and_then(|it| it.spec.pools.last());
             let patch = last.map(|last| {
                 let add = json!([{"op": "add", "path": "/spec/pools/-", "value": beside(last)}]);
@@ -80,9 +83,9 @@ impl Case<'_> {
             });
             let text =
                 format!("Add a range to {pool}. On another subnet, give it its own gateway.");
-            let wait = self.says("rests until").then(|| Action::Wait.by("Wait until then."));
+            let wait = self.says(phrase::REUSE_DELAY).then(|| Action::Wait.by("Wait until then."));
             wait.into_iter().chain([Action::AddRange.by(text).run(patch)]).collect()
-        } else if self.says(&format!("{pool} does not exist")) {
+        } else if self.says(&format!("{pool} {}", phrase::NOT_FOUND)) {
             let text =
                 format!("{NO_EDITS} if the name is wrong, create a corrected copy and name that.");
             vec![

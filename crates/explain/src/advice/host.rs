@@ -2,7 +2,7 @@
 
 use ferrule_api::{
     bmo::BareMetalHost,
-    names::{annotation, finalizer, label},
+    names::{annotation, finalizer, label, phrase, reason},
 };
 use serde_json::json;
 
@@ -20,9 +20,9 @@ impl Case<'_> {
     pub(super) fn host(&self) -> Vec<Remedy> {
         let has_run = self.chain.metal3.is_some_and(|it| it.spec.provider_id.is_some());
         match self.reason() {
-            "WaitingForMetal3Data" => self.misfit(),
-            "AssociateBareMetalHostFailed" => self.no_host(),
-            "WaitingForReusedHost" => vec![
+            reason::WAITING_FOR_METAL3_DATA => self.misfit(),
+            reason::ASSOCIATE_BARE_METAL_HOST_FAILED => self.no_host(),
+            reason::WAITING_FOR_REUSED_HOST => vec![
                 Action::Wait.by("Wait for that host."),
                 Action::EndReservation.by("End its reservation, so that any host will do.").run([
                     self.kubectl(
@@ -37,19 +37,19 @@ impl Case<'_> {
                     ),
                 ]),
             ],
-            "WaitingForHost" => vec![Action::Wait.by("Wait: this takes a moment.")],
-            "HostConflict" if self.chain.host().is_some() => vec![self.clear_second_host()],
-            "HostNotFound" | "HostConflict" if has_run => vec![
+            reason::WAITING_FOR_HOST => vec![Action::Wait.by("Wait: this takes a moment.")],
+            reason::HOST_CONFLICT if self.chain.host().is_some() => vec![self.clear_second_host()],
+            reason::HOST_NOT_FOUND | reason::HOST_CONFLICT if has_run => vec![
                 Action::RestoreHost.by(format!(
                     "Restore {} from a backup, with its consumerRef, its image and its status. Without the status, the baremetal operator would wipe it.",
                     self.host_name()
                 )),
                 self.replace("If the server that ran this machine is off for good, have the machine replaced."),
             ],
-            "HostNotFound" | "HostConflict" => vec![self.forget_host()],
-            "HostOffline" | "HostPoweredOff" | "HostError" => vec![self.power()],
-            "HostProtected" | "DeprovisionLimitReached" | "HostDetached" | "DeletionHeld"
-            | "Deleting" => self.deletion(),
+            reason::HOST_NOT_FOUND | reason::HOST_CONFLICT => vec![self.forget_host()],
+            reason::HOST_OFFLINE | reason::HOST_POWERED_OFF | reason::HOST_ERROR => vec![self.power()],
+            reason::HOST_PROTECTED | reason::DEPROVISION_LIMIT_REACHED | reason::HOST_DETACHED | reason::DELETION_HELD
+            | reason::DELETING => self.deletion(),
             _ => vec![mend_cause()],
         }
     }
@@ -57,27 +57,27 @@ impl Case<'_> {
     fn no_host(&self) -> Vec<Remedy> {
         let namespace = self.chain.namespace;
         let add = Action::AddHost.by(format!("Add a BareMetalHost to namespace {namespace}."));
-        if self.says("no hosts in the namespace") {
+        if self.says(phrase::NO_HOSTS_AT_ALL) {
             vec![add]
-        } else if self.says("refused a claim") {
+        } else if self.says(phrase::REFUSED_CLAIM) {
             vec![allow_write(), add]
-        } else if self.says("no host is available") {
+        } else if self.says(phrase::NO_HOST) {
             let selects = self.chain.metal3.is_some_and(|it| it.spec.host_selector.is_some());
-            let text =
-                "Correct spec.hostSelector, or ask for less, in the Metal3MachineTemplate too.";
+            let text = "Correct or loosen spec.hostSelector, here and in the \
+                         Metal3MachineTemplate if there is one.";
             let correct = selects.then(|| Action::CorrectSelector.by(text));
             let add =
-                Action::AddHost.by("Add a host that matches, or mend one that the cause counts.");
+                Action::AddHost.by("Add a host that matches, or free or fix an existing one.");
             let mut remedies: Vec<_> = [add].into_iter().chain(correct).collect();
-            if self.says("the nearest is") {
+            if self.says(phrase::NEAREST_LABEL) {
                 remedies.reverse();
             }
             remedies
-        } else if self.says("must be available") || self.says("is kept for") {
+        } else if self.says(phrase::NOT_CLAIMABLE) || self.says(phrase::KEPT_FOR_ANOTHER) {
             vec![self.forget_host()]
-        } else if self.says("named in the annotation") {
+        } else if self.says(phrase::NAMED_HOST) {
             vec![mend_cause(), self.forget_host()]
-        } else if self.blocker.message.starts_with("spec.") {
+        } else if self.blocker.message.starts_with(phrase::FIELD) {
             vec![correct_field()]
         } else {
             vec![allow_write()]
@@ -127,7 +127,7 @@ impl Case<'_> {
         match (self.chain.host(), self.resume()) {
             (_, Some(resume)) => resume,
             (Some(host), _) if !host.spec.online => self.switch_on(),
-            _ if self.reason() == "HostOffline" => self.switch_on(),
+            _ if self.reason() == reason::HOST_OFFLINE => self.switch_on(),
             _ if self.blocker.fault => self.mend_host(),
             _ => Action::Wait.by("Wait. If the power does not change, check the host's BMC."),
         }
@@ -147,14 +147,14 @@ impl Case<'_> {
     fn deletion(&self) -> Vec<Remedy> {
         let (host, machine) = (self.host_name(), self.metal3_name());
         match (self.reason(), self.resume()) {
-            ("HostProtected", _) => vec![
+            (reason::HOST_PROTECTED, _) => vec![
                 self.keep_host(),
                 Action::Unprotect
                     .by("Let the deletion go on.")
                     .run([self.unannotate(Kind::Host, host, annotation::PROTECTED)])
                     .wiping(host),
             ],
-            ("DeprovisionLimitReached", _) => {
+            (reason::DEPROVISION_LIMIT_REACHED, _) => {
                 let cluster = self.chain.metal3_cluster();
                 let limit = cluster.and_then(|it| it.spec.max_concurrent_deprovisions).unwrap_or(0);
                 let raised = json!({"maxConcurrentDeprovisions": limit.saturating_add(1)});
@@ -163,16 +163,16 @@ impl Case<'_> {
                 let wait = (limit > 0).then(|| Action::Wait.by("Wait for its turn."));
                 wait.into_iter().chain([Action::RaiseLimit.by(RAISE).run([raise])]).collect()
             }
-            ("DeletionHeld", _) if self.says("CRD is being removed") => {
+            (reason::DELETION_HELD, _) if self.says(phrase::CRD_REMOVED) => {
                 let confirmed = format!("{}=true", annotation::DELETION_CONFIRMED);
                 let confirm = self.kubectl("annotate", Kind::Metal3Machine, machine, &[&confirmed]);
                 let confirm = Action::ConfirmDeletion.by("Confirm the deletion.").run([confirm]);
                 vec![self.keep_host(), confirm.wiping(host)]
             }
-            ("DeletionHeld", _) if self.says("also names this machine") => {
+            (reason::DELETION_HELD, _) if self.says(phrase::SECOND_HOST) => {
                 vec![self.clear_second_host()]
             }
-            ("DeletionHeld", _) if self.says("disablePowerOff") => {
+            (reason::DELETION_HELD, _) if self.says(phrase::CANNOT_POWER_OFF) => {
                 let off = self.patch(Kind::Host, host, &json!({"disablePowerOff": false}));
                 vec![Action::AllowPowerOff.by(format!("Let {host} be switched off.")).run([off])]
             }
@@ -210,14 +210,14 @@ impl Case<'_> {
 
     pub(super) fn image(&self) -> Vec<Remedy> {
         match (self.reason(), self.resume()) {
-            ("SecretNotFound", _) if self.says("the host's spec") => {
+            (reason::SECRET_NOT_FOUND, _) if self.says(phrase::HOST_SECRET) => {
                 vec![create_secret(), self.replace("Have the machine replaced.")]
             }
-            ("SecretNotFound", _) => vec![correct_field(), create_secret()],
+            (reason::SECRET_NOT_FOUND, _) => vec![correct_field(), create_secret()],
             (_, Some(resume)) => vec![resume],
-            ("HostError", _) => [self.mend_host()].into_iter().chain(self.correct_image()).collect(),
-            _ if self.says("is being deleted") => vec![self.replace("Have the machine replaced.")],
-            _ if self.says("externallyProvisioned") => vec![mend_cause().wiping(self.host_name())],
+            (reason::HOST_ERROR, _) => [self.mend_host()].into_iter().chain(self.correct_image()).collect(),
+            _ if self.says(phrase::BEING_DELETED) => vec![self.replace("Have the machine replaced.")],
+            _ if self.says(phrase::EXTERNALLY_PROVISIONED) => vec![mend_cause().wiping(self.host_name())],
             _ => vec![Action::Wait.by(
                 "Wait for the baremetal operator. If this lasts, read its log and the server's console.",
             )],

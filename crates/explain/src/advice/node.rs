@@ -1,6 +1,6 @@
 //! The Node, and its remediation.
 
-use ferrule_api::names::annotation;
+use ferrule_api::names::{annotation, phrase, reason};
 use serde_json::json;
 
 use super::{Action, Case, Remedy};
@@ -13,13 +13,13 @@ impl Case<'_> {
             "On {host}, have cloud-init finish, and the kubelet join as the cause says."
         ));
         match self.reason() {
-            "WorkloadClusterUnavailable" => vec![Action::MendKubeconfig.by(format!(
+            reason::WORKLOAD_CLUSTER_UNAVAILABLE => vec![Action::MendKubeconfig.by(format!(
                 "Mend the Secret {cluster}-kubeconfig, or let the reconciler reach the API server that it names."
             ))],
-            "NodeConflict" => {
+            reason::NODE_CONFLICT => {
                 vec![Action::DeleteNode.by("Delete the Node that is left over, in the workload cluster.")]
             }
-            _ if self.says("from the cloud provider") => {
+            _ if self.says(phrase::CLOUD_PROVIDER) => {
                 let name = self.chain.metal3_cluster().map_or("NAME", Meta::name);
                 let unset = self.patch(Kind::Metal3Cluster, name, &json!({"cloudProviderEnabled": false}));
                 let text = "If no cloud provider is to run in the cluster, have Ferrule set the ID.";
@@ -33,20 +33,20 @@ impl Case<'_> {
         let name = self.chain.name;
         let delete = [self.kubectl("delete", Kind::Remediation, name, &[])];
         match self.reason() {
-            "WaitingForPowerOff" | "WaitingForPowerOn" => {
+            reason::WAITING_FOR_POWER_OFF | reason::WAITING_FOR_POWER_ON => {
                 Action::Wait.by("Wait. If the power does not change, check the host's BMC.")
             }
-            "RetriesExhausted" => Action::Wait
+            reason::RETRIES_EXHAUSTED => Action::Wait
                 .by(format!(
                     "Wait for the Machine to be replaced. Once the server is mended, remove its annotation {}.",
                     annotation::UNHEALTHY
                 ))
                 .wiping(self.host_name()),
-            "HostOffline" => self.switch_on().run(delete),
-            "NoStrategy" => Action::SetStrategy
+            reason::HOST_OFFLINE => self.switch_on().run(delete),
+            reason::NO_STRATEGY => Action::SetStrategy
                 .by("Set the strategy, in the Metal3RemediationTemplate too. This reboots the host.")
                 .run([self.patch(Kind::Remediation, name, &json!({"strategy": {"type": "Reboot"}}))]),
-            "Paused" => match self.chain.cluster().filter(|it| it.spec.paused) {
+            reason::PAUSED => match self.chain.cluster().filter(|it| it.spec.paused) {
                 Some(cluster) => self.unpause_cluster(cluster.name()),
                 None => self.unpause(Kind::Remediation, name),
             },

@@ -1,7 +1,11 @@
 //! What is amiss without holding the machine up.
 
 use ferrule_api::{
-    ObjectRef, bmo::BareMetalHost, names::annotation, progress::Stage, v1beta2::Metal3Machine,
+    ObjectRef,
+    bmo::BareMetalHost,
+    names::{annotation, condition_type, reason},
+    progress::Stage,
+    v1beta2::Metal3Machine,
 };
 
 use crate::{
@@ -15,7 +19,7 @@ use crate::{
 pub(super) fn of(chain: &Chain, blocker: Option<&Blocker>) -> Vec<Warning> {
     let Some(metal3) = chain.metal3 else { return vec![] };
     let mut warnings = Vec::new();
-    if is_stale(metal3) && blocker.is_none_or(|it| it.reason != "NotReconciled") {
+    if is_stale(metal3) && blocker.is_none_or(|it| it.reason != reason::NOT_RECONCILED) {
         let message = "the machine has changed since the reconciler last reported on it";
         warnings.push(Warning::new(WarningReason::StaleStatus, message));
     }
@@ -23,15 +27,16 @@ pub(super) fn of(chain: &Chain, blocker: Option<&Blocker>) -> Vec<Warning> {
     // A deletion leaves these as they were.
     let own =
         own.into_iter().flatten().filter(|it| it.status == "True" && metal3.deleted().is_none());
-    let unpausable = metal3.failing("Paused").filter(|it| it.reason != "NotPaused");
-    let said = own.chain(unpausable).chain(metal3.failing("SecretsFound"));
+    let unpausable =
+        metal3.failing(condition_type::PAUSED).filter(|it| it.reason != reason::NOT_PAUSED);
+    let said = own.chain(unpausable).chain(metal3.failing(condition_type::SECRETS_FOUND));
     let mut remarks: Vec<_> = said.map(|it| it.message.clone()).collect();
     if let Some(host) = chain.host().filter(|it| it.has_deployment() && metal3.deleted().is_none())
     {
         remarks.extend(unapplied(chain, metal3, host));
     }
     if let Some(machine) = chain.machine {
-        let sick = machine.node_name().zip(machine.failing("NodeReady"));
+        let sick = machine.node_name().zip(machine.failing(condition_type::NODE_READY));
         remarks.extend(sick.map(|(node, it)| format!("Node {node} is not ready: {}", words(it))));
         if machine.annotation(annotation::PAUSED).is_some() {
             remarks

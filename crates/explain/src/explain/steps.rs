@@ -2,7 +2,7 @@
 
 use ferrule_api::{
     bmo::HostState,
-    names::{annotation, label},
+    names::{annotation, condition_type, label, reason},
     progress::Stage,
     v1beta2::RemediationPhase,
 };
@@ -126,8 +126,8 @@ fn bootstrap(chain: &Chain) -> Step {
     let given =
         chain.host().filter(|it| it.has_deployment()).and_then(|it| it.spec.user_data.as_ref());
     let secret = given.map(|it| it.name.as_str()).or(wanted);
-    let lacking = chain.metal3.and_then(|it| it.failing("SecretsFound"));
-    let is_missing = lacking.is_some_and(|it| it.reason == "BootstrapSecretNotFound");
+    let lacking = chain.metal3.and_then(|it| it.failing(condition_type::SECRETS_FOUND));
+    let is_missing = lacking.is_some_and(|it| it.reason == reason::BOOTSTRAP_SECRET_NOT_FOUND);
     let config = bootstrap.and_then(|it| it.config_ref.as_ref());
     let mut step = Step::new(StepKind::Bootstrap, secret.is_some() && !is_missing, secret)
         .read_from(Kind::Machine, chain)
@@ -150,7 +150,7 @@ fn host(chain: &Chain) -> Step {
         .read_from(Kind::Host, chain)
         .with(host)
         .noting(state)
-        .noting(host.filter(|it| crate::host::is_off(it)).map(|_| "powered off"))
+        .noting(host.filter(|it| crate::blocker::host::is_off(it)).map(|_| "powered off"))
         .noting(host.and_then(|it| it.annotation(annotation::PROTECTED)).map(|_| "protected"))
         .noting(domain.map(|name| format!("in failure domain {name}")))
 }
@@ -199,7 +199,8 @@ fn image(chain: &Chain) -> Step {
 /// The Node is in the workload cluster, behind a Secret, so this is what the Machine says of it.
 fn node(chain: &Chain) -> Step {
     let name = chain.machine.and_then(|it| it.node_name());
-    let is_sick = name.is_some() && chain.machine.and_then(|it| it.failing("NodeReady")).is_some();
+    let is_sick = name.is_some()
+        && chain.machine.and_then(|it| it.failing(condition_type::NODE_READY)).is_some();
     let has_joined = name.is_some() || chain.stage() == Stage::Ready;
     Step::new(StepKind::Node, has_joined && !is_sick, name)
         .noting(is_sick.then_some("not ready"))

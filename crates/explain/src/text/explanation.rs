@@ -1,6 +1,6 @@
 //! `ferrule explain`, for people.
 
-use ferrule_api::progress::Stage;
+use ferrule_api::{names::reason, progress::Stage};
 use jiff::Timestamp;
 
 use super::{BAD, BOLD, DIM, GOOD, Look, PLAIN, SLOW, age, paragraphs, tame};
@@ -66,19 +66,19 @@ impl Explanation {
     fn headline(&self, look: Look) -> String {
         let (style, verdict) = match &self.blocker {
             None => (GOOD, "ready"),
-            Some(it) if it.reason == "HostPoweredOff" => {
+            Some(it) if it.reason == reason::HOST_POWERED_OFF => {
                 (if it.fault { BAD } else { SLOW }, "down")
             }
-            Some(it) if it.reason == "HostError" && self.stage == Stage::Ready => {
+            Some(it) if it.reason == reason::HOST_ERROR && self.stage == Stage::Ready => {
                 (BAD, "on a host in error")
             }
             Some(it) if it.fault && self.stage == Stage::Deleting => (BAD, "stuck in its deletion"),
             Some(it) if it.fault => (BAD, "stuck"),
-            Some(it) if self.stage == Stage::Deleting || it.reason == "MachineDeleting" => {
+            Some(it) if self.stage == Stage::Deleting || it.reason == reason::MACHINE_DELETING => {
                 (SLOW, "being deleted")
             }
             Some(it) if it.step == StepKind::Remediation => (SLOW, "being remediated"),
-            Some(it) if it.reason == "Paused" => (SLOW, "paused"),
+            Some(it) if it.reason == reason::PAUSED => (SLOW, "paused"),
             Some(_) => (SLOW, "waiting"),
         };
         let name = look.paint(BOLD, &tame(&format!("{}/{}", self.namespace, self.name)));

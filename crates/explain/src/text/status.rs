@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use ferrule_api::progress::Stage;
+use ferrule_api::{names::reason, progress::Stage};
 use jiff::Timestamp;
 
 use super::{BAD, Cell, DIM, GOOD, Look, PLAIN, SLOW, Table, age, paragraphs};
@@ -185,7 +185,7 @@ fn waiting(groups: &[Vec<&Waiting>], limit: usize, look: Look, now: Timestamp) -
             _ => stage.as_str(),
         };
         let (mark, style) = if blocker.fault { ("✗", BAD) } else { ("●", SLOW) };
-        let is_doubtful = oldest.stale && blocker.reason != "NotReconciled";
+        let is_doubtful = oldest.stale && blocker.reason != reason::NOT_RECONCILED;
         table.rows.push([
             name(&oldest.namespace, &oldest.name).and(" ", DIM, others),
             Cell::new(style, format!("{mark} {stage}")),

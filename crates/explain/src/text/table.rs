@@ -65,8 +65,8 @@ impl<const N: usize> Table<N> {
             let (mut pieces, mut gap) = (Vec::new(), 0);
             for &(column, width) in &widths {
                 let (cell, is_right) = (&row[column], self.head[column].starts_with('>'));
-                let spare = width - cell.width();
-                let (before, after) = if is_right { (spare, 0) } else { (0, spare) };
+                let padding = width - cell.width();
+                let (before, after) = if is_right { (padding, 0) } else { (0, padding) };
                 gap += before;
                 if !cell.0.is_empty() {
                     pieces.push((PLAIN, " ".repeat(std::mem::take(&mut gap))));
@@ -83,13 +83,29 @@ impl<const N: usize> Table<N> {
 /// Paints a line, and cuts it at the edge of the terminal.
 fn fit(pieces: &[(Style, String)], look: Look) -> String {
     let length: usize = pieces.iter().map(|(_, text)| columns(text)).sum();
-    let cut = look.width.filter(|width| length > *width);
-    let mut room = cut.map_or(length, |width| width.saturating_sub(1));
-    let mut line = String::new();
+    let Some(width) = look.width.filter(|width| length > *width) else {
+        return pieces.iter().map(|(style, text)| look.paint(*style, text)).collect();
+    };
+    let (mut line, mut room) = (String::new(), width.saturating_sub(1));
     for (style, text) in pieces {
-        let shown: String = text.chars().take(room).collect();
-        room -= columns(&shown);
-        line += &look.paint(*style, &shown);
+        let ends = text.char_indices().map(|(start, it)| start + it.len_utf8());
+        let shown =
+            &text[..ends.take_while(|&end| columns(&text[..end]) <= room).last().unwrap_or(0)];
+        room = if shown == text { room - columns(shown) } else { 0 };
+        line += &look.paint(*style, shown);
     }
-    if cut.is_some() { line + "…" } else { line }
+    line + "…"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wide_character_takes_two_columns() {
+        let mut table = Table::new(["A", "B"]);
+        table.rows = vec![["東京".into(), "x".into()], ["abc".into(), "大阪府".into()]];
+        assert_eq!(table.lines(Look::default())[1..], ["東京  x", "abc   大阪府"]);
+        assert_eq!(table.lines(Look { width: Some(10), ..Look::default() })[2], "abc   大…");
+    }
 }

@@ -5,9 +5,11 @@ use std::collections::{BTreeSet, HashSet};
 use ferrule_api::{capi::Machine, v1beta2::Metal3MachineTemplate};
 use ferrule_proto::selector::v1::select_result::Outcome;
 
-use super::{Applicant, Placed, refusal};
+use super::refusal;
 use crate::{
-    Options, documents,
+    Options,
+    applicant::{Applicant, Placed},
+    documents,
     endpoints::Endpoints,
     manifests::{Found, Namespace},
     placement::Batch,

@@ -10,8 +10,8 @@ use ferrule_api::{
 use kube::ResourceExt;
 
 use crate::{
+    applicant::{Applicant, Placed},
     documents::Rendered,
-    machines::{Applicant, Placed},
     manifests::Namespace,
 };
 

@@ -12,7 +12,8 @@ pub fn machine_template(name: &str, labels: &str) -> String {
 }
 
 fn held(name: &str, consumer: &str) -> String {
-    let reference = format!("consumerRef: {{kind: Metal3Machine, name: {consumer}}}");
+    let kind = "apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: Metal3Machine";
+    let reference = format!("consumerRef: {{{kind}, name: {consumer}}}");
     let rest = format!("spec: {{{reference}}}\nstatus: {{provisioning: {{state: provisioned}}}}");
     object("BareMetalHost", name, &rest)
 }

@@ -6,17 +6,14 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::Simulator;
-use super::object::{Object, Write, create};
-use super::world::{Query, View};
+use super::{
+    Simulator,
+    labels::{CLUSTER_LABEL, HOST_ANNOTATION, NAMESPACE_LABEL, UUID_LABEL},
+    object::{Object, Write, create},
+    world::{Query, View},
+};
 use crate::kind::{self, Kind};
 
-pub const UUID_LABEL: &str = "metal3.io/uuid";
-/// With [`HOST_ANNOTATION`], says which host a Node runs on. Unlike the UID, that survives a move.
-pub const NAMESPACE_LABEL: &str = "ferrule.io/sim-namespace";
-pub const HOST_ANNOTATION: &str = "ferrule.io/sim-host";
-/// With [`NAMESPACE_LABEL`], says which cluster a Node has joined.
-pub const CLUSTER_LABEL: &str = "ferrule.io/sim-cluster";
 /// On a host: `off`, or `no-uuid-label`.
 const MODE: &str = "ferrule.io/sim-kubelet";
 

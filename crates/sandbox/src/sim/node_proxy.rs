@@ -3,27 +3,28 @@
 //! A cluster's server is `https://127.0.0.1:<port>/<namespace>/<name>`. Lists and watches get a
 //! label selector, and go on to the sandbox's API server, as does whatever names one Node.
 
-use std::convert::Infallible;
-use std::net::Ipv4Addr;
-use std::sync::Arc;
+use std::{convert::Infallible, net::Ipv4Addr, sync::Arc};
 
 use http::{Request, Response, StatusCode, Uri, header};
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
-use kube::Client;
-use kube::client::Body;
+use kube::{Client, client::Body};
 use rustls::server::WebPkiClientVerifier;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+};
 use tokio_rustls::TlsAcceptor;
 
-use super::capi::CLUSTER_PLACEHOLDER;
-use super::kubelet::{CLUSTER_LABEL, NAMESPACE_LABEL};
-use crate::pki::{ADMINS, Authority, Identity, LOOPBACK};
-use crate::{Error, control_plane};
+use super::{
+    capi::CLUSTER_PLACEHOLDER,
+    labels::{CLUSTER_LABEL, NAMESPACE_LABEL},
+};
+use crate::{
+    Error, control_plane,
+    pki::{ADMINS, Authority, Identity, LOOPBACK},
+};
 
 const NODES: &str = "api/v1/nodes";
 

@@ -1,12 +1,16 @@
 //! A simulator's cache, and a view of it that notes what a decision looked at.
 
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    cell::RefCell,
+    collections::{BTreeSet, HashMap},
+};
 
 use serde_json::Value;
 
-use super::kubelet::{HOST_ANNOTATION, NAMESPACE_LABEL, UUID_LABEL};
-use super::object::{Key, Object};
+use super::{
+    labels::{HOST_ANNOTATION, NAMESPACE_LABEL, UUID_LABEL},
+    object::{Key, Object},
+};
 use crate::kind::{self, Kind};
 
 /// A question that a decision can ask.

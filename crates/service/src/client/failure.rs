@@ -12,7 +12,7 @@ use crate::error::causes;
 const MESSAGE_BYTES: usize = 300;
 
 /// A short sentence on why a call through a [`Channel`](crate::Channel) failed, such as "the ipam
-/// service is unavailable: connection refused".
+/// service is unavailable: connection refused". `service` is its subject.
 ///
 /// It is meant for a condition, where a changed word costs a write, so it has no ports, times or
 /// counts. The service's own message is repeated only where it is about the request or the caller.
@@ -34,7 +34,7 @@ pub fn describe(service: &str, status: &Status) -> String {
         ) => format!("refused the request: {message}"),
         (code, _) => format!("failed with the gRPC code {code:?}: see its log"),
     };
-    format!("the {service} service {what}")
+    format!("{service} {what}")
 }
 
 /// Why a call got no answer. One fault can surface as several transport errors, depending on

@@ -153,6 +153,6 @@ pub async fn call(channel: &Channel, order: &str) -> Result<(), Status> {
 
 /// What a condition would say of the call, after "the test service".
 pub async fn complaint(channel: &Channel, order: &str) -> String {
-    let sentence = describe("test", &call(channel, order).await.unwrap_err());
+    let sentence = describe("the test service", &call(channel, order).await.unwrap_err());
     sentence.strip_prefix("the test service ").unwrap().to_owned()
 }

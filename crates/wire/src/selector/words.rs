@@ -1,5 +1,6 @@
 //! The selector's answers in words.
 
+use ferrule_api::names::phrase::{FIELD, NEAREST_LABEL, NO_HOSTS_AT_ALL, REFUSED_CLAIM};
 use ferrule_proto::selector::v1::{InvalidSelector, NoHost, Rejection, RejectionReason};
 
 /// Why a machine has no host, such as "40 hosts: 31 claimed, 6 lack label tier=gold, 3 in error".
@@ -9,7 +10,7 @@ pub fn explain(no_host: &NoHost) -> String {
     }
     let counts: Vec<_> = no_host.rejections.iter().map(count).collect();
     match no_host.total_hosts {
-        0 => "there are no hosts in the namespace".to_owned(),
+        0 => format!("there are {NO_HOSTS_AT_ALL}"),
         1 => format!("1 host: {}", counts.join(", ")),
         total => format!("{total} hosts: {}", counts.join(", ")),
     }
@@ -34,7 +35,7 @@ fn count(rejection: &Rejection) -> String {
         }
         RejectionReason::Unfit => &format!("{} not fit the data template", verb("does", "do")),
         RejectionReason::NamedByMachine => "named by another machine",
-        RejectionReason::RefusedClaim => "refused a claim",
+        RejectionReason::RefusedClaim => REFUSED_CLAIM,
         RejectionReason::Deleting => "being deleted",
         RejectionReason::InError => "in error",
         RejectionReason::Unhealthy => "marked unhealthy",
@@ -49,7 +50,7 @@ fn count(rejection: &Rejection) -> String {
     };
     match &**nearest {
         "" => format!("{count} {words}"),
-        _ => format!("{count} {words} (the nearest is {nearest})"),
+        _ => format!("{count} {words} ({NEAREST_LABEL} {nearest})"),
     }
 }
 
@@ -66,7 +67,7 @@ pub fn explain_invalid(invalid: &InvalidSelector) -> String {
         letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters)
     });
     let parent = if first.starts_with("spread.") { "placement" } else { "hostSelector" };
-    format!("spec.{parent}.{first}{}: {}", capitalized.collect::<String>(), invalid.message)
+    format!("{FIELD}{parent}.{first}{}: {}", capitalized.collect::<String>(), invalid.message)
 }
 
 /// An amount of memory as a Kubernetes quantity, in the largest binary unit that divides it.

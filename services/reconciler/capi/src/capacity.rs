@@ -1,5 +1,5 @@
-//! Publishes on each Metal3MachineTemplate what its hosts are sure to have, so that the cluster
-//! autoscaler can scale a group up from no machines. One pass serves a namespace.
+//! Publishes on each Metal3MachineTemplate the capacity that all of its hosts have, so that the
+//! cluster autoscaler can scale a group up from zero. One pass serves a namespace.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -7,51 +7,72 @@ use ferrule_api::{
     bmo::BareMetalHost,
     v1beta2::{Metal3MachineTemplate, Metal3MachineTemplateStatus, NodeArchitecture, NodeInfo},
 };
+use ferrule_common::{ClusterPause, Pause, ServiceError, WatchFilter};
+use ferrule_controller::{Controller, Executor, Meta, Mode, Plan, Requeue, View, Write};
+use ferrule_hosts::placement::{Selector, hardware_data};
 use ferrule_proto::selector::v1::{MeasureRequest, measure_result::Outcome};
-use ferrule_wire::selector::{self as wire, Candidate};
+use ferrule_wire::{selector as wire, selector::Candidate};
 use parking_lot::Mutex;
 
-use crate::{
-    cache::View,
-    context::Context,
-    engine::{Next, Pass, Plan, Write},
-    index, lineage,
-    meta::Meta,
-    placement,
-    services::ServiceError,
-};
+use crate::{index, owners};
 
-/// The last call of each namespace, and its answers. Most changes to hosts leave it as it was.
-#[derive(Default)]
-pub struct Measurements(Mutex<HashMap<Arc<str>, Measurement>>);
+/// Each namespace's last call to host-selector and its answers. Most changes to hosts leave the
+/// call the same, so it need not be repeated.
+type Measurements = Mutex<HashMap<Arc<str>, (MeasureRequest, Vec<Outcome>)>>;
 
-type Measurement = (MeasureRequest, Vec<Outcome>);
+/// Runs one pass for each namespace that has machine templates.
+pub struct CapacityController {
+    pub filter: WatchFilter,
+    pub selector: Selector,
+    pub last: Measurements,
+}
 
-pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
-    let view = context.view(pass);
-    let mut templates = view.find::<Metal3MachineTemplate>(index::ALL, "");
-    if templates.is_empty() {
-        pass.forget();
+impl Controller for CapacityController {
+    const NAME: &'static str = "capacity";
+    const MODE: Mode = Mode::Batch;
+
+    async fn reconcile(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
+        let pass = view.pass;
+        let mut templates = view.find::<Metal3MachineTemplate>(index::ALL, "");
+        if templates.is_empty() {
+            pass.forget();
+        }
+        templates.retain(|template| {
+            self.filter.acts_on(&**template)
+                && !template.is_deleting()
+                && !template.is_paused()
+                && !view.is_cluster_paused(owners::cluster_of(&**template))
+        });
+        if templates.is_empty() {
+            self.last.lock().remove(&pass.key.namespace);
+            return Requeue::Idle;
+        }
+        match self.measure(&pass.key.namespace, call(view, &templates)).await {
+            Ok(outcomes) => executor.apply(decide(&templates, &outcomes)).await,
+            Err(error) => Requeue::Failed(error.to_string()),
+        }
     }
-    templates.retain(|template| {
-        context.settings.acts_on(&**template)
-            && !template.is_deleting()
-            && !template.is_paused()
-            && !view.is_cluster_paused(lineage::cluster_of(&**template))
-    });
-    if templates.is_empty() {
-        context.measurements.0.lock().remove(&pass.key.namespace);
-        return Next::Idle;
-    }
-    match measure(context, pass, call(view, &templates)).await {
-        Ok(outcomes) => context.effects(pass).apply(decide(&templates, &outcomes)).await,
-        Err(error) => Next::Failed(error.to_string()),
+}
+
+impl CapacityController {
+    async fn measure(
+        &self,
+        namespace: &Arc<str>,
+        call: MeasureRequest,
+    ) -> Result<Vec<Outcome>, ServiceError> {
+        let last = self.last.lock().remove(namespace);
+        let outcomes = match last {
+            Some((last, outcomes)) if last == call => outcomes,
+            _ => self.selector.measure(call.clone()).await?,
+        };
+        self.last.lock().insert(namespace.clone(), (call, outcomes.clone()));
+        Ok(outcomes)
     }
 }
 
 fn call(view: View<'_>, templates: &[Arc<Metal3MachineTemplate>]) -> MeasureRequest {
     let hosts = view.find::<BareMetalHost>(index::ALL, "");
-    let data: Vec<_> = hosts.iter().map(|host| placement::hardware_data(view, host)).collect();
+    let data: Vec<_> = hosts.iter().map(|host| hardware_data(view, host)).collect();
     let hosts = hosts.iter().zip(&data).map(|(host, data)| Candidate {
         view: wire::host(host),
         host,
@@ -59,21 +80,6 @@ fn call(view: View<'_>, templates: &[Arc<Metal3MachineTemplate>]) -> MeasureRequ
     });
     let selectors = templates.iter().map(|it| it.spec.template.spec.host_selector.as_ref());
     wire::measure(selectors.map(wire::selector).collect(), hosts)
-}
-
-async fn measure(
-    context: &Context,
-    pass: &Pass,
-    call: MeasureRequest,
-) -> Result<Vec<Outcome>, ServiceError> {
-    let (known, namespace) = (&context.measurements.0, &pass.key.namespace);
-    let last = known.lock().remove(namespace);
-    let outcomes = match last {
-        Some((last, outcomes)) if last == call => outcomes,
-        _ => context.services.measure(call.clone()).await?,
-    };
-    known.lock().insert(namespace.clone(), (call, outcomes.clone()));
-    Ok(outcomes)
 }
 
 fn decide(templates: &[Arc<Metal3MachineTemplate>], outcomes: &[Outcome]) -> Plan {

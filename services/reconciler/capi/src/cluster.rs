@@ -11,22 +11,17 @@ use ferrule_api::{
     bmo::BareMetalHost,
     capi::{Cluster, Machine},
     ipam::IPPool,
-    names::{annotation, finalizer, label},
+    names::{annotation, finalizer, label, reason},
     v1beta2::{Metal3Cluster, Metal3Machine},
 };
+use ferrule_common::{ClusterPause, ConditionValue, Lifecycle, Pause, WatchFilter, some_of};
+use ferrule_controller::{Controller, Edit, Executor, Meta, Plan, Requeue, View};
+use ferrule_pools::{Address, Claim};
 use jiff::Timestamp;
 
 use crate::{
-    address::{self, Address, Claim},
-    cache::View,
-    condition::{Verdict, some_of},
-    context::Context,
-    control_planes::Published,
-    engine::{Next, Pass, Plan},
-    host, index,
-    life::Life,
-    lineage,
-    meta::{Edit, Meta},
+    control_planes::{ControlPlanes, Published},
+    index, owners,
 };
 
 struct Observed {
@@ -36,9 +31,9 @@ struct Observed {
     pool: Option<Arc<IPPool>>,
     /// The claims for the endpoint, each with its address.
     claims: Vec<(Claim, Option<Address>)>,
-    /// What the control plane says, if nothing else gives an endpoint.
+    /// The endpoint that the control plane publishes, read only if nothing else gives one.
     published: Option<Published>,
-    /// During deletion: what is left of the cluster.
+    /// During deletion: the cluster's remaining machines or running hosts.
     remains: Vec<String>,
 }
 
@@ -48,62 +43,79 @@ enum Standing {
     Paused,
     Silent,
     /// Whether the cluster has its endpoint, or else why not.
-    Infrastructure(Verdict),
-    /// A reason of `Ready` itself, which the summary must not overwrite.
-    Unready(Verdict),
+    Infrastructure(ConditionValue),
+    /// A reason to set directly on `Ready`, which must not be replaced with `NotReady`.
+    Unready(ConditionValue),
 }
 
-pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
-    let view = context.view(pass);
-    let Some(metal3_cluster) = view.subject::<Metal3Cluster>() else {
-        return release_strays(context, pass).await;
-    };
-    if !context.settings.acts_on(&*metal3_cluster) {
-        return Next::Idle;
-    }
-    // A finalizer from before someone else took the object over is still ours to remove.
-    let is_winding_up =
-        metal3_cluster.is_deleting() && metal3_cluster.has_finalizer(finalizer::CLUSTER);
-    if metal3_cluster.has_annotation(annotation::MANAGED_BY) && !is_winding_up {
-        return Next::Idle;
-    }
-    let life = match Life::read(context, pass, &*metal3_cluster).await {
-        Ok(life) => life,
-        Err(error) => return Next::Failed(error.to_string()),
-    };
-    let (mut observed, mut plan) = (Observed::from_cache(view, metal3_cluster), Plan::default());
-    if let Some(reference) = endpoint::control_plane_to_ask(&observed) {
-        observed.published = Some(context.control_planes.endpoint(pass, reference).await);
-    }
-    let standing = decide(&observed, life, &address::new_lease_key(), &mut plan);
-    let report =
-        |failure: Option<&str>| status::report(&observed, standing, failure, Timestamp::now());
-    let next = context.effects(pass).conclude(plan, report).await;
-    match observed.published {
-        Some(Published::UnknownKind | Published::Unreadable(_)) => next.and(Next::Retry),
-        _ => next,
-    }
+/// Runs a pass for each Metal3Cluster, and for each missing one that an IP claim names.
+pub struct ClusterController {
+    pub filter: WatchFilter,
+    pub control_planes: Arc<ControlPlanes>,
 }
 
-/// Sees to the claims that name a Metal3Cluster that does not exist.
-async fn release_strays(context: &Context, pass: &Pass) -> Next {
-    let (view, mut plan) = (context.view(pass), Plan::default());
-    let claims = Claim::find(view, index::ENDPOINT, &pass.key.name);
-    if claims.is_empty() {
-        pass.forget();
-    }
-    for claim in claims.iter().filter(|claim| context.settings.acts_on(*claim)) {
-        let Some(cluster) = claim.cluster_name() else { continue };
-        if !view.is_cluster_paused(Some(cluster)) {
-            plan.add(endpoint::release_stray(claim, || !running_hosts(view, cluster).is_empty()));
+impl Controller for ClusterController {
+    const NAME: &'static str = "cluster";
+
+    async fn reconcile(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
+        let pass = view.pass;
+        let writer = executor.management;
+        let Some(metal3_cluster) = view.subject::<Metal3Cluster>() else {
+            return self.release_strays(view, executor).await;
+        };
+        if !self.filter.acts_on(&*metal3_cluster) {
+            return Requeue::Idle;
+        }
+        // An externally managed object may still have Ferrule's finalizer from before, so remove
+        // that.
+        let is_winding_up =
+            metal3_cluster.is_deleting() && metal3_cluster.has_finalizer(finalizer::CLUSTER);
+        if metal3_cluster.has_annotation(annotation::MANAGED_BY) && !is_winding_up {
+            return Requeue::Idle;
+        }
+        let lifecycle = match Lifecycle::read(view, writer, &*metal3_cluster).await {
+            Ok(lifecycle) => lifecycle,
+            Err(error) => return Requeue::Failed(error.to_string()),
+        };
+        let (mut observed, mut plan) =
+            (Observed::from_cache(view, metal3_cluster), Plan::default());
+        if let Some(reference) = endpoint::control_plane_to_ask(&observed) {
+            observed.published = Some(self.control_planes.endpoint(pass, reference).await);
+        }
+        let standing = decide(&observed, lifecycle, &ferrule_pools::new_lease_key(), &mut plan);
+        let report =
+            |failure: Option<&str>| status::report(&observed, standing, failure, Timestamp::now());
+        let next = executor.apply_and_report(plan, report).await;
+        match observed.published {
+            Some(Published::UnknownKind | Published::Unreadable(_)) => next.and(Requeue::Retry),
+            _ => next,
         }
     }
-    context.effects(pass).apply(plan).await
+}
+
+impl ClusterController {
+    /// Handles the IP claims of a Metal3Cluster that does not exist.
+    async fn release_strays(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
+        let (pass, mut plan) = (view.pass, Plan::default());
+        let claims = Claim::find(view, index::ENDPOINT, &pass.key.name);
+        if claims.is_empty() {
+            pass.forget();
+        }
+        for claim in claims.iter().filter(|claim| self.filter.acts_on(*claim)) {
+            let Some(cluster) = claim.cluster_name() else { continue };
+            if !view.is_cluster_paused(Some(cluster)) {
+                plan.add(endpoint::release_stray(claim, || {
+                    !running_hosts(view, cluster).is_empty()
+                }));
+            }
+        }
+        executor.apply(plan).await
+    }
 }
 
 fn running_hosts(view: View<'_>, cluster: &str) -> Vec<Arc<BareMetalHost>> {
     let mut hosts = view.find::<BareMetalHost>(index::ALL, "");
-    hosts.retain(|it| it.label(label::CLUSTER_NAME) == Some(cluster) && !host::is_idle(it));
+    hosts.retain(|it| it.label(label::CLUSTER_NAME) == Some(cluster) && !it.is_idle());
     hosts
 }
 
@@ -123,9 +135,9 @@ impl Observed {
     }
 
     fn remains(&self, view: View<'_>) -> Vec<String> {
-        let Some(name) = lineage::cluster_of(&*self.metal3_cluster) else { return Vec::new() };
-        // If the Cluster has been made again under its name, live machines are the new one's. They
-        // are waiting for this object's name.
+        let Some(name) = owners::cluster_of(&*self.metal3_cluster) else { return Vec::new() };
+        // If the Cluster has been recreated with the same name, live machines belong to the new
+        // one. Do not wait for them: they are waiting for this Metal3Cluster's name to be free.
         let owner = self.metal3_cluster.owner::<Cluster>();
         let replaced =
             self.cluster.as_ref().zip(owner).is_some_and(|(now, was)| now.uid() != was.uid);
@@ -146,24 +158,27 @@ impl Observed {
     }
 }
 
-fn decide(observed: &Observed, life: Life, lease_key: &str, plan: &mut Plan) -> Standing {
+fn decide(observed: &Observed, lifecycle: Lifecycle, lease_key: &str, plan: &mut Plan) -> Standing {
     let metal3_cluster = &*observed.metal3_cluster;
     if metal3_cluster.is_paused() || observed.cluster.iter().any(|cluster| cluster.spec.paused) {
         return Standing::Paused;
     }
-    match life {
-        Life::Live => {}
-        Life::Deleting if !observed.remains.is_empty() => {
+    match lifecycle {
+        Lifecycle::Live => {}
+        Lifecycle::Deleting if !observed.remains.is_empty() => {
             let remains = some_of(observed.remains.iter().map(String::as_str));
-            return Standing::Unready(Verdict::no(
-                "Deleting",
+            return Standing::Unready(ConditionValue::no(
+                reason::DELETING,
                 format!("waiting for {remains} to go"),
             ));
         }
-        Life::Deleting if !observed.claims.is_empty() => {
-            return Standing::Unready(Verdict::no("Deleting", endpoint::release(observed, plan)));
+        Lifecycle::Deleting if !observed.claims.is_empty() => {
+            return Standing::Unready(ConditionValue::no(
+                reason::DELETING,
+                endpoint::release(observed, plan),
+            ));
         }
-        Life::Deleting | Life::Leaving => {
+        Lifecycle::Deleting | Lifecycle::MoveOrUninstall => {
             plan.patch("remove the finalizer", metal3_cluster, |it| {
                 it.metadata.remove_finalizer(finalizer::CLUSTER)
             });
@@ -174,11 +189,17 @@ fn decide(observed: &Observed, life: Life, lease_key: &str, plan: &mut Plan) -> 
         (Some(_), Some(cluster)) => cluster,
         (Some(owner), None) => {
             let message = format!("Cluster {}, the owner, does not exist", owner.name);
-            return Standing::Unready(Verdict::no("FailedToGetOwnerCluster", message));
+            return Standing::Unready(ConditionValue::no(
+                reason::FAILED_TO_GET_OWNER_CLUSTER,
+                message,
+            ));
         }
         (None, _) => {
             let message = "waiting for a Cluster to own this Metal3Cluster";
-            return Standing::Unready(Verdict::no("WaitingForOwnerCluster", message));
+            return Standing::Unready(ConditionValue::no(
+                reason::WAITING_FOR_OWNER_CLUSTER,
+                message,
+            ));
         }
     };
     if plan.patch("add the finalizer", metal3_cluster, |it| {

@@ -8,7 +8,9 @@ use std::{collections::HashSet, pin::pin, sync::Arc};
 use ferrule_api::{
     Endpoint,
     capi::{CONTROL_PLANE_GROUP, ContractRef},
+    names::is_dns_subdomain,
 };
+use ferrule_controller::{ApiError, Kind, Meta, Pass, Raw, Subscriptions, Writer};
 use futures::StreamExt;
 use kube::{
     core::{ApiResource, GroupVersionKind},
@@ -17,12 +19,6 @@ use kube::{
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
-
-use crate::{
-    engine::{ApiError, Bus, Kind, Pass, Raw, Writer},
-    label_sync::is_dns_subdomain,
-    meta::Meta,
-};
 
 /// Where providers keep the reference to their machine template.
 const TEMPLATE_PATHS: [&str; 4] = [
@@ -42,7 +38,8 @@ pub struct ControlPlane {
 #[derive(Debug)]
 pub enum Published {
     Endpoint(Endpoint),
-    /// It has none, or does not exist. The pass is woken when that may have changed.
+    /// The control plane has no endpoint, or does not exist. The pass is woken when that may
+    /// change.
     Nothing,
     /// There is nothing to watch, as the API server does not serve its kind.
     UnknownKind,
@@ -53,10 +50,11 @@ pub struct ControlPlanes {
     writer: Arc<Writer>,
     namespace: Option<String>,
     watched: Mutex<HashSet<Kind>>,
-    /// Topics are the keys of control planes that are going, and `()` for "any may have gone".
-    departures: Bus,
-    /// Likewise, for changes to those that stay.
-    changes: Bus,
+    /// Topics are the keys of control planes being deleted, and `()` for "any may have been
+    /// deleted".
+    departures: Subscriptions,
+    /// The same, for changes to control planes that are not being deleted.
+    changes: Subscriptions,
 }
 
 impl ControlPlanes {
@@ -66,12 +64,12 @@ impl ControlPlanes {
             writer,
             namespace,
             watched: Mutex::default(),
-            departures: Bus::default(),
-            changes: Bus::default(),
+            departures: Subscriptions::default(),
+            changes: Subscriptions::default(),
         }
     }
 
-    /// Reads the control plane of this name, and wakes the pass when it goes.
+    /// Reads the control plane of this name, and wakes the pass when it is deleted.
     pub async fn get(&self, pass: &Pass, name: &str) -> Result<Option<ControlPlane>, ApiError> {
         let key = pass.key.sibling(name);
         self.departures.subscribe(pass, &key);
@@ -87,7 +85,7 @@ impl ControlPlanes {
         Ok(None)
     }
 
-    /// Reads the endpoint from the place that Cluster API's contract gives it.
+    /// Reads the control plane's `spec.controlPlaneEndpoint`, as Cluster API's contract defines it.
     pub async fn endpoint(&self, pass: &Pass, reference: &ContractRef) -> Published {
         let key = pass.key.sibling(&reference.name);
         self.changes.subscribe(pass, &key);
@@ -106,7 +104,7 @@ impl ControlPlanes {
 
     /// Each kind of a group, in the most preferred version that serves it.
     async fn kinds(&self, group: &str) -> Result<Vec<Kind>, ApiError> {
-        // It is a user's text, and becomes part of a path.
+        // The group is user input and becomes part of a URL path.
         if !is_dns_subdomain(group) {
             return Ok(Vec::new());
         }

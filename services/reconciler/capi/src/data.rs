@@ -2,125 +2,204 @@
 
 #[cfg(test)]
 pub mod fixture;
-mod leases;
+mod ip_claims;
 mod observe;
+mod observed;
 mod secrets;
 #[cfg(test)]
 mod tests;
 pub mod warnings;
 
+use std::sync::Arc;
+
 use ferrule_api::{
-    names::{finalizer, label},
+    names::{annotation, condition_type::READY, finalizer, label, reason},
     v1beta2::{Metal3Data, Metal3DataClaim},
 };
+use ferrule_common::{
+    ClusterPause, ClusterState, ConditionValue, Lifecycle, Pause, ServiceError, WatchFilter, event,
+};
+use ferrule_controller::{
+    Cache, Controller, Edit, Executor, Key, Meta, Plan, Requeue, View, Write,
+};
+use ferrule_pools::Claim;
 use ferrule_proto::renderer::v1::{LeasedItem, render_result, requirements_result};
+use ferrule_service::trace::Parent;
 use ferrule_wire::renderer as wire;
 use jiff::Timestamp;
 
-use self::observe::Observed;
+use self::observed::Observed;
 use crate::{
-    address::{self, Claim},
-    cache::{ClusterState, View},
-    condition::{self, READY, Verdict},
-    context::Context,
     data_template::{is_blank, running_host},
-    engine::{Next, Pass, Plan, Write},
-    host::still_running,
     index,
-    life::Life,
-    meta::{Edit, Meta},
-    note,
-    services::ServiceError,
-    telemetry::{Route, Step, Track},
+    renderer::Renderer,
+    still_running,
+    telemetry::{self, OpenTraces, Step, TraceRoot, Track},
 };
 
-/// Why the Secrets are not there.
+/// Why a pass stopped before the Metal3Data was ready.
 #[derive(Debug, PartialEq)]
 enum Stop {
-    /// Something is on its way.
+    /// A wait that should end by itself.
     Waiting(&'static str, String),
-    /// Someone has to mend something.
+    /// An error that someone has to fix.
     Failed(&'static str, String),
     Service(ServiceError),
-    /// Another pass follows, or there is nothing to say.
+    /// Another pass follows, or there is nothing to report.
     Silent,
 }
 
-pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
-    let (view, effects) = (context.view(pass), context.effects(pass));
-    let claims = Claim::find(view, index::DATA, &pass.key.name);
-    let Some(data) = view.subject::<Metal3Data>() else {
-        context.journeys.follow(Track::Data, &pass.key, None, None);
-        if claims.is_empty() {
-            pass.forget();
-        }
-        let ours = claims.iter().filter(|claim| context.settings.acts_on(*claim));
-        return effects.apply(release_abandoned(view, ours)).await;
-    };
-    if !context.settings.acts_on(&*data) || data.is_paused() {
-        return Next::Idle;
-    }
-    let cluster = view.cluster_state(data.label(label::CLUSTER_NAME));
-    if cluster == ClusterState::Paused || is_premature(view, &data, cluster) {
-        return Next::Idle;
-    }
-    let mut observed = Observed::from_cache(view, data, cluster, claims);
-    if let Err(error) = observed.complete(context, pass).await {
-        return Next::Failed(error.to_string());
-    }
-
-    // An earlier machine's claim that arrived late may have the name that this data needs.
-    let earlier = observed.claims.iter().filter(|claim| leases::is_anothers(&observed, claim));
-    let (mut plan, now) = (release_abandoned(view, earlier), Timestamp::now());
-    let outcome = match decide(&observed, &mut plan) {
-        Ok(Need::Nothing) => Ok(()),
-        Ok(Need::Rendering) => render(context, view, &observed, &mut plan, now).await,
-        Err(stop) => Err(stop),
-    };
-    trace_wait(context, &observed, &outcome);
-    let retry = match &outcome {
-        Err(Stop::Service(error)) => Next::Failed(error.to_string()),
-        // A Secret without a cluster label is not watched.
-        Err(Stop::Failed(secrets::IN_USE, _)) => Next::Retry,
-        _ => Next::Idle,
-    };
-    effects.conclude(plan, |failure| report(&observed, outcome, failure, now)).await.and(retry)
+/// Runs a pass for each Metal3Data, and for each missing one that an IP claim names.
+pub struct DataController {
+    pub filter: WatchFilter,
+    pub host_named_claims: bool,
+    pub renderer: Renderer,
+    pub traces: Arc<OpenTraces>,
 }
 
-/// Whether the data has yet to be chosen by its claim. A create that arrives late gives a claim two,
-/// and the other one must take neither addresses nor the Secrets' names.
+impl Controller for DataController {
+    const NAME: &'static str = "data";
+
+    fn trace(cache: &Cache, key: &Key) -> Option<Parent> {
+        telemetry::of_data(cache, key)
+    }
+
+    async fn reconcile(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
+        let pass = view.pass;
+        let writer = executor.management;
+        let claims = Claim::find(view, index::DATA, &pass.key.name);
+        let Some(data) = view.subject::<Metal3Data>() else {
+            self.traces.follow(Track::Data, &pass.key, None, None);
+            if claims.is_empty() {
+                pass.forget();
+            }
+            let ours = claims.iter().filter(|claim| self.filter.acts_on(*claim));
+            return executor.apply(release_abandoned(view, ours)).await;
+        };
+        if !self.filter.acts_on(&*data) || data.is_paused() {
+            return Requeue::Idle;
+        }
+        let cluster = view.cluster_state(data.label(label::CLUSTER_NAME));
+        if cluster == ClusterState::Paused || is_premature(view, &data, cluster) {
+            return Requeue::Idle;
+        }
+        let mut observed = Observed::from_cache(view, data, cluster, claims);
+        if let Err(error) = observed.complete(view, writer).await {
+            return Requeue::Failed(error.to_string());
+        }
+
+        // An earlier machine's IP claim, created late, may have the name that this data needs.
+        let earlier =
+            observed.claims.iter().filter(|claim| ip_claims::is_anothers(&observed, claim));
+        let (mut plan, now) = (release_abandoned(view, earlier), Timestamp::now());
+        let outcome = match decide(&observed, &mut plan) {
+            Ok(Need::Nothing) => Ok(()),
+            Ok(Need::Rendering) => self.render(view, &observed, &mut plan, now).await,
+            Err(stop) => Err(stop),
+        };
+        self.trace_wait(&observed, &outcome);
+        let retry = match &outcome {
+            Err(Stop::Service(error)) => Requeue::Failed(error.to_string()),
+            // A Secret without a cluster label is not watched, so poll it.
+            Err(Stop::Failed(reason::SECRET_IN_USE, _)) => Requeue::Retry,
+            _ => Requeue::Idle,
+        };
+        executor
+            .apply_and_report(plan, |failure| report(&observed, outcome, failure, now))
+            .await
+            .and(retry)
+    }
+}
+
+impl DataController {
+    async fn render(
+        &self,
+        view: View<'_>,
+        observed: &Observed,
+        plan: &mut Plan,
+        now: Timestamp,
+    ) -> Result<(), Stop> {
+        let refused = |faults: &[_]| {
+            Stop::Failed(
+                reason::RENDER_FAILED,
+                format!(
+                    "Metal3DataTemplate {}: {}",
+                    observed.template_name(),
+                    wire::explain(faults)
+                ),
+            )
+        };
+        let mut inputs = observed.inputs(view)?;
+        // Tell the renderer if the host is running: a refusal would then keep it from getting back
+        // a lost Secret or IP claim.
+        inputs.item.facts.get_or_insert_default().is_provisioned = observed.running.is_some();
+        let needs =
+            match self.renderer.requirements(inputs.item.clone()).await.map_err(Stop::Service)? {
+                requirements_result::Outcome::Needs(needs) => needs,
+                requirements_result::Outcome::Refusal(refusal) => {
+                    return Err(refused(&refusal.faults));
+                }
+            };
+        let wants =
+            ip_claims::Wants { observed, host: &inputs.host, host_named: self.host_named_claims };
+        let leases = wants.gather(view, &needs.pools, ferrule_pools::new_lease_key, plan)?;
+        let item = LeasedItem { item: Some(inputs.item), leases };
+        let documents = match self.renderer.render(item).await.map_err(Stop::Service)? {
+            render_result::Outcome::Documents(documents) => documents,
+            render_result::Outcome::Refusal(refusal) => return Err(refused(&refusal.faults)),
+        };
+        // Store the warnings first, so that a Secret never exists without them.
+        if plan.add(warnings::record(observed, &documents.warnings)) {
+            return Err(Stop::Silent);
+        }
+        if secrets::create(observed, &documents, plan)? && !documents.warnings.is_empty() {
+            plan.add([event::warning(
+                &*observed.data,
+                reason::RENDER_WARNING,
+                &wire::explain(&documents.warnings),
+                now,
+            )]);
+        }
+        Ok(())
+    }
+
+    /// Shows a wait for addresses in the machine's trace.
+    fn trace_wait(&self, observed: &Observed, outcome: &Result<(), Stop>) {
+        const STEP: Step = Step::Named("address");
+        let is_for_address = |reason: &str| {
+            [reason::WAITING_FOR_ADDRESS, reason::ALLOCATION_FAILED].contains(&reason)
+        };
+        let (traces, key) = (&self.traces, observed.data.key());
+        let fault = match outcome {
+            Err(Stop::Waiting(reason, _)) if is_for_address(reason) => None,
+            Err(Stop::Failed(reason, message)) if is_for_address(reason) => {
+                Some((*reason, message.clone()))
+            }
+            Err(Stop::Silent | Stop::Service(_)) => return,
+            _ => return traces.follow(Track::Data, &key, None, None),
+        };
+        let mut conditions = observed.data.status.iter().flat_map(|status| &status.conditions);
+        let reported = conditions.find(|it| is_for_address(&it.reason));
+        let mut trace_root = observed.metal3_machine.as_deref().and_then(TraceRoot::of_machine);
+        if let Some(trace_root) = &mut trace_root {
+            trace_root.reported = reported.map(|it| (STEP, it.last_transition_time.0));
+        }
+        traces.follow(Track::Data, &key, trace_root, None);
+        traces.wait(Track::Data, &key, Some(STEP), fault);
+    }
+}
+
+/// Whether the data has yet to be chosen by its claim. A create request that arrives late gives a
+/// claim two Metal3Data, and the extra one must take neither addresses nor the Secrets' names.
 fn is_premature(view: View<'_>, data: &Metal3Data, cluster: ClusterState) -> bool {
     let is_released = data.is_deleting() && !data.has_finalizer(finalizer::DATA_CLAIM);
     let claim = data.spec.claim.as_ref().and_then(|it| view.get::<Metal3DataClaim>(&it.name));
     let is_awaiting_choice = match claim {
         Some(claim) => claim.bound_to() != Some(data.name()),
-        // A restore may yet bring the claim, and even a status would make a spare look used.
+        // The claim may not be restored yet, and even a status would make an extra one look used.
         None => !data.is_deleting() && cluster == ClusterState::Missing,
     };
     !is_released && is_awaiting_choice && is_blank(view, data)
-}
-
-/// Shows a wait for addresses in the machine's trace.
-fn trace_wait(context: &Context, observed: &Observed, outcome: &Result<(), Stop>) {
-    const STEP: Step = Step::Named("address");
-    let is_for_address = |reason: &str| [leases::WAITING, leases::FAILED].contains(&reason);
-    let (journeys, key) = (&context.journeys, observed.data.key());
-    let fault = match outcome {
-        Err(Stop::Waiting(reason, _)) if is_for_address(reason) => None,
-        Err(Stop::Failed(reason, message)) if is_for_address(reason) => {
-            Some((*reason, message.clone()))
-        }
-        Err(Stop::Silent | Stop::Service(_)) => return,
-        _ => return journeys.follow(Track::Data, &key, None, None),
-    };
-    let mut conditions = observed.data.status.iter().flat_map(|status| &status.conditions);
-    let reported = conditions.find(|it| is_for_address(&it.reason));
-    let mut route = observed.metal3_machine.as_deref().and_then(Route::of_machine);
-    if let Some(route) = &mut route {
-        route.reported = reported.map(|it| (STEP, it.last_transition_time.0));
-    }
-    journeys.follow(Track::Data, &key, route, None);
-    journeys.wait(Track::Data, &key, Some(STEP), fault);
 }
 
 #[derive(Debug, PartialEq)]
@@ -129,7 +208,7 @@ enum Need {
     Rendering,
 }
 
-/// All that needs no service. Data that is complete stays so while the services are down.
+/// The decisions that need no gRPC service, so that complete data stays ready while those are down.
 fn decide(observed: &Observed, plan: &mut Plan) -> Result<Need, Stop> {
     let data = &*observed.data;
     let unguard = |plan: &mut Plan| {
@@ -138,14 +217,14 @@ fn decide(observed: &Observed, plan: &mut Plan) -> Result<Need, Stop> {
         });
         Err(Stop::Silent)
     };
-    match observed.life {
-        Life::Leaving => return unguard(plan),
-        Life::Deleting if observed.holder().is_none() => {
+    match observed.lifecycle {
+        Lifecycle::MoveOrUninstall => return unguard(plan),
+        Lifecycle::Deleting if observed.holder().is_none() => {
             secrets::delete(observed, plan);
-            leases::release(observed, plan)?;
+            ip_claims::release(observed, plan)?;
             return if plan.is_empty() { unguard(plan) } else { Err(Stop::Silent) };
         }
-        Life::Deleting | Life::Live => {}
+        Lifecycle::Deleting | Lifecycle::Live => {}
     }
     if plan.patch("prepare the data", data, |data| {
         data.metadata.add_finalizer(finalizer::DATA);
@@ -157,67 +236,20 @@ fn decide(observed: &Observed, plan: &mut Plan) -> Result<Need, Stop> {
     if observed.metal3_machine.iter().any(|machine| machine.is_deleting()) {
         return if observed.is_ready() { Ok(Need::Nothing) } else { Err(Stop::Silent) };
     }
-    leases::adopt(observed, plan);
+    ip_claims::adopt(observed, plan);
     let has_secrets = secrets::keep(observed, plan)?;
-    // A Secret that was there already does not excuse a new machine from holding its addresses.
+    // Even if its Secrets already exist, a new machine must still claim its addresses.
     let is_proven = observed.running.is_some() || observed.is_ready();
     Ok(if has_secrets && is_proven { Need::Nothing } else { Need::Rendering })
 }
 
-async fn render(
-    context: &Context,
-    view: View<'_>,
-    observed: &Observed,
-    plan: &mut Plan,
-    now: Timestamp,
-) -> Result<(), Stop> {
-    let refused = |faults: &[_]| {
-        Stop::Failed(
-            "RenderFailed",
-            format!("Metal3DataTemplate {}: {}", observed.template_name(), wire::explain(faults)),
-        )
-    };
-    let mut inputs = observed.inputs(view)?;
-    // A refusal would keep a running host from getting back a lost Secret or IP claim.
-    inputs.item.facts.get_or_insert_default().is_provisioned = observed.running.is_some();
-    let needs =
-        match context.services.requirements(inputs.item.clone()).await.map_err(Stop::Service)? {
-            requirements_result::Outcome::Needs(needs) => needs,
-            requirements_result::Outcome::Refusal(refusal) => return Err(refused(&refusal.faults)),
-        };
-    let wants = leases::Wants {
-        observed,
-        host: &inputs.host,
-        host_named: context.settings.host_named_claims,
-    };
-    let leases = wants.gather(view, &needs.pools, address::new_lease_key, plan)?;
-    let item = LeasedItem { item: Some(inputs.item), leases };
-    let documents = match context.services.render(item).await.map_err(Stop::Service)? {
-        render_result::Outcome::Documents(documents) => documents,
-        render_result::Outcome::Refusal(refusal) => return Err(refused(&refusal.faults)),
-    };
-    // First, so that no Secret is there without them.
-    if plan.add(warnings::record(observed, &documents.warnings)) {
-        return Err(Stop::Silent);
-    }
-    if secrets::create(observed, &documents, plan)? && !documents.warnings.is_empty() {
-        plan.add([condition::warning(
-            &*observed.data,
-            "RenderWarning",
-            &wire::explain(&documents.warnings),
-            now,
-        )]);
-    }
-    Ok(())
-}
-
-/// Lets go of deleted IP claims that have outlived their Metal3Data, once nothing runs on them.
-/// One that does not say whose it was is left for a person to judge.
+/// Releases deleted IP claims that have outlived their Metal3Data, once no host uses their
+/// addresses. One that does not name its machine is left for a person to decide.
 fn release_abandoned<'a>(view: View<'_>, claims: impl Iterator<Item = &'a Claim>) -> Plan {
     let mut plan = Plan::default();
     for claim in claims.filter(|it| it.is_deleting() && !view.is_cluster_paused(it.cluster_name()))
     {
-        let machine = claim.annotation(note::MACHINE);
+        let machine = claim.annotation(annotation::MACHINE);
         if machine.is_some_and(|machine| running_host(view, machine, &[]).is_none())
             && still_running::user(view, claim).is_none()
         {
@@ -236,21 +268,23 @@ fn report(
     let data = &*observed.data;
     let is_ready = outcome.is_ok();
     let holder = observed.holder().filter(|_| data.is_deleting());
-    let (verdict, is_error) = match (outcome, failure, holder) {
-        (_, Some(cause), _) => (Verdict::no("WriteFailed", cause), true),
-        (Ok(()), _, None) => (Verdict::yes("Ready"), false),
-        (Ok(()), _, Some(holder)) => (Verdict::no("Deleting", holder), false),
+    let (condition, is_error) = match (outcome, failure, holder) {
+        (_, Some(cause), _) => (ConditionValue::no(reason::WRITE_FAILED, cause), true),
+        (Ok(()), _, None) => (ConditionValue::yes(reason::READY), false),
+        (Ok(()), _, Some(holder)) => (ConditionValue::no(reason::DELETING, holder), false),
         (Err(Stop::Silent), ..) => return Plan::default(),
-        (Err(Stop::Waiting(reason, message)), ..) => (Verdict::no(reason, message), false),
-        (Err(Stop::Failed(reason, message)), ..) => (Verdict::no(reason, message), true),
-        (Err(Stop::Service(error)), ..) => (Verdict::no("ServiceUnavailable", error), true),
+        (Err(Stop::Waiting(reason, message)), ..) => (ConditionValue::no(reason, message), false),
+        (Err(Stop::Failed(reason, message)), ..) => (ConditionValue::no(reason, message), true),
+        (Err(Stop::Service(error)), ..) => {
+            (ConditionValue::no(reason::SERVICE_UNAVAILABLE, error), true)
+        }
     };
     let mut plan = Plan::of(Write::status("update the status", data, |data| {
         let status = data.status.get_or_insert_default();
         status.ready = is_ready && failure.is_none();
-        status.error_message = is_error.then(|| verdict.message.clone());
-        verdict.set(READY, &mut status.conditions, &data.metadata, now);
+        status.error_message = is_error.then(|| condition.message.clone());
+        condition.set(READY, &mut status.conditions, &data.metadata, now);
     }));
-    plan.can_linger = !is_ready && !is_error;
+    plan.can_delay = !is_ready && !is_error;
     plan
 }

@@ -15,35 +15,34 @@ use std::{
 use ferrule_api::{
     Time,
     bmo::BareMetalHost,
-    names::{self, finalizer, label},
+    names::{
+        self,
+        condition_type::{PAUSED, READY},
+        finalizer, label, reason,
+    },
     v1beta2::{IndexEntry, Metal3Data, Metal3DataClaim, Metal3DataTemplate},
 };
+use ferrule_common::{
+    ClusterStates, ConditionValue, Lifecycle, Pause, SecretMeta, WatchFilter, lifecycle, some_of,
+};
+use ferrule_controller::{
+    ApiError, Controller, Edit, Executor, Meta, Mode, Plan, Requeue, View, Write, Writer,
+};
+use ferrule_pools::Claim;
 use futures::FutureExt;
 use jiff::Timestamp;
 
-use self::claim::Account;
-use crate::{
-    address::Claim,
-    args::Settings,
-    cache::{ClusterStates, View},
-    condition::{PAUSED, READY, Verdict, some_of},
-    context::Context,
-    engine::{ApiError, Effects, Next, Pass, Plan, Write},
-    host::{self, still_running},
-    index,
-    life::{self, Life},
-    meta::{Edit, Meta},
-    secret::SecretMeta,
-};
+use self::claim::ClaimState;
+use crate::{index, still_running};
 
-/// `status.indexes` is only a view. This is as much of it as CAPM3's schema would take back.
+/// `status.indexes` is only informational, and is cut to the length that CAPM3's schema accepts.
 const MAX_INDEXES_SHOWN: usize = 512;
-/// A summary is written at most this often.
+/// The template's status is written at most this often.
 const SUMMARY_INTERVAL: Duration = Duration::from_secs(1);
 
 struct Observed {
     template: Option<Arc<Metal3DataTemplate>>,
-    accounts: Vec<Account>,
+    claims: Vec<ClaimState>,
     /// The indexes that Metal3Data hold.
     used: HashSet<i32>,
 }
@@ -56,52 +55,69 @@ struct Uninstalling {
     data: bool,
 }
 
-pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
-    let (view, effects, now) = (context.view(pass), context.effects(pass), Timestamp::now());
-    let observed = Observed::from_cache(view, &context.settings);
-    if observed.template.is_none() && observed.accounts.is_empty() {
-        pass.forget();
-        return Next::Idle;
-    }
-    let uninstalling = match observed.uninstalling(context, pass).await {
-        Ok(uninstalling) => uninstalling,
-        Err(error) => return Next::Failed(error.to_string()),
-    };
-    let template = observed.template.as_deref();
-    let own = template.filter(|template| context.settings.acts_on(*template));
-    if let Some(template) = own.filter(|template| !template.is_paused()) {
-        match effects.apply(observed.guard(template, uninstalling)).await {
-            Next::Idle => {}
-            next => return next,
-        }
-    }
-
-    let mut next = Next::Idle;
-    if !template.is_some_and(Meta::is_paused) {
-        let mut free = observed.free_indexes(view);
-        let (observed, settled) = (&observed, &pass.settled);
-        let unsettled = |account: &&Account| account.is_served && !settled.has(account.inputs());
-        let accounts: Vec<_> = observed.accounts.iter().filter(unsettled).collect();
-        let parts = accounts.into_iter().map(|account| {
-            let mut plan = Plan::default();
-            let standing = claim::decide(account, observed, uninstalling, &mut free, &mut plan);
-            let report =
-                move |failure: Option<&str>| claim::report(account, standing, failure, now);
-            effects.conclude(plan, report).map(move |next| settled.note(account.inputs(), next))
-        });
-        next = Effects::each(parts).await;
-    }
-    next.and(match own {
-        None => Next::Idle,
-        Some(template) if pass.due => {
-            effects.apply(Plan::of(observed.summary(template, now))).await
-        }
-        Some(_) => Next::Linger(SUMMARY_INTERVAL),
-    })
+/// Runs one pass for each template, and for each missing one that a claim or a Metal3Data names.
+pub struct DataTemplateController {
+    pub filter: WatchFilter,
 }
 
-/// A host that may be running with the addresses of this machine's data: one that names the machine,
-/// or that has been given its Secrets.
+impl Controller for DataTemplateController {
+    const NAME: &'static str = "data_template";
+    const MODE: Mode = Mode::Batch;
+
+    async fn reconcile(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
+        let pass = view.pass;
+        let writer = executor.management;
+        let now = Timestamp::now();
+        let observed = Observed::from_cache(view, &self.filter);
+        if observed.template.is_none() && observed.claims.is_empty() {
+            pass.forget();
+            return Requeue::Idle;
+        }
+        let uninstalling = match observed.uninstalling(view, writer).await {
+            Ok(uninstalling) => uninstalling,
+            Err(error) => return Requeue::Failed(error.to_string()),
+        };
+        let template = observed.template.as_deref();
+        let own = template.filter(|template| self.filter.acts_on(*template));
+        if let Some(template) = own.filter(|template| !template.is_paused()) {
+            match executor.apply(observed.guard(template, uninstalling)).await {
+                Requeue::Idle => {}
+                next => return next,
+            }
+        }
+
+        let mut next = Requeue::Idle;
+        if !template.is_some_and(Pause::is_paused) {
+            let mut free = observed.free_indexes(view);
+            let (observed, unchanged) = (&observed, &pass.unchanged);
+            let unsettled = |claim_state: &&ClaimState| {
+                claim_state.is_served && !unchanged.has(claim_state.inputs())
+            };
+            let claims: Vec<_> = observed.claims.iter().filter(unsettled).collect();
+            let parts = claims.into_iter().map(|claim_state| {
+                let mut plan = Plan::default();
+                let standing =
+                    claim::decide(claim_state, observed, uninstalling, &mut free, &mut plan);
+                let report =
+                    move |failure: Option<&str>| claim::report(claim_state, standing, failure, now);
+                executor
+                    .apply_and_report(plan, report)
+                    .map(move |next| unchanged.record(claim_state.inputs(), next))
+            });
+            next = Executor::each(parts).await;
+        }
+        next.and(match own {
+            None => Requeue::Idle,
+            Some(template) if pass.due => {
+                executor.apply(Plan::of(observed.summary(template, now))).await
+            }
+            Some(_) => Requeue::DelayStatus(SUMMARY_INTERVAL),
+        })
+    }
+}
+
+/// A host that may be using the addresses of this machine's data: one that names the machine, or
+/// that has been given its Secrets.
 pub fn running_host(
     view: View<'_>,
     machine: &str,
@@ -111,17 +127,17 @@ pub fn running_host(
         data.iter().flat_map(|data| [&data.spec.meta_data, &data.spec.network_data]).flatten();
     let secrets = [names::meta_data_secret(machine), names::network_data_secret(machine)];
     let secrets = secrets.iter().chain(recorded.map(|secret| &secret.name));
-    let naming = view.find::<BareMetalHost>(index::MACHINE, machine).into_iter();
+    let naming = view.find::<BareMetalHost>(index::CONSUMER, machine).into_iter();
     naming
         .chain(secrets.flat_map(|name| view.find(index::SECRET, name)))
-        .find(|host| !host::is_idle(host))
+        .find(|host| !host.is_idle())
 }
 
-/// Whether nothing has come of the data: it has no status, no IP claim and no Secret.
+/// Whether the Metal3Data is unused so far: it has no status, no IP claim and no Secret.
 pub fn is_blank(view: View<'_>, data: &Metal3Data) -> bool {
     let names = [&data.spec.meta_data, &data.spec.network_data].into_iter().flatten();
     let mut secrets = names.filter_map(|secret| view.get::<SecretMeta>(&secret.name));
-    // A restore may strip the ownerRef, and CAPM3's Secrets have no such label.
+    // Check both, as a restore may strip the ownerRef and CAPM3's Secrets lack the label.
     let is_its_own = |secret: Arc<SecretMeta>| {
         secret.owner::<Metal3Data>().is_some_and(|owner| owner.name == data.name())
             || secret.label(label::DATA) == Some(&names::label_value(data.name()))
@@ -138,7 +154,7 @@ pub fn is_blank(view: View<'_>, data: &Metal3Data) -> bool {
 }
 
 impl Observed {
-    fn from_cache(view: View<'_>, settings: &Settings) -> Self {
+    fn from_cache(view: View<'_>, filter: &WatchFilter) -> Self {
         let name = &view.pass.key.name;
         let claims = view.find::<Metal3DataClaim>(index::TEMPLATE, name);
         let all_data = view.find::<Metal3Data>(index::TEMPLATE, name);
@@ -150,34 +166,38 @@ impl Observed {
         }
         let used = all_data.iter().map(|data| data.spec.index.unwrap_or(0)).collect();
         let mut clusters = ClusterStates::new(view);
-        let accounts = members.into_iter().map(|(name, (claim, data))| {
-            Account::observe(view, settings, &mut clusters, name.to_owned(), claim, data)
+        let claims = members.into_iter().map(|(name, (claim, data))| {
+            ClaimState::observe(view, filter, &mut clusters, name.to_owned(), claim, data)
         });
-        let mut accounts: Vec<_> = accounts.collect();
-        accounts.sort_by_cached_key(|it| it.claim.as_ref().and_then(|claim| claim.created()));
-        Self { template: view.subject(), accounts, used }
+        let mut claims: Vec<_> = claims.collect();
+        claims.sort_by_cached_key(|it| it.claim.as_ref().and_then(|claim| claim.created()));
+        Self { template: view.subject(), claims, used }
     }
 
-    async fn uninstalling(&self, context: &Context, pass: &Pass) -> Result<Uninstalling, ApiError> {
+    async fn uninstalling(
+        &self,
+        view: View<'_>,
+        writer: &Writer,
+    ) -> Result<Uninstalling, ApiError> {
         let template = self.template.iter().any(|it| it.is_deleting());
-        let claim = self.accounts.iter().flat_map(|it| &it.claim).any(|it| it.is_deleting());
-        let data = self.accounts.iter().flat_map(|it| &it.data).any(|it| it.is_deleting());
+        let claim = self.claims.iter().flat_map(|it| &it.claim).any(|it| it.is_deleting());
+        let data = self.claims.iter().flat_map(|it| &it.data).any(|it| it.is_deleting());
         Ok(Uninstalling {
             template: template
-                && life::is_uninstalling::<Metal3DataTemplate>(context, pass).await?,
-            claim: claim && life::is_uninstalling::<Metal3DataClaim>(context, pass).await?,
-            data: data && life::is_uninstalling::<Metal3Data>(context, pass).await?,
+                && lifecycle::is_uninstalling::<Metal3DataTemplate>(view, writer).await?,
+            claim: claim && lifecycle::is_uninstalling::<Metal3DataClaim>(view, writer).await?,
+            data: data && lifecycle::is_uninstalling::<Metal3Data>(view, writer).await?,
         })
     }
 
     /// Keeps the finalizer on the template for as long as it is live or used.
     fn guard(&self, template: &Metal3DataTemplate, uninstalling: Uninstalling) -> Plan {
-        Plan::of(match Life::of(template, uninstalling.template) {
-            Life::Live => Write::patch("add the finalizer", template, |template| {
+        Plan::of(match Lifecycle::of(template, uninstalling.template) {
+            Lifecycle::Live => Write::patch("add the finalizer", template, |template| {
                 template.metadata.add_finalizer(finalizer::DATA_TEMPLATE);
             }),
-            Life::Deleting if !self.accounts.is_empty() => None,
-            Life::Deleting | Life::Leaving => {
+            Lifecycle::Deleting if !self.claims.is_empty() => None,
+            Lifecycle::Deleting | Lifecycle::MoveOrUninstall => {
                 Write::patch("remove the finalizer", template, |template| {
                     template.metadata.remove_finalizer(finalizer::DATA_TEMPLATE);
                 })
@@ -188,12 +208,13 @@ impl Observed {
     /// The indexes that a new claim may take, lowest first.
     fn free_indexes<'a>(&'a self, view: View<'a>) -> impl Iterator<Item = i32> + 'a {
         // A claim whose Metal3Data was removed by force gets the same one back.
-        let promised: HashSet<_> = self.accounts.iter().filter_map(Account::lost_index).collect();
+        let promised: HashSet<_> = self.claims.iter().filter_map(ClaimState::lost_index).collect();
         (0..i32::MAX)
             .filter(move |index| !self.used.contains(index) && !promised.contains(index))
             .filter(move |&index| {
                 let name = names::data(&view.pass.key.name, index);
-                // IP claims that outlived their Metal3Data are still some machine's, names and all.
+                // IP claims that outlived their Metal3Data still belong to a machine, and have the
+                // names that this index would need.
                 let is_held = |claim: &Claim| {
                     claim.has_finalizer(finalizer::DATA) && claim.label(label::MACHINE).is_some()
                 };
@@ -203,28 +224,31 @@ impl Observed {
     }
 
     fn summary(&self, template: &Metal3DataTemplate, now: Timestamp) -> Option<Write> {
-        let named = self.accounts.iter().filter(|account| !account.name.is_empty());
+        let named = self.claims.iter().filter(|claim_state| !claim_state.name.is_empty());
         let mut indexes: Vec<_> = named
-            .filter_map(|account| {
-                let index = account
+            .filter_map(|claim_state| {
+                let index = claim_state
                     .data
                     .iter()
                     .min_by_key(|data| data.is_deleting())?
                     .spec
                     .index
                     .unwrap_or(0);
-                Some(IndexEntry { name: account.name.clone(), index })
+                Some(IndexEntry { name: claim_state.name.clone(), index })
             })
             .collect();
         indexes.sort_by_key(|entry| entry.index);
         indexes.truncate(MAX_INDEXES_SHOWN);
         let ready = if template.is_deleting() {
-            let users = some_of(self.accounts.iter().map(|account| &*account.name));
-            Verdict::no("Deleting", format!("waiting for the claims and data of {users} to go"))
+            let users = some_of(self.claims.iter().map(|claim_state| &*claim_state.name));
+            ConditionValue::no(
+                reason::DELETING,
+                format!("waiting for the claims and data of {users} to go"),
+            )
         } else {
-            Verdict::yes("Ready")
+            ConditionValue::yes(reason::READY)
         };
-        let paused = Verdict::paused(template.is_paused());
+        let paused = ConditionValue::paused(template.is_paused());
         Write::status("update the status", template, |template| {
             let status = template.status.get_or_insert_default();
             if status.indexes != indexes || status.last_updated.is_none() {

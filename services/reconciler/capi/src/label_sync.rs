@@ -1,70 +1,86 @@
-//! Copies the host labels that have the Metal3Cluster's chosen prefixes to the Machine and the Node.
+//! Copies host labels with the Metal3Cluster's chosen prefixes to the Machine and the Node.
 
 mod copies;
 
 use ferrule_api::{
-    names::annotation,
+    names::{annotation, is_dns_subdomain},
     v1beta2::{Metal3Cluster, Metal3Machine},
 };
+use ferrule_common::{Pause, WatchFilter};
+use ferrule_controller::{Cache, Controller, Executor, Key, Meta, Plan, Requeue, View, Write};
+use ferrule_service::trace::Parent;
 
 use self::copies::{has_only_keys, sync_machine, sync_node};
 use crate::{
-    context::Context,
-    engine::{Effects, Next, Pass, Plan},
-    lineage::Lineage,
-    meta::Meta,
-    note,
-    pairing::Hosts,
-    workload::Workload,
+    owners::{self, Owners},
+    telemetry,
+    workload::{Workload, Workloads},
 };
 
-pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
-    let view = context.view(pass);
-    let subject = view.subject::<Metal3Machine>().filter(|it| context.settings.acts_on(&**it));
-    let Some(metal3_machine) = subject.filter(|it| !it.is_paused() && !it.is_deleting()) else {
-        return Next::Idle;
-    };
-    let lineage = Lineage::observe(view, &metal3_machine);
-    let Lineage {
-        machine: Some(machine),
-        cluster: Some(cluster),
-        metal3_cluster: Some(metal3_cluster),
-        ..
-    } = &lineage
-    else {
-        return Next::Idle;
-    };
-    // The Metal3Cluster's condition reports a prefix that is invalid.
-    let Ok(prefixes) = prefixes(metal3_cluster) else { return Next::Idle };
-    let is_off = prefixes.is_empty() && !machine.has_annotation(note::SYNCED_LABELS);
-    if is_off || lineage.is_paused() || metal3_cluster.is_paused() {
-        return Next::Idle;
-    }
-    let hosts = Hosts::observe(view, &metal3_machine);
-    let Some(host) = hosts.paired().filter(|host| !host.has_annotation(annotation::HOST_PAUSED))
-    else {
-        return Next::Idle;
-    };
+/// Runs a pass for each Metal3Machine.
+pub struct LabelSyncController {
+    pub filter: WatchFilter,
+    pub workloads: Workloads,
+}
 
-    let mut plan = Plan::default();
-    let workload = machine.node_name().map(|name| (name, context.workloads.get(pass, &**cluster)));
-    let mut effects = context.effects(pass);
-    let mut is_node_behind = workload.is_some();
-    if let Some((name, Workload::Ready(connection))) = &workload {
-        is_node_behind = connection.node(pass, name).is_some_and(|node| {
-            plan.patch("copy host labels to the Node", &*node, |it| {
-                sync_node(it, machine, host, &prefixes)
-            })
-        });
-        effects = Effects { workload: Some(&connection.writer), ..effects };
+impl Controller for LabelSyncController {
+    const NAME: &'static str = "label_sync";
+
+    fn trace(cache: &Cache, key: &Key) -> Option<Parent> {
+        telemetry::of_machine(cache, key)
     }
-    // A list of keys also stands for the Node, until that has a record of its own.
-    if !(is_node_behind && has_only_keys(machine)) {
-        plan.patch("copy host labels to the Machine", &**machine, |it| {
-            sync_machine(it, host, &prefixes)
-        });
+
+    async fn reconcile(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
+        let pass = view.pass;
+        let subject = view.subject::<Metal3Machine>().filter(|it| self.filter.acts_on(&**it));
+        let Some(metal3_machine) = subject.filter(|it| !it.is_paused() && !it.is_deleting()) else {
+            return Requeue::Idle;
+        };
+        let owners = Owners::observe(view, &metal3_machine);
+        let Owners {
+            machine: Some(machine),
+            cluster: Some(cluster),
+            metal3_cluster: Some(metal3_cluster),
+            ..
+        } = &owners
+        else {
+            return Requeue::Idle;
+        };
+        // The Metal3Cluster's condition reports a prefix that is invalid.
+        let Ok(prefixes) = prefixes(metal3_cluster) else { return Requeue::Idle };
+        let is_off = prefixes.is_empty() && !machine.has_annotation(annotation::SYNCED_LABELS);
+        if is_off || owners.is_paused() || metal3_cluster.is_paused() {
+            return Requeue::Idle;
+        }
+        let host = owners::paired_host(view, &metal3_machine);
+        let Some(host) =
+            host.as_deref().filter(|host| !host.has_annotation(annotation::HOST_PAUSED))
+        else {
+            return Requeue::Idle;
+        };
+
+        let mut plan = Plan::default();
+        let workload = machine.node_name().map(|name| (name, self.workloads.get(pass, &**cluster)));
+        let mut executor = executor;
+        let mut is_node_behind = workload.is_some();
+        if let Some((name, Workload::Ready(connection))) = &workload {
+            is_node_behind = connection.node(pass, name).is_some_and(|node| {
+                let copy = Write::patch("copy host labels to the Node", &*node, |it| {
+                    sync_node(it, machine, host, &prefixes)
+                });
+                plan.add(copy.map(Write::in_workload_cluster))
+            });
+            executor = Executor { workload: Some(&connection.writer), ..executor };
+        }
+        // The older list of keys also covers the Node, so keep it until the Node has its own
+        // annotation.
+        if !(is_node_behind && has_only_keys(machine)) {
+            plan.patch("copy host labels to the Machine", &**machine, |it| {
+                sync_machine(it, host, &prefixes)
+            });
+        }
+        executor.apply(plan).await
     }
-    effects.apply(plan).await
 }
 
 /// The prefixes that the Metal3Cluster lists. One that is invalid stops the whole sync.
@@ -81,15 +97,6 @@ pub fn prefixes(cluster: &Metal3Cluster) -> Result<Vec<&str>, String> {
             }
         })
         .collect()
-}
-
-pub fn is_dns_subdomain(text: &str) -> bool {
-    let is_label = |part: &str| {
-        !part.is_empty()
-            && part.trim_matches('-') == part
-            && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-    };
-    text.len() <= 253 && text.split('.').all(is_label)
 }
 
 #[cfg(test)]

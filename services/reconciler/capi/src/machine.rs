@@ -1,16 +1,16 @@
 //! Metal3Machines: from the claim of a host to a Node with a providerID, and back.
 
 mod addresses;
-mod brakes;
+mod binding;
+mod boot;
 mod claim;
-pub mod cleaning;
 mod crd_removal;
+mod credentials;
 mod data_claim;
 mod delete;
-mod holding;
-mod host_edits;
 mod node;
 mod observe;
+mod observed;
 mod prerequisites;
 mod provision;
 mod secrets;
@@ -20,112 +20,140 @@ mod status;
 mod tests;
 mod trace;
 
-use ferrule_api::{names::finalizer, v1beta2::Metal3Machine};
+use std::sync::Arc;
+
+use ferrule_api::{
+    bmo::BareMetalHost,
+    names::{finalizer, label},
+    v1beta2::Metal3Machine,
+};
+use ferrule_common::{Lifecycle, Pause, WatchFilter};
+use ferrule_controller::{
+    ApiError, Cache, Controller, Edit, Executor, Key, Meta, Plan, Requeue, View,
+};
+use ferrule_hosts::{
+    DeprovisionLocks, pause,
+    placement::{Answer, Requests},
+};
+use ferrule_service::trace::Parent;
 use jiff::Timestamp;
 
-pub use self::{
-    brakes::Brakes,
-    host_edits::{renew_reservation, undo_claim},
-};
 use self::{
-    observe::{Fit, Observed},
+    observed::{Fit, Observed},
     stage::{Stage, Wait},
 };
 use crate::{
-    context::Context,
-    engine::{ApiError, Effects, Next, Pass, Plan},
-    host,
-    life::Life,
-    meta::{Edit, Meta},
-    placement::{Answer, Request},
+    placement::{self, MachinePlacement},
+    telemetry::{self, OpenTraces},
 };
 
-pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
-    let view = context.view(pass);
-    let machine = view.subject::<Metal3Machine>().filter(|it| context.settings.acts_on(&**it));
-    trace::follow(&context.journeys, &pass.key, machine.as_deref());
-    let Some(machine) = machine else {
-        context.placement.withdraw(&pass.key);
-        return Next::Idle;
-    };
-    let mut observed = Observed::from_cache(view, machine, &context.settings);
-    let mut failure = match observed.complete(context, pass).await {
-        Ok(()) => None,
-        Err(ApiError::Stale) => return Next::Retry,
-        Err(error) => Some(error.to_string()),
-    };
-    // Held from counting the hosts that are being deprovisioned until this one is among them.
-    let _turn = match observed.braking_cluster() {
-        Some(cluster) => Some(context.brakes.turn(cluster).await),
-        None => None,
-    };
-    observed.count_deprovisions(view);
+pub use self::observe::Remote;
+/// Runs a pass for each Metal3Machine.
+pub struct MachineController {
+    pub filter: WatchFilter,
+    pub fast_track: bool,
+    pub requests: Arc<Requests<MachinePlacement>>,
+    pub deprovision_locks: DeprovisionLocks,
+    pub remote: Remote,
+    pub traces: Arc<OpenTraces>,
+}
 
-    let (mut plan, now) = (Plan::default(), Timestamp::now());
-    let mut stage = match failure {
-        None => decide(&observed, &mut plan, now),
-        Some(_) => Stage::Undecided,
-    };
-    trace::wait(&context.journeys, &pass.key, &stage);
-    let workload = observed.workload.as_ref().and_then(|it| it.connection());
-    let effects = Effects { workload: workload.map(|it| &*it.writer), ..context.effects(pass) };
-    if stage == Stage::NeedsHost {
-        let request = Request::observe(view, &observed.metal3_machine, &observed.lineage);
-        stage = match context.placement.ask(view, request) {
-            None => Stage::Undecided,
-            Some(Answer::Refused(why)) => Stage::Waiting(Wait::NoHost(why)),
-            Some(Answer::Unfit(why)) => Stage::Waiting(Wait::Unfit(why)),
-            Some(Answer::Soon(why)) => Stage::Waiting(Wait::ReusedHost(why)),
-            Some(Answer::Host(host)) => {
-                match claim::offered(context, effects, &observed, &host).await {
-                    Ok(next) => return next,
-                    Err(cause) => failure = Some(cause),
-                }
-                Stage::Waiting(Wait::Claiming)
-            }
-        };
-        trace::wait(&context.journeys, &pass.key, &stage);
-    } else {
-        context.placement.withdraw(&pass.key);
+impl Controller for MachineController {
+    const NAME: &'static str = "machine";
+
+    fn trace(cache: &Cache, key: &Key) -> Option<Parent> {
+        telemetry::of_machine(cache, key)
     }
 
-    let report = |failure: Option<&str>| status::report(&observed, &stage, failure, now);
-    match (failure, &observed.fit) {
-        (Some(cause), _) => effects.fail(cause, report).await,
-        (None, Fit::Unknown(cause)) => {
-            effects.conclude(plan, report).await.and(Next::Failed(cause.clone()))
+    async fn reconcile(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
+        let pass = view.pass;
+        let writer = executor.management;
+        let machine = view.subject::<Metal3Machine>().filter(|it| self.filter.acts_on(&**it));
+        trace::follow(&self.traces, &pass.key, machine.as_deref());
+        let Some(machine) = machine else {
+            self.requests.withdraw(&pass.key);
+            return Requeue::Idle;
+        };
+        let mut observed = Observed::from_cache(view, machine, self.fast_track);
+        let mut failure = match observed.complete(view, writer, &self.remote).await {
+            Ok(()) => None,
+            Err(ApiError::Stale) => return Requeue::Retry,
+            Err(error) => Some(error.to_string()),
+        };
+        // Hold this lock from counting the hosts being deprovisioned until this one is among them,
+        // or concurrent passes could exceed the limit.
+        let _turn = match observed.limited_cluster() {
+            Some(cluster) => Some(self.deprovision_locks.turn(cluster).await),
+            None => None,
+        };
+        observed.count_deprovisions(view);
+
+        let (mut plan, now) = (Plan::default(), Timestamp::now());
+        let mut stage = match failure {
+            None => decide(&observed, &mut plan, now),
+            Some(_) => Stage::Undecided,
+        };
+        trace::wait(&self.traces, &pass.key, &stage);
+        let workload = observed.workload.as_ref().and_then(|it| it.connection());
+        let executor = Executor { workload: workload.map(|it| &*it.writer), ..executor };
+        if stage == Stage::NeedsHost {
+            let request = placement::request(view, &observed.metal3_machine, &observed.owners);
+            stage = match self.requests.ask(view, request) {
+                None => Stage::Undecided,
+                Some(Answer::Refused(why)) => Stage::Waiting(Wait::NoHost(why)),
+                Some(Answer::Unfit(why)) => Stage::Waiting(Wait::Unfit(why)),
+                Some(Answer::Soon(why)) => Stage::Waiting(Wait::ReusedHost(why)),
+                Some(Answer::Host(host)) => {
+                    match claim::offered(&self.requests, executor, &observed, &host).await {
+                        Ok(next) => return next,
+                        Err(cause) => failure = Some(cause),
+                    }
+                    Stage::Waiting(Wait::Claiming)
+                }
+            };
+            trace::wait(&self.traces, &pass.key, &stage);
+        } else {
+            self.requests.withdraw(&pass.key);
         }
-        // Only a Secret with a cluster's label is watched.
-        (None, _) if !observed.missing_secrets.is_empty() => {
-            effects.conclude(plan, report).await.and(Next::Retry)
+
+        let report = |failure: Option<&str>| status::report(&observed, &stage, failure, now);
+        match (failure, &observed.fit) {
+            (Some(cause), _) => executor.fail(cause, report).await,
+            (None, Fit::Unknown(cause)) => {
+                executor.apply_and_report(plan, report).await.and(Requeue::Failed(cause.clone()))
+            }
+            // Only Secrets with a cluster label are watched, so poll for the missing ones.
+            (None, _) if !observed.missing_secrets.is_empty() => {
+                executor.apply_and_report(plan, report).await.and(Requeue::Retry)
+            }
+            (None, _) => executor.apply_and_report(plan, report).await,
         }
-        (None, _) => effects.conclude(plan, report).await,
     }
 }
 
-/// Adds the next writes to `plan`, and says where the machine stands.
+/// Adds the next writes to `plan`, and returns the machine's stage.
 fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Stage {
     let machine = &*observed.metal3_machine;
-    if observed.lineage.is_paused() {
-        if let Some(host) = observed.hosts.held() {
+    if observed.owners.is_paused() {
+        if let Some(host) = observed.binding.claimed() {
             let status = observed.host_status.as_deref();
-            plan.patch("pause the host", &**host, |host| host::pause::pause(host, status));
+            plan.patch("pause the host", &**host, |host| pause::pause(host, status));
         }
         return Stage::Paused;
     }
     if machine.is_paused() {
         return Stage::Paused;
     }
-    // First of all, as the garbage collector would delete these hosts with the machine.
+    // This comes first, or the garbage collector would delete these hosts with the machine.
     for host in &observed.owned {
-        plan.patch("remove an old ownerRef", &**host, |host| host_edits::disown(host, machine));
+        plan.patch("remove an old ownerRef", &**host, |host| disown(host, machine));
     }
-    match observed.life {
-        Life::Live => provision::decide(observed, plan, now).unwrap_or_else(Stage::Waiting),
-        Life::Deleting => {
+    match observed.lifecycle {
+        Lifecycle::Live => provision::decide(observed, plan, now).unwrap_or_else(Stage::Waiting),
+        Lifecycle::Deleting => {
             delete::decide(observed, plan).map_or_else(Stage::Waiting, |()| let_go(machine, plan))
         }
-        Life::Leaving => let_go(machine, plan),
+        Lifecycle::MoveOrUninstall => let_go(machine, plan),
     }
 }
 
@@ -137,4 +165,13 @@ fn let_go(machine: &Metal3Machine, plan: &mut Plan) -> Stage {
         });
     }
     if plan.is_empty() { Stage::Undecided } else { Stage::Waiting(Wait::Releasing) }
+}
+
+/// Removes the ownerRef that CAPM3 wrote up to v1.13. `clusterctl move` found the host through it,
+/// so a label takes its place.
+fn disown(host: &mut BareMetalHost, machine: &Metal3Machine) {
+    host.metadata.remove_owner(machine.uid());
+    if !machine.is_deleting() {
+        host.metadata.set_label(label::MOVE_HIERARCHY, "");
+    }
 }

@@ -4,21 +4,26 @@ use ferrule_api::{
     names::annotation,
     v1beta2::{self, Metal3Machine, Metal3MachineTemplate},
 };
+use ferrule_common::{ClusterPause, Pause, WatchFilter};
+use ferrule_controller::{Controller, Executor, Meta, Mode, Plan, Requeue, View};
+use ferrule_hosts::cleaning;
 
-use crate::{
-    cache::View,
-    context::Context,
-    engine::{Next, Pass, Plan},
-    index, lineage,
-    machine::cleaning,
-    meta::Meta,
-};
+use crate::{index, owners};
 
-pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
-    let view = context.view(pass);
-    match view.subject::<Metal3MachineTemplate>().filter(|it| context.settings.acts_on(&**it)) {
-        Some(template) => context.effects(pass).apply(decide(view, &template)).await,
-        None => Next::Idle,
+/// Runs a pass for each Metal3MachineTemplate.
+pub struct MachineTemplateController {
+    pub filter: WatchFilter,
+}
+
+impl Controller for MachineTemplateController {
+    const NAME: &'static str = "machine_template";
+    const MODE: Mode = Mode::Batch;
+
+    async fn reconcile(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
+        match view.subject::<Metal3MachineTemplate>().filter(|it| self.filter.acts_on(&**it)) {
+            Some(template) => executor.apply(decide(view, &template)).await,
+            None => Requeue::Idle,
+        }
     }
 }
 
@@ -36,7 +41,8 @@ fn decide(view: View<'_>, template: &Metal3MachineTemplate) -> Plan {
         return plan;
     }
     for machine in view.find::<Metal3Machine>(index::TEMPLATE, template.name()) {
-        // A deletion that is held may outlast the template, and never turns cleaning back on.
+        // A blocked deletion may outlast the template, so a deleting machine still follows it, but
+        // only to disable cleaning.
         let follows = !machine.is_deleting() || cleaning::is_disabled(mode);
         if follows && !is_paused(view, &*machine) {
             plan.patch("copy the cleaning mode", &*machine, |it| {
@@ -48,5 +54,5 @@ fn decide(view: View<'_>, template: &Metal3MachineTemplate) -> Plan {
 }
 
 fn is_paused(view: View<'_>, object: &impl Meta) -> bool {
-    object.is_paused() || view.is_cluster_paused(lineage::cluster_of(object))
+    object.is_paused() || view.is_cluster_paused(owners::cluster_of(object))
 }

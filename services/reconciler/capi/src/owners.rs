@@ -4,22 +4,25 @@ use std::sync::Arc;
 
 use ferrule_api::{
     Endpoint,
+    bmo::BareMetalHost,
     capi::{Cluster, Machine},
     names::label,
     v1beta2::{Metal3Cluster, Metal3Machine},
 };
+use ferrule_controller::{Meta, View};
+use ferrule_hosts::{Binding, Consumer};
 
-use crate::{cache::View, index, meta::Meta};
+use crate::index;
 
-/// Any of them may be missing.
-pub struct Lineage {
+/// A Metal3Machine's Machine, Cluster and Metal3Cluster. Any of them may be missing.
+pub struct Owners {
     pub machine: Option<Arc<Machine>>,
     pub cluster_name: Option<String>,
     pub cluster: Option<Arc<Cluster>>,
     pub metal3_cluster: Option<Arc<Metal3Cluster>>,
 }
 
-impl Lineage {
+impl Owners {
     pub fn observe(view: View<'_>, metal3_machine: &Metal3Machine) -> Self {
         let owner = metal3_machine.owner::<Machine>();
         let machine = owner.and_then(|owner| view.get::<Machine>(&owner.name));
@@ -31,7 +34,7 @@ impl Lineage {
             (Some(cluster), _) => (cluster.spec.infrastructure_ref.as_ref())
                 .filter(|reference| reference.is::<Metal3Cluster>())
                 .and_then(|reference| view.get(&reference.name)),
-            // It outlives its Cluster, and its limit on deprovisioning still applies.
+            // A Metal3Cluster may outlive its Cluster, and its deprovision limit still applies.
             (None, Some(name)) => view.find(index::CLUSTER, name).into_iter().next(),
             (None, None) => None,
         };
@@ -62,4 +65,9 @@ pub fn cluster_of(object: &impl Meta) -> Option<&str> {
         .owner::<Cluster>()
         .map(|owner| &*owner.name)
         .or_else(|| object.label(label::CLUSTER_NAME))
+}
+
+/// The machine's host, if each names the other.
+pub fn paired_host(view: View<'_>, machine: &Metal3Machine) -> Option<Arc<BareMetalHost>> {
+    Binding::observe(view, Consumer::new(machine, None)).paired().cloned()
 }

@@ -2,7 +2,6 @@
 
 mod decide;
 mod fence;
-mod marks;
 mod report;
 #[cfg(test)]
 mod tests;
@@ -12,98 +11,111 @@ use std::sync::Arc;
 use ferrule_api::{
     bmo::BareMetalHost,
     capi::{Cluster, Machine},
-    v1beta2::{Metal3Machine, Metal3Remediation, RemediationType},
+    names::annotation,
+    v1beta2::{Metal3Machine, Metal3Remediation, RemediationPhase, RemediationType},
 };
+use ferrule_common::{Lifecycle, Pause, WatchFilter};
+use ferrule_controller::{Cache, Controller, Executor, Key, Meta, Plan, Requeue, View};
+use ferrule_hosts::power_cycle;
+use ferrule_service::trace::Parent;
 use jiff::Timestamp;
 
-pub use self::marks::{is_about_to_mark, marks_on, unmark};
 use self::{decide::Outcome, fence::Probe};
 use crate::{
-    cache::View,
-    context::Context,
-    engine::{Effects, Next, Pass, Plan},
-    index,
-    life::Life,
-    lineage,
-    meta::Meta,
-    note,
-    pairing::Hosts,
-    telemetry::Track,
+    index, owners,
+    telemetry::{self, OpenTraces, Track},
+    workload::Workloads,
 };
 
 struct Observed {
     remediation: Arc<Metal3Remediation>,
-    life: Life,
+    lifecycle: Lifecycle,
     is_paused: bool,
     machine: Option<Arc<Machine>>,
     cluster: Option<Arc<Cluster>>,
-    /// The Machine with its host, or the link to that which is missing.
+    /// The Machine and its host, or a message that says which object is missing.
     subject: Result<(Arc<Machine>, Arc<BareMetalHost>), String>,
     /// The hosts that bear this remediation's annotations, found even if the Machine is gone.
     marked: Vec<Arc<BareMetalHost>>,
-    /// What the workload cluster says, if the decision has asked.
+    /// The Node's state in the workload cluster, once `decide` has asked for it.
     probe: Option<Probe>,
 }
 
-pub async fn reconcile(context: &Context, pass: &Pass) -> Next {
-    let view = context.view(pass);
-    let Some(remediation) = view.subject::<Metal3Remediation>() else {
-        context.journeys.follow(Track::Remediation, &pass.key, None, None);
-        return Next::Idle;
-    };
-    let mut observed = Observed::from_cache(view, remediation);
-    let is_ours = match &observed.machine {
-        Some(machine) => context.settings.acts_on(&**machine),
-        None => context.settings.acts_on(&*observed.remediation),
-    };
-    if !is_ours {
-        return Next::Idle;
-    }
-    match Life::read(context, pass, &*observed.remediation).await {
-        Ok(life) => observed.life = life,
-        Err(error) => return Next::Failed(error.to_string()),
+/// Runs a pass for each Metal3Remediation.
+pub struct RemediationController {
+    pub filter: WatchFilter,
+    pub workloads: Workloads,
+    pub traces: Arc<OpenTraces>,
+}
+
+impl Controller for RemediationController {
+    const NAME: &'static str = "remediation";
+
+    fn trace(cache: &Cache, key: &Key) -> Option<Parent> {
+        telemetry::of_remediation(cache, key)
     }
 
-    let (mut plan, mut connection) = (Plan::default(), None);
-    let mut outcome = decide::decide(&observed, &mut plan, Timestamp::now());
-    if outcome == Outcome::NeedsProbe {
-        let probe = match observed.cluster.as_deref().zip(observed.node_name()) {
-            Some((cluster, node)) => {
-                let workload = context.workloads.get(pass, cluster);
-                connection = workload.connection().cloned();
-                fence::probe(&workload, pass, node).await
-            }
-            None => Probe::NoNode,
+    async fn reconcile(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
+        let pass = view.pass;
+        let writer = executor.management;
+        let Some(remediation) = view.subject::<Metal3Remediation>() else {
+            self.traces.follow(Track::Remediation, &pass.key, None, None);
+            return Requeue::Idle;
         };
-        observed.probe = Some(probe);
-        plan = Plan::default();
-        outcome = decide::decide(&observed, &mut plan, Timestamp::now());
-    }
-
-    let effects =
-        Effects { workload: connection.as_ref().map(|it| &*it.writer), ..context.effects(pass) };
-    if matches!(outcome, Outcome::Fencing(_)) {
-        // A Node that cannot be fenced must not keep its host switched off.
-        match effects.apply(std::mem::take(&mut plan)).await {
-            Next::Failed(cause) => {
-                observed.probe = Some(Probe::Unreachable(cause));
-                outcome = decide::decide(&observed, &mut plan, Timestamp::now());
-            }
-            Next::Idle => {}
-            next => return next,
+        let mut observed = Observed::from_cache(view, remediation);
+        let is_ours = match &observed.machine {
+            Some(machine) => self.filter.acts_on(&**machine),
+            None => self.filter.acts_on(&*observed.remediation),
+        };
+        if !is_ours {
+            return Requeue::Idle;
         }
+        match Lifecycle::read(view, writer, &*observed.remediation).await {
+            Ok(lifecycle) => observed.lifecycle = lifecycle,
+            Err(error) => return Requeue::Failed(error.to_string()),
+        }
+
+        let (mut plan, mut connection) = (Plan::default(), None);
+        let mut outcome = decide::decide(&observed, &mut plan, Timestamp::now());
+        if outcome == Outcome::NeedsProbe {
+            let probe = match observed.cluster.as_deref().zip(observed.node_name()) {
+                Some((cluster, node)) => {
+                    let workload = self.workloads.get(pass, cluster);
+                    connection = workload.connection().cloned();
+                    fence::probe(&workload, pass, node).await
+                }
+                None => Probe::NoNode,
+            };
+            observed.probe = Some(probe);
+            plan = Plan::default();
+            outcome = decide::decide(&observed, &mut plan, Timestamp::now());
+        }
+
+        let executor = Executor { workload: connection.as_ref().map(|it| &*it.writer), ..executor };
+        if matches!(outcome, Outcome::Fencing(_)) {
+            // A Node that cannot be fenced must not keep its host switched off.
+            match executor.apply(std::mem::take(&mut plan)).await {
+                Requeue::Failed(cause) => {
+                    observed.probe = Some(Probe::Unreachable(cause));
+                    outcome = decide::decide(&observed, &mut plan, Timestamp::now());
+                }
+                Requeue::Idle => {}
+                next => return next,
+            }
+        }
+        report::trace(&self.traces, &observed, &outcome);
+        let now = Timestamp::now();
+        let next = executor
+            .apply_and_report(plan, |failure| report::status(&observed, &outcome, failure, now))
+            .await;
+        next.and(report::wake(&observed, &outcome, now))
     }
-    report::trace(&context.journeys, &observed, &outcome);
-    let now = Timestamp::now();
-    let next =
-        effects.conclude(plan, |failure| report::status(&observed, &outcome, failure, now)).await;
-    next.and(report::wake(&observed, &outcome, now))
 }
 
 impl Observed {
     fn from_cache(view: View<'_>, remediation: Arc<Metal3Remediation>) -> Self {
         let owner = remediation.owner::<Machine>();
-        // A later Machine of the same name was never found unhealthy.
+        // Match the UID: a later Machine of the same name is not the one that was found unhealthy.
         let machine = owner
             .and_then(|owner| view.get::<Machine>(&owner.name).filter(|it| it.uid() == owner.uid));
         let subject = match (owner, &machine) {
@@ -111,13 +123,13 @@ impl Observed {
             (Some(owner), None) => Err(format!("Machine {} does not exist", owner.name)),
             (_, Some(machine)) => host_of(view, machine).map(|host| (machine.clone(), host)),
         };
-        let cluster = (machine.as_deref().and_then(lineage::cluster_of_machine))
-            .or_else(|| lineage::cluster_of(&*remediation))
+        let cluster = (machine.as_deref().and_then(owners::cluster_of_machine))
+            .or_else(|| owners::cluster_of(&*remediation))
             .and_then(|name| view.get::<Cluster>(name));
         Self {
-            life: Life::of(&*remediation, false),
+            lifecycle: Lifecycle::of(&*remediation, false),
             is_paused: remediation.is_paused() || cluster.as_ref().is_some_and(|it| it.spec.paused),
-            marked: view.find(index::REMEDIATION, remediation.uid()),
+            marked: view.find(index::POWER_CYCLE, remediation.uid()),
             probe: None,
             remediation,
             machine,
@@ -126,10 +138,10 @@ impl Observed {
         }
     }
 
-    /// The Machine's Node, or without that, the one that was tainted.
+    /// The name of the Machine's Node or, failing that, of the Node that was tainted.
     fn node_name(&self) -> Option<&str> {
         let of_machine = self.machine.as_ref().and_then(|machine| machine.node_name());
-        of_machine.or_else(|| self.remediation.annotation(note::FENCED))
+        of_machine.or_else(|| self.remediation.annotation(annotation::FENCED))
     }
 }
 
@@ -138,11 +150,21 @@ fn host_of(view: View<'_>, machine: &Machine) -> Result<Arc<BareMetalHost>, Stri
         .filter(|reference| reference.is::<Metal3Machine>())
         .and_then(|reference| view.get::<Metal3Machine>(&reference.name))
         .ok_or_else(|| format!("Machine {} has no Metal3Machine", machine.name()))?;
-    let host = Hosts::observe(view, &metal3_machine).paired().cloned();
+    let host = owners::paired_host(view, &metal3_machine);
     host.ok_or_else(|| format!("Metal3Machine {} holds no host", metal3_machine.name()))
 }
 
 fn is_reboot(remediation: &Metal3Remediation) -> bool {
     let strategy = remediation.spec.strategy.as_ref();
     strategy.is_some_and(|strategy| strategy.type_ == Some(RemediationType::Reboot))
+}
+
+/// Whether the remediation's next step is to annotate the host so that it stays powered off.
+pub fn is_about_to_mark(remediation: &Metal3Remediation, host: &BareMetalHost) -> bool {
+    let phase = remediation.status.as_ref().and_then(|status| status.phase.as_ref());
+    !remediation.is_deleting()
+        && remediation.owner::<Machine>().is_some()
+        && is_reboot(remediation)
+        && matches!(phase, None | Some(RemediationPhase::Running))
+        && !power_cycle::requesters(host).any(|uid| uid == remediation.uid())
 }

@@ -5,16 +5,11 @@ use ferrule_api::{
     names::{self, label},
     v1beta2::Metal3MachineTemplate,
 };
+use ferrule_controller::{ApiError, Meta, View, Writer, metadata};
 
-use crate::{
-    cache::View,
-    context::Context,
-    engine::{ApiError, Pass},
-    index,
-    meta::{self, Meta},
-};
+use crate::{control_planes::ControlPlanes, index};
 
-/// Machines that replace each other, by the name of what manages them.
+/// A set of machines that replace each other, named after their control plane or MachineDeployment.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Group {
     ControlPlane(String),
@@ -25,7 +20,7 @@ impl Group {
     pub fn of(view: View<'_>, machine: &Machine) -> Option<Self> {
         if machine.label(label::CONTROL_PLANE).is_some() {
             let owner =
-                machine.owners().iter().find(|it| meta::group(it) == CONTROL_PLANE_GROUP)?;
+                machine.owners().iter().find(|it| metadata::group(it) == CONTROL_PLANE_GROUP)?;
             return Some(Self::ControlPlane(owner.name.clone()));
         }
         let set =
@@ -47,16 +42,15 @@ impl Group {
 
 /// The group for which to keep the machine's host, if its template asks for that.
 pub async fn wanted(
-    context: &Context,
-    pass: &Pass,
+    view: View<'_>,
+    control_planes: &ControlPlanes,
     machine: &Machine,
 ) -> Result<Option<Group>, ApiError> {
-    let view = context.view(pass);
     let group = Group::of(view, machine);
     let template = match &group {
         None => None,
         Some(Group::ControlPlane(name)) => {
-            context.control_planes.get(pass, name).await?.and_then(|it| it.template)
+            control_planes.get(view.pass, name).await?.and_then(|it| it.template)
         }
         Some(Group::Deployment(_)) => (machine.owner::<MachineSet>())
             .and_then(|owner| view.get::<MachineSet>(&owner.name))
@@ -68,15 +62,19 @@ pub async fn wanted(
     Ok(group.filter(|_| template.is_some_and(|template| template.spec.node_reuse)))
 }
 
-/// Whether the group that a reuse label stands for still exists. `None` for a value that Ferrule
-/// cannot have written: it is someone's own way to set a host aside.
-pub async fn exists(context: &Context, pass: &Pass, value: &str) -> Result<Option<bool>, ApiError> {
-    let view = context.view(pass);
-    // A long name is shortened in the label, and so has to be looked up.
+/// Whether the group that a reuse label names still exists. `None` for a value that Ferrule cannot
+/// have written, which a user may have set to reserve the host.
+pub async fn exists(
+    view: View<'_>,
+    writer: &Writer,
+    control_planes: &ControlPlanes,
+    value: &str,
+) -> Result<Option<bool>, ApiError> {
+    // A long name is shortened in the label, so look it up by index first.
     match value.split_once('-') {
         Some(("md", name)) => {
             let deployment = match view.find::<MachineDeployment>(index::REUSE_GROUP, value).pop() {
-                None => context.writer.read(&pass.key.sibling(name)).await?,
+                None => writer.read(&view.pass.key.sibling(name)).await?,
                 cached => cached,
             };
             Ok(Some(deployment.is_some_and(|deployment| !deployment.is_deleting())))
@@ -85,7 +83,7 @@ pub async fn exists(context: &Context, pass: &Pass, value: &str) -> Result<Optio
             let clusters = view.find::<Cluster>(index::REUSE_GROUP, value);
             let referenced = clusters.iter().find_map(|it| it.spec.control_plane_ref.as_ref());
             let name = referenced.map_or(name, |reference| &reference.name);
-            Ok(Some(context.control_planes.get(pass, name).await?.is_some()))
+            Ok(Some(control_planes.get(view.pass, name).await?.is_some()))
         }
         _ => Ok(None),
     }

@@ -1,12 +1,12 @@
-//! The traces of machines, and the metrics of the fleet. Nothing here bears on a decision, and
-//! nothing is stored: a trace's id follows from a UID, and its times from the objects.
+//! Traces of machines, and metrics of machines, hosts and pools. No decision depends on them, and
+//! nothing is stored: a trace's ID is derived from a UID, and its times from the objects.
 
 mod fleet;
-mod journey;
+mod open_trace;
 mod subject;
 
 pub use self::{
     fleet::Fleet,
-    journey::{Journeys, Route, Step, Track},
-    subject::{of_data, of_machine, of_machines, of_remediation, of_write},
+    open_trace::{OpenTraces, Step, TraceRoot, Track},
+    subject::{of_data, of_machine, of_remediation, of_write},
 };

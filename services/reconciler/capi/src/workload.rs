@@ -1,15 +1,22 @@
 //! Connections to workload clusters, which are slow and not trusted.
 //!
-//! Each is made when a machine first needs it, and has its own task, Node cache and request limit.
-//! A pass never waits for one: it reads how the connection stands, and is woken when that changes.
+//! Each connection is made when a machine first needs it, and has its own task, Node cache and
+//! request limit. A pass never waits for one: it reads the connection's state, and is woken when
+//! that changes.
 
 mod client;
 mod kubeconfig;
 
 use std::{collections::HashMap, pin::pin, sync::Arc};
 
+use ferrule_api::{capi::Cluster, names::label};
+use ferrule_common::SecretMeta;
+use ferrule_controller::{
+    Backoff, Cache, Index, Key, Kind, Meta, Pass, READ_TIMEOUT, Raw, Store, StoreOptions,
+    Subscriptions, Writer, feed,
+};
 use futures::StreamExt;
-use k8s_openapi::api::core::v1::{Node, Secret};
+use k8s_openapi::api::core::v1::{Node, NodeStatus, Secret};
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
@@ -17,15 +24,11 @@ use tokio::{
 };
 use tracing::{Instrument, info, info_span, warn};
 
-use crate::{
-    cache::Cache,
-    engine::{Backoff, Bus, DEADLINE, Index, Key, Kind, Pass, Raw, Store, Writer, feed},
-    meta::Meta,
-};
+use crate::index;
 
 #[derive(Clone)]
 pub enum Workload {
-    /// There is no word yet either way.
+    /// The first attempt has neither succeeded nor failed yet.
     Connecting,
     /// Why the cluster's Nodes cannot be watched, and a client if the kubeconfig gave one.
     Failed(String, Option<Connection>),
@@ -64,9 +67,9 @@ pub struct Workloads(Arc<Shared>);
 struct Shared {
     cache: Arc<Cache>,
     management: Arc<Writer>,
-    /// By the Cluster's UID, so that a new cluster of an old name inherits nothing.
+    /// Keyed by the Cluster's UID, so that a new cluster with an old name inherits nothing.
     states: Mutex<HashMap<String, Workload>>,
-    changes: Bus,
+    changes: Subscriptions,
 }
 
 impl Workloads {
@@ -75,11 +78,11 @@ impl Workloads {
             cache,
             management,
             states: Mutex::default(),
-            changes: Bus::default(),
+            changes: Subscriptions::default(),
         }))
     }
 
-    /// How the connection to a Cluster stands. The first call starts it.
+    /// The state of the connection to a workload cluster. The first call starts connecting.
     pub fn get(&self, pass: &Pass, cluster: &impl Meta) -> Workload {
         let uid = cluster.uid();
         self.0.changes.subscribe(pass, uid);
@@ -92,6 +95,23 @@ impl Workloads {
         });
         state.clone()
     }
+}
+
+/// How a workload cluster's Nodes are cached.
+pub fn node_options() -> StoreOptions<Node> {
+    let mut options = StoreOptions::<Node>::default();
+    // Watch bookmarks would wake this process for every idle cluster. They are not needed, as the
+    // kubelets' updates keep the watch current.
+    options.bookmarks = false;
+    options.trim = |node| {
+        let addresses = node.status.take().and_then(|status| status.addresses);
+        node.status = Some(NodeStatus { addresses, ..NodeStatus::default() });
+    };
+    options
+        .index(index::PROVIDER_ID, |node| node.spec.as_ref()?.provider_id.as_deref())
+        .index(index::HOST_UID, |node| node.label(label::HOST_UID))
+        .index(index::HOSTNAME, |node| node.label(label::HOSTNAME));
+    options
 }
 
 /// The task behind one connection.
@@ -116,7 +136,7 @@ impl Link {
         while self
             .shared
             .cache
-            .clusters
+            .store::<Cluster>()
             .get(&pass, &self.cluster)
             .is_some_and(|it| it.uid() == self.uid)
         {
@@ -129,7 +149,7 @@ impl Link {
         let secret = self.cluster.sibling(&format!("{}-kubeconfig", self.cluster.name));
         let rotated = Arc::new(Notify::new());
         let pass = Pass::new(secret.clone(), false, rotated.clone());
-        self.shared.cache.secrets.get(&pass, &secret);
+        self.shared.cache.store::<SecretMeta>().get(&pass, &secret);
         let mut backoff = Backoff::default();
         loop {
             let attempt = async {
@@ -141,7 +161,7 @@ impl Link {
                     Err(cause) => Workload::Failed(cause, None),
                 };
                 self.set(state);
-                sleep(backoff.next()).await;
+                sleep(backoff.next_pause()).await;
             };
             tokio::select! {
                 () = attempt => {}
@@ -157,9 +177,9 @@ impl Link {
         let json =
             json.map_err(|error| blame(&error))?.ok_or_else(|| blame(&"it does not exist"))?;
         let mut writer = kubeconfig::connect(json).await.map_err(|error| blame(&error))?;
-        let nodes = Arc::default();
+        let nodes = Arc::new(Store::new(node_options()));
         writer.feed(&nodes);
-        writer.tenure = self.shared.management.tenure.clone();
+        writer.write_deadline = self.shared.management.write_deadline.clone();
         Ok(Connection { writer: Arc::new(writer), nodes })
     }
 
@@ -168,16 +188,18 @@ impl Link {
         let writer = &connection.writer;
         let api = <Raw>::api(&writer.client(), None, &Kind::of::<Node>());
         let mut outcomes = pin!(feed(api, connection.nodes.clone()));
-        let mut outcome = timeout(DEADLINE, outcomes.next()).await.ok().flatten();
-        // Once: a later list wakes only those whose Nodes it has changed.
+        let mut outcome = timeout(READ_TIMEOUT, outcomes.next()).await.ok().flatten();
+        // Publish `Ready` only once, so that a later relist wakes only the passes whose Nodes
+        // changed.
         if let Some(Ok(())) = outcome {
             self.set(Workload::Ready(connection.clone()));
         }
         while let Some(Ok(())) = outcome {
             let listed = tokio::time::Instant::now();
             outcome = outcomes.next().await;
-            // A cluster that lists but cannot watch must not be listed ten times a second.
-            if listed.elapsed() > DEADLINE {
+            // Reset the backoff only after a lasting watch, or a cluster that can list but not
+            // watch would be listed ten times a second.
+            if listed.elapsed() > READ_TIMEOUT {
                 *backoff = Backoff::default();
             }
         }

@@ -1,49 +1,51 @@
-//! Conditions and Events: how an object says what it waits for.
+//! Builds and reads status conditions.
 
-use std::{
-    fmt::Display,
-    hash::{DefaultHasher, Hash, Hasher},
+use std::fmt::Display;
+
+use ferrule_api::{
+    Condition, DeprecatedCondition, Time,
+    names::{condition_type::READY, reason},
 };
-
-use ferrule_api::{Condition, DeprecatedCondition, Time, names};
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Event, EventSource};
-use kube::{Resource, core::ObjectMeta};
-
-use crate::{engine::Write, meta::Meta};
-
-pub const READY: &str = "Ready";
-pub const PAUSED: &str = "Paused";
+use kube::core::ObjectMeta;
 
 /// Enough for people, and within every schema's limit on a message.
 const MAX_MESSAGE_BYTES: usize = 1024;
 
-/// What one condition says.
+/// The status, reason and message of a condition.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Verdict {
+pub struct ConditionValue {
+    /// Whether the status is `True`.
     pub holds: bool,
+    /// The machine-readable reason, in CamelCase.
     pub reason: &'static str,
+    /// The explanation for people. It may be empty.
     pub message: String,
 }
 
-impl Verdict {
+impl ConditionValue {
+    /// A `True` condition without a message.
     pub fn yes(reason: &'static str) -> Self {
         Self { holds: true, reason, message: String::new() }
     }
 
+    /// A `False` condition.
     pub fn no(reason: &'static str, message: impl Display) -> Self {
         Self { holds: false, ..Self::yes(reason) }.saying(message)
     }
 
+    /// The value of the `Paused` condition.
     pub fn paused(paused: bool) -> Self {
-        if paused { Self::yes("Paused") } else { Self::no("NotPaused", "") }
+        if paused { Self::yes(reason::PAUSED) } else { Self::no(reason::NOT_PAUSED, "") }
     }
 
+    /// Replaces the message, truncating a long one.
+    #[must_use]
     pub fn saying(self, message: impl Display) -> Self {
         Self { message: shorten(message.to_string()), ..self }
     }
 
-    /// Writes the condition, with a new transition time only if its status changes.
+    /// Sets the condition in `conditions`. `lastTransitionTime` changes only if the status does.
     pub fn set(
         &self,
         type_: &str,
@@ -70,7 +72,8 @@ impl Verdict {
         }
     }
 
-    /// Writes the condition in the older form, where only a false one gives its cause.
+    /// Sets the condition in Cluster API's deprecated v1beta1 form, where only a `False` one has a
+    /// severity, reason and message.
     pub fn set_deprecated(
         &self,
         type_: &str,
@@ -103,16 +106,17 @@ impl Verdict {
     }
 }
 
+/// The condition of this type.
 pub fn find<'a>(conditions: &'a [Condition], type_: &str) -> Option<&'a Condition> {
-    conditions.iter().find(|condition| condition.type_ == type_)
+    conditions.iter().find(|it| it.type_ == type_)
 }
 
-/// Why the object is not ready, if it has said.
+/// The `Ready` condition, if it is not `True` and has a message that says why.
 pub fn unready(conditions: &[Condition]) -> Option<&Condition> {
     find(conditions, READY).filter(|ready| ready.status != "True" && !ready.message.is_empty())
 }
 
-/// "a, b, c and 7 more".
+/// Abbreviates a list of names for a message: "a, b, c and 7 more".
 pub fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 3;
     let names: Vec<_> = names.into_iter().collect();
@@ -124,36 +128,7 @@ pub fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     }
 }
 
-/// A warning about `object`. Its name follows from its text, so the same one is stored only once.
-pub fn warning<K: Resource<DynamicType = ()>>(
-    object: &K,
-    reason: &str,
-    message: &str,
-    now: Timestamp,
-) -> Write {
-    let mut hasher = DefaultHasher::new();
-    (Meta::uid(object), reason, message).hash(&mut hasher);
-    let stem = names::label_value(Meta::name(object));
-    let event = Event {
-        metadata: ObjectMeta {
-            name: Some(format!("{stem}.{:016x}", hasher.finish())),
-            namespace: object.meta().namespace.clone(),
-            ..ObjectMeta::default()
-        },
-        involved_object: object.object_ref(&()),
-        type_: Some("Warning".into()),
-        reason: Some(reason.to_owned()),
-        message: Some(shorten(message.to_owned())),
-        count: Some(1),
-        first_timestamp: Some(Time(now)),
-        last_timestamp: Some(Time(now)),
-        source: Some(EventSource { component: Some("ferrule".into()), host: None }),
-        ..Event::default()
-    };
-    Write::create("record an Event", &event)
-}
-
-fn shorten(mut message: String) -> String {
+pub(crate) fn shorten(mut message: String) -> String {
     if message.len() > MAX_MESSAGE_BYTES {
         message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES - '…'.len_utf8()));
         message.push('…');
@@ -169,16 +144,16 @@ mod tests {
     fn the_transition_time_moves_only_with_the_status() {
         let at = |second| Timestamp::from_second(second).unwrap();
         let (meta, mut conditions) = (ObjectMeta::default(), Vec::new());
-        Verdict::no("A", "a").set(READY, &mut conditions, &meta, at(1));
-        Verdict::no("B", "b").set(READY, &mut conditions, &meta, at(2));
+        ConditionValue::no("A", "a").set(READY, &mut conditions, &meta, at(1));
+        ConditionValue::no("B", "b").set(READY, &mut conditions, &meta, at(2));
         assert_eq!((&*conditions[0].reason, conditions[0].last_transition_time.0), ("B", at(1)));
-        Verdict::yes("C").set(READY, &mut conditions, &meta, at(3));
+        ConditionValue::yes("C").set(READY, &mut conditions, &meta, at(3));
         assert_eq!((conditions.len(), conditions[0].last_transition_time.0), (1, at(3)));
     }
 
     #[test]
     fn a_long_message_is_cut_between_characters() {
-        let message = Verdict::no("A", "é".repeat(20_000)).message;
+        let message = ConditionValue::no("A", "é".repeat(20_000)).message;
         assert!(message.len() <= MAX_MESSAGE_BYTES && message.ends_with("é…"));
     }
 }

@@ -1,67 +1,71 @@
-//! Tells a real deletion from one that must leave hosts and addresses alone.
+//! Tells a real deletion from one caused by a move or an uninstall, which must not release hosts or
+//! addresses.
 
 use ferrule_api::names::annotation;
+use ferrule_controller::{ApiError, Key, Kind, Meta, MetadataOnly, View, Writer};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{Resource, core::ObjectMeta};
 use serde::Deserialize;
 
-use crate::{
-    context::Context,
-    engine::{ApiError, Key, Kind, Pass},
-    meta::Meta,
-};
+/// A CRD without its schemas, which are large.
+pub type CrdMeta = MetadataOnly<CustomResourceDefinition>;
 
+/// Whether an object is being deleted, and why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Life {
+pub enum Lifecycle {
+    /// The object is not being deleted.
     Live,
-    /// Someone wants the object, and what it holds, gone.
+    /// A real deletion: the object's hosts and addresses are to be released.
     Deleting,
     /// The object is moving to another cluster, or its CRD is being removed. Its finalizer is
     /// dropped and nothing else happens.
-    Leaving,
+    MoveOrUninstall,
 }
 
-impl Life {
+impl Lifecycle {
+    /// Classifies `object`. `uninstalling` says whether its CRD is being removed.
     pub fn of(object: &impl Meta, uninstalling: bool) -> Self {
         if !object.is_deleting() {
             Self::Live
         } else if uninstalling || object.has_annotation(annotation::DELETE_FOR_MOVE) {
-            Self::Leaving
+            Self::MoveOrUninstall
         } else {
             Self::Deleting
         }
     }
 
+    /// Like [`Self::of`], but reads the CRD from the API server if `object` is being deleted.
     pub async fn read<K: Resource<DynamicType = ()>>(
-        context: &Context,
-        pass: &Pass,
+        view: View<'_>,
+        writer: &Writer,
         object: &K,
     ) -> Result<Self, ApiError> {
-        Ok(Self::of(object, object.is_deleting() && is_uninstalling::<K>(context, pass).await?))
+        Ok(Self::of(object, object.is_deleting() && is_uninstalling::<K>(view, writer).await?))
     }
 }
 
 /// Whether the CRD of `K` is being deleted, or is gone.
 ///
-/// Ask after seeing the deletion. The answer is not cached: a watch could bring news of the CRD
-/// later than news of its objects.
+/// Call this after seeing an object's deletion. It bypasses the cache, because the CRD's watch
+/// event could arrive later than those of its objects.
 pub async fn is_uninstalling<K: Resource<DynamicType = ()>>(
-    context: &Context,
-    pass: &Pass,
+    view: View<'_>,
+    writer: &Writer,
 ) -> Result<bool, ApiError> {
-    let crd = crd(context, pass, &Kind::of::<K>()).await?;
+    let crd = crd(view, writer, &Kind::of::<K>()).await?;
     Ok(crd.is_none_or(|crd| crd.deletion_timestamp.is_some()))
 }
 
-/// The metadata of a kind's CRD, read past the cache.
+/// The metadata of a kind's CRD, read from the API server.
 pub async fn crd(
-    context: &Context,
-    pass: &Pass,
+    view: View<'_>,
+    writer: &Writer,
     kind: &Kind,
 ) -> Result<Option<ObjectMeta>, ApiError> {
     let key = Key::new("", &kind.resource());
-    // Only to be woken: removing a CRD does not touch an object whose deletion is already held.
-    context.cache.crds.get(pass, &key);
-    let crd = context.writer.fetch_metadata(&Kind::of::<CustomResourceDefinition>(), &key).await?;
+    // Read only to subscribe. Removing a CRD does not change an object that is already terminating,
+    // so nothing else would trigger a pass.
+    view.cache.store::<CrdMeta>().get(view.pass, &key);
+    let crd = writer.fetch_metadata(&Kind::of::<CrdMeta>(), &key).await?;
     Ok(crd.and_then(|crd| ObjectMeta::deserialize(&crd["metadata"]).ok()))
 }

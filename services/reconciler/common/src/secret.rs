@@ -1,27 +1,27 @@
 //! Secrets as the cache holds them: without their content.
 
+use std::sync::Arc;
+
 use ferrule_api::names::label;
+use ferrule_controller::{ApiError, Cache, MetadataOnly, View, Writer};
 use k8s_openapi::api::core::v1::Secret;
-use kube::core::ObjectMeta;
-use serde::{Deserialize, Serialize};
 
-use crate::engine::Cached;
+/// A Secret's metadata.
+pub type SecretMeta = MetadataOnly<Secret>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, kube::Resource)]
-#[resource(inherit = Secret)]
-pub struct SecretMeta {
-    pub metadata: ObjectMeta,
-    /// Stands in for the content, so that a change to it wakes the Secret's readers.
-    #[serde(skip)]
-    revision: Option<String>,
+/// Caches the metadata of Secrets that have Cluster API's cluster-name label.
+pub fn register(cache: &mut Cache) {
+    cache.register::<SecretMeta>().label = Some(label::CLUSTER_NAME);
 }
 
-impl Cached for SecretMeta {
-    const LABEL: Option<&'static str> = Some(label::CLUSTER_NAME);
-
-    fn trim(&mut self) {
-        // `kubectl apply` copies a Secret's content into an annotation.
-        self.metadata.annotations = None;
-        self.revision.clone_from(&self.metadata.resource_version);
+/// The metadata of a Secret in the pass's namespace. A cache miss costs an API request.
+pub async fn read(
+    view: View<'_>,
+    writer: &Writer,
+    name: &str,
+) -> Result<Option<Arc<SecretMeta>>, ApiError> {
+    match view.get(name) {
+        Some(secret) => Ok(Some(secret)),
+        None => writer.read(&view.pass.key.sibling(name)).await,
     }
 }

@@ -1,86 +1,91 @@
-//! Which host is a machine's. They are a pair once each names the other.
+//! Finds which host belongs to a machine. The two are paired once the host's consumerRef names the
+//! machine, and the machine's annotation names the host.
+
+mod claim;
+mod deprovision;
+mod provision;
 
 use std::sync::Arc;
 
-use ferrule_api::{bmo::BareMetalHost, names::annotation, v1beta2::Metal3Machine};
+use ferrule_api::bmo::BareMetalHost;
+use ferrule_controller::{Key, Meta, View, Write};
 
-use crate::{cache::View, host, index, meta::Meta};
+use crate::{consumer::Consumer, index};
 
-pub enum Pairing {
+pub use self::{claim::ChosenBy, deprovision::Blocked};
+
+/// How a machine's host annotation and the hosts' consumerRefs relate.
+pub enum BindingState {
     /// Neither side names the other.
     None,
-    /// The host names the machine, which has yet to record that.
+    /// The host names the machine, but the machine does not have the annotation yet.
     Claimed(Arc<BareMetalHost>),
+    /// Each names the other.
     Paired(Arc<BareMetalHost>),
-    /// The machine names a host that nothing holds.
+    /// The machine names a host that is not claimed.
     Unclaimed(Arc<BareMetalHost>),
-    /// The machine names a host that another holds.
+    /// The machine names a host that another consumer has claimed.
     Taken(Arc<BareMetalHost>),
     /// The machine names a host that does not exist.
-    Missing(String),
-    /// The machine's annotation, which leads out of its namespace.
-    Foreign(String),
+    Missing(Key),
+    /// The machine names a host of another namespace.
+    Foreign(Key),
 }
 
-pub struct Hosts {
-    pub pairing: Pairing,
-    /// Further hosts that name the machine, as after a claim whose reply was lost.
-    pub spare: Vec<Arc<BareMetalHost>>,
+/// A machine and its host. The methods return the writes that claim, provision and release the
+/// host.
+pub struct Binding {
+    consumer: Consumer,
+    /// Which of the two names the other.
+    pub state: BindingState,
+    /// Other hosts whose consumerRef names the machine, as can happen when a claim's reply is lost.
+    pub duplicates: Vec<Arc<BareMetalHost>>,
 }
 
-impl Hosts {
-    pub fn observe(view: View<'_>, machine: &Metal3Machine) -> Self {
-        let mut spare: Vec<Arc<BareMetalHost>> = view.find(index::MACHINE, machine.name());
-        let pairing = match annotated(machine) {
-            Some(Err(text)) => Pairing::Foreign(text.to_owned()),
-            Some(Ok(name)) => {
-                spare.retain(|host| host.name() != name);
-                match view.get::<BareMetalHost>(name) {
-                    None => Pairing::Missing(name.to_owned()),
-                    Some(host) if host::machine(&host) == Some(machine.name()) => {
-                        Pairing::Paired(host)
-                    }
-                    Some(host) if host::is_unclaimed(&host) => Pairing::Unclaimed(host),
-                    Some(host) => Pairing::Taken(host),
+impl Binding {
+    /// Finds the machine's host by its annotation, and by the hosts' consumerRefs.
+    pub fn observe(view: View<'_>, consumer: Consumer) -> Self {
+        let mut duplicates: Vec<Arc<BareMetalHost>> =
+            view.find(index::CONSUMER, &consumer.reference.name);
+        let state = match &consumer.host {
+            Some(key) if !consumer.reference.is_within(&key.namespace) => {
+                BindingState::Foreign(key.clone())
+            }
+            Some(key) => {
+                duplicates.retain(|host| host.key() != *key);
+                match view.get::<BareMetalHost>(&key.name) {
+                    None => BindingState::Missing(key.clone()),
+                    Some(host) if consumer.is_named_by(&host) => BindingState::Paired(host),
+                    Some(host) if host.is_unclaimed() => BindingState::Unclaimed(host),
+                    Some(host) => BindingState::Taken(host),
                 }
             }
-            None if spare.is_empty() => Pairing::None,
+            None if duplicates.is_empty() => BindingState::None,
             None => {
-                let running = spare.iter().position(|host| !host::is_idle(host));
-                Pairing::Claimed(spare.remove(running.unwrap_or(0)))
+                let running = duplicates.iter().position(|host| !host.is_idle());
+                BindingState::Claimed(duplicates.remove(running.unwrap_or(0)))
             }
         };
-        Self { pairing, spare }
+        Self { consumer, state, duplicates }
     }
 
+    /// The machine's host, if each names the other.
     pub fn paired(&self) -> Option<&Arc<BareMetalHost>> {
-        match &self.pairing {
-            Pairing::Paired(host) => Some(host),
+        match &self.state {
+            BindingState::Paired(host) => Some(host),
             _ => None,
         }
     }
 
-    /// The machine's host, even if only the host says so.
-    pub fn held(&self) -> Option<&Arc<BareMetalHost>> {
-        match &self.pairing {
-            Pairing::Paired(host) | Pairing::Claimed(host) => Some(host),
+    /// The host that the machine has claimed, even if its annotation does not name the host yet.
+    pub fn claimed(&self) -> Option<&Arc<BareMetalHost>> {
+        match &self.state {
+            BindingState::Paired(host) | BindingState::Claimed(host) => Some(host),
             _ => None,
         }
     }
-}
 
-/// The host of its own namespace that the machine names.
-pub fn named_host(machine: &Metal3Machine) -> Option<&str> {
-    annotated(machine)?.ok()
-}
-
-/// The name of the host in the machine's annotation, or the whole text if it is not in the
-/// machine's namespace.
-fn annotated(machine: &Metal3Machine) -> Option<Result<&str, &str>> {
-    let text = machine.annotation(annotation::HOST).filter(|text| !text.is_empty())?;
-    Some(match text.split_once('/') {
-        None => Ok(text),
-        Some((namespace, name)) if namespace == machine.namespace() => Ok(name),
-        Some(_) => Err(text),
-    })
+    fn patch(&self, purpose: &'static str, edit: impl FnOnce(&mut BareMetalHost)) -> Option<Write> {
+        Write::patch(purpose, &**self.claimed()?, edit)
+    }
 }

@@ -1,56 +1,61 @@
-//! How `automatedCleaningMode` passes from a template to its machines, and on to their hosts.
+//! How `automatedCleaningMode` is inherited: from a template by its machines, and from a machine by
+//! its host.
 //!
-//! `disabled` always passes. Any other mode undoes only a `disabled` that was passed down itself:
-//! one that a person set is how they keep a disk.
+//! A person sets `disabled` to keep a disk, so a parent must not override that. `disabled` is
+//! always inherited, but any other mode replaces only a `disabled` that was itself inherited. An
+//! annotation records which of the two it is.
 
-use ferrule_api::v1beta2::CleaningMode;
+use ferrule_api::{names::annotation, v1beta2::CleaningMode};
+use ferrule_controller::Edit;
 use kube::core::ObjectMeta;
-
-use crate::{meta::Edit, note};
 
 const INHERITED: &str = "inherited";
 const OWN: &str = "own";
 
 fn origin(meta: &ObjectMeta) -> Option<&str> {
-    Some(meta.annotations.as_ref()?.get(note::CLEANING_DISABLED)?)
+    Some(meta.annotations.as_ref()?.get(annotation::CLEANING_DISABLED)?)
 }
 
+/// Whether the mode is `disabled`. An unset mode is not.
 pub fn is_disabled(mode: Option<&CleaningMode>) -> bool {
     mode == Some(&CleaningMode::Disabled)
 }
 
-/// Brings an object's `own` mode in line with the one `above` it. `meta` is that object's.
+/// Updates an object's `own` mode from that of its parent, `above`. `meta` is the object's
+/// metadata.
 pub fn follow(meta: &mut ObjectMeta, own: &mut Option<CleaningMode>, above: Option<&CleaningMode>) {
     let was_disabled = is_disabled(own.as_ref());
     if is_disabled(above) {
         if !was_disabled || origin(meta).is_none() {
-            meta.set_annotation(note::CLEANING_DISABLED, INHERITED);
+            meta.set_annotation(annotation::CLEANING_DISABLED, INHERITED);
         }
     } else if was_disabled && (origin(meta) != Some(INHERITED) || above.is_none()) {
         return mark_own(meta, own.as_ref());
     } else {
-        meta.remove_annotation(note::CLEANING_DISABLED);
+        meta.remove_annotation(annotation::CLEANING_DISABLED);
     }
     *own = above.cloned().or(own.take());
 }
 
-/// Whether the mark is left from a `disabled` that a person has since changed. It would pass for
-/// that of their next one.
+/// Whether the annotation is left over from a `disabled` that a person has since changed. It would
+/// be mistaken for the origin of the next `disabled` that they set.
 pub fn is_stale(meta: &ObjectMeta, own: Option<&CleaningMode>) -> bool {
     origin(meta).is_some() && !is_disabled(own)
 }
 
-/// Records that a `disabled` is the object's own, before a like one from above can hide that.
+/// Records that `disabled` was set on the object itself. Once its parent is `disabled` too, that
+/// could no longer be told.
 pub fn mark_own(meta: &mut ObjectMeta, own: Option<&CleaningMode>) {
     if is_disabled(own) && origin(meta).is_none() {
-        meta.set_annotation(note::CLEANING_DISABLED, OWN);
+        meta.set_annotation(annotation::CLEANING_DISABLED, OWN);
     }
 }
 
-/// Takes back [`mark_own`]. An inherited mode stays marked, for the next machine to undo.
+/// Undoes [`mark_own`]. An inherited `disabled` stays annotated, so that the host's next machine
+/// can replace it.
 pub fn unmark_own(meta: &mut ObjectMeta) {
     if origin(meta) == Some(OWN) {
-        meta.remove_annotation(note::CLEANING_DISABLED);
+        meta.remove_annotation(annotation::CLEANING_DISABLED);
     }
 }
 
@@ -76,7 +81,7 @@ mod tests {
             (None, None, Some(Metadata), (Some(Metadata), None)),
         ] {
             let (mut meta, mut mode) = (ObjectMeta::default(), own.clone());
-            marked.inspect(|it| meta.set_annotation(note::CLEANING_DISABLED, it));
+            marked.inspect(|it| meta.set_annotation(annotation::CLEANING_DISABLED, it));
             follow(&mut meta, &mut mode, above.as_ref());
             assert_eq!((mode, origin(&meta)), expected, "{own:?} {marked:?} {above:?}");
         }

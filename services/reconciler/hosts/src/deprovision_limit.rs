@@ -1,21 +1,40 @@
-//! Keeps two deletions from both taking the last place under a cluster's limit.
+//! Counts a cluster's hosts that are being deprovisioned, under a lock, so that two deletions cannot
+//! both see room for one more. `Binding::deprovision` compares the count with the limit.
 
 use std::{
     collections::HashMap,
     sync::{Arc, Weak},
 };
 
+use ferrule_api::bmo::BareMetalHost;
+use ferrule_controller::{Key, View};
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
-use crate::engine::Key;
+use crate::index;
 
-/// Lets the machines of a cluster that limits deprovisioning decide one at a time.
+/// A cluster's limit on hosts that are deprovisioned at once.
+#[derive(Clone, Copy, Debug)]
+pub struct LimitUse {
+    /// How many hosts may be deprovisioning at once.
+    pub limit: usize,
+    /// How many are deprovisioning now.
+    pub used: usize,
+}
+
+/// One lock per cluster, so that its machines check the limit one at a time.
 #[derive(Default)]
-pub struct Brakes(Mutex<HashMap<Key, Weak<tokio::sync::Mutex<()>>>>);
+pub struct DeprovisionLocks(Mutex<HashMap<Key, Weak<tokio::sync::Mutex<()>>>>);
 
-impl Brakes {
-    pub(super) async fn turn(&self, cluster: Key) -> OwnedMutexGuard<()> {
+impl DeprovisionLocks {
+    /// Counts the cluster's hosts that are being deprovisioned. Hold [`Self::turn`] from before
+    /// this call until the write is made.
+    pub fn count(view: View<'_>, cluster: &str) -> usize {
+        view.find::<BareMetalHost>(index::DEPROVISIONING, cluster).len()
+    }
+
+    /// Takes the cluster's lock.
+    pub async fn turn(&self, cluster: Key) -> OwnedMutexGuard<()> {
         let lock = {
             let mut locks = self.0.lock();
             locks.retain(|_, lock| lock.strong_count() > 0);

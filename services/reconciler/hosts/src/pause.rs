@@ -1,13 +1,11 @@
-//! Pausing a host for a move, which takes no status along.
+//! Pauses a host for `clusterctl move`. A move does not copy status, so it is saved in an
+//! annotation.
 
 use ferrule_api::{bmo::BareMetalHost, names::annotation};
+use ferrule_controller::{ApiError, Edit, Kind, Meta, Writer};
 
-use crate::{
-    engine::{ApiError, Kind, Writer},
-    meta::{Edit, Meta},
-};
-
-/// The host's status, of which the cache has only a part. Its hardware moves as a HardwareData.
+/// The host's status as JSON, read from the API server because the cache has only part of it.
+/// `hardware` is left out, because it moves as a HardwareData.
 pub async fn status_to_save(
     writer: &Writer,
     host: &BareMetalHost,
@@ -20,7 +18,8 @@ pub async fn status_to_save(
     }))
 }
 
-/// Stops the baremetal operator, and lets a move go ahead with a copy of the host's `status`.
+/// Pauses the baremetal operator for this host, saves `status` in an annotation, and unblocks the
+/// move.
 pub fn pause(host: &mut BareMetalHost, status: Option<&str>) {
     if !host.has_annotation(annotation::HOST_PAUSED) {
         host.metadata.set_annotation(annotation::HOST_PAUSED, annotation::HOST_PAUSED_VALUE);
@@ -31,17 +30,19 @@ pub fn pause(host: &mut BareMetalHost, status: Option<&str>) {
     host.metadata.remove_annotation(annotation::BLOCK_MOVE);
 }
 
-/// Whether the host is paused, by whomever, and has its status where a move will take it along.
+/// Whether the host is paused (by anyone), has its status saved, and no longer blocks a move.
 pub fn is_ready_to_move(host: &BareMetalHost) -> bool {
     host.has_annotation(annotation::HOST_PAUSED)
         && host.has_annotation(annotation::HOST_STATUS)
         && !host.has_annotation(annotation::BLOCK_MOVE)
 }
 
+/// Whether the host's pause annotation has the value that Ferrule and CAPM3 set.
 pub fn is_paused_by_us(host: &BareMetalHost) -> bool {
     host.annotation(annotation::HOST_PAUSED) == Some(annotation::HOST_PAUSED_VALUE)
 }
 
+/// Removes Ferrule's pause annotation. A pause that someone else set stays.
 pub fn unpause(host: &mut BareMetalHost) {
     if is_paused_by_us(host) {
         host.metadata.remove_annotation(annotation::HOST_PAUSED);

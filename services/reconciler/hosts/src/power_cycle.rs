@@ -1,20 +1,12 @@
-//! The annotations that a remediation leaves on a host.
+//! Power-cycles a host for a remediation, through the baremetal operator's reboot annotations.
 
-use ferrule_api::{
-    bmo::BareMetalHost,
-    capi::Machine,
-    names::annotation,
-    v1beta2::{Metal3Remediation, RemediationPhase},
-};
+use ferrule_api::{bmo::BareMetalHost, names::annotation};
+use ferrule_controller::{Edit, Meta, Write};
 
-use super::is_reboot;
-use crate::{
-    meta::{Edit, Meta},
-    note,
-};
+const HARD_REBOOT: &str = r#"{"mode":"hard","force":false}"#;
 
 /// The UIDs of the remediations that have annotated the host.
-pub fn marks_on(host: &BareMetalHost) -> impl Iterator<Item = &str> {
+pub fn requesters(host: &BareMetalHost) -> impl Iterator<Item = &str> {
     let held_off = host
         .annotations()
         .keys()
@@ -23,29 +15,55 @@ pub fn marks_on(host: &BareMetalHost) -> impl Iterator<Item = &str> {
 }
 
 fn rebooted_for(host: &BareMetalHost) -> Option<&str> {
-    host.annotation(note::REBOOTED_FOR)?.split('/').next()
+    host.annotation(annotation::REBOOTED_FOR)?.split('/').next()
 }
 
-/// The annotation by which a remediation holds a host off.
-pub(super) fn hold_key(uid: &str) -> String {
+/// The key of the annotation with which a remediation keeps a host powered off.
+pub fn hold_key(uid: &str) -> String {
     format!("{}{uid}", annotation::REMEDIATION_REBOOT_PREFIX)
 }
 
 /// Removes one remediation's annotations, which lets the host power on.
-pub fn unmark(host: &mut BareMetalHost, uid: &str) {
+pub(crate) fn unmark(host: &mut BareMetalHost, uid: &str) {
     host.metadata.remove_annotation(&hold_key(uid));
     if rebooted_for(host) == Some(uid) {
-        host.metadata.remove_annotation(note::REBOOTED_FOR);
+        host.metadata.remove_annotation(annotation::REBOOTED_FOR);
         host.metadata.remove_annotation(annotation::REBOOT);
     }
 }
 
-/// Whether the remediation's next step is to hold the host off.
-pub fn is_about_to_mark(remediation: &Metal3Remediation, host: &BareMetalHost) -> bool {
-    let phase = remediation.status.as_ref().and_then(|status| status.phase.as_ref());
-    !remediation.is_deleting()
-        && remediation.owner::<Machine>().is_some()
-        && is_reboot(remediation)
-        && matches!(phase, None | Some(RemediationPhase::Running))
-        && !marks_on(host).any(|uid| uid == remediation.uid())
+/// Switches the host off until [`power_on`].
+pub fn power_off(host: &BareMetalHost, uid: &str) -> Option<Write> {
+    Write::patch("power the host off", host, |host| {
+        host.metadata.set_annotation(&hold_key(uid), HARD_REBOOT)
+    })
+}
+
+/// Removes this remediation's annotations. The host powers on unless something else keeps it off.
+pub fn power_on(host: &BareMetalHost, uid: &str) -> Option<Write> {
+    Write::patch("power the host on", host, |host| unmark(host, uid))
+}
+
+/// Reboots a host that must not be powered off. `None` if this attempt has already requested it.
+pub fn reboot_once(host: &BareMetalHost, uid: &str, attempt: i32) -> Option<Write> {
+    let request = format!("{uid}/{attempt}");
+    if host.annotation(annotation::REBOOTED_FOR) == Some(&request) {
+        return None;
+    }
+    Write::patch("reboot the host", host, |host| {
+        host.metadata.set_annotation(annotation::REBOOT, HARD_REBOOT);
+        host.metadata.set_annotation(annotation::REBOOTED_FOR, &request);
+    })
+}
+
+/// Whether the baremetal operator has yet to carry out [`reboot_once`].
+pub fn is_rebooting(host: &BareMetalHost) -> bool {
+    host.has_annotation(annotation::REBOOTED_FOR) && host.has_annotation(annotation::REBOOT)
+}
+
+/// Keeps the host from being chosen again, after power cycles have failed.
+pub fn mark_unhealthy(host: &BareMetalHost) -> Option<Write> {
+    Write::patch("mark the host unhealthy", host, |host| {
+        host.metadata.set_annotation(annotation::UNHEALTHY, annotation::UNHEALTHY_VALUE);
+    })
 }

@@ -6,34 +6,34 @@ use ferrule_api::{
     ObjectReference,
     capi::{self, IPAddressClaim, IPAddressClaimSpec, IPPoolRef, NameRef},
     ipam::{self, DEFAULT_PROVIDER, IPClaim, IPClaimSpec, IPPool},
-    names::{annotation, finalizer, label},
+    names::{annotation, condition_type::READY, finalizer, label},
 };
-pub use ferrule_wire::ipam::address as parse;
+use ferrule_common::{ConditionValue, condition};
+use ferrule_controller::{Edit, Index, Meta, View, Write};
+use ferrule_wire::ipam::address as parse;
 use jiff::Timestamp;
 use kube::core::ObjectMeta;
 
-use crate::{
-    cache::View,
-    condition::{self, READY, Verdict},
-    engine::{Index, Write},
-    meta::{Edit, Meta},
-    note,
-    trail::Trail,
-};
+use crate::providers_asked::ProvidersAsked;
 
-/// Whose kinds: `ipam.metal3.io`'s or `ipam.cluster.x-k8s.io`'s.
+/// The API group of a claim or an address: `ipam.metal3.io` or `ipam.cluster.x-k8s.io`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Flavor {
+    /// Metal3's IPClaim and IPAddress.
     Metal3,
+    /// Cluster API's IPAddressClaim and IPAddress.
     Capi,
 }
 
 /// Declares an enum over the two flavors of a kind, with what they have in common.
 macro_rules! either {
     ($name:ident, $metal3:ty, $capi:ty, $metal3_finalizer:expr, $capi_finalizer:expr) => {
+        /// A cached object of either API group: an IP claim in `Claim`, an IPAddress in `Address`.
         #[derive(Clone, Debug)]
         pub enum $name {
+            /// The `ipam.metal3.io` object.
             Metal3(Arc<$metal3>),
+            /// The `ipam.cluster.x-k8s.io` object.
             Capi(Arc<$capi>),
         }
 
@@ -47,6 +47,7 @@ macro_rules! either {
         }
 
         impl $name {
+            /// The cached object of this flavor and name, in the pass's namespace.
             pub fn get(view: View<'_>, flavor: Flavor, name: &str) -> Option<Self> {
                 match flavor {
                     Flavor::Metal3 => view.get(name).map(Self::Metal3),
@@ -54,12 +55,13 @@ macro_rules! either {
                 }
             }
 
-            /// Those of both flavors, Metal3's first.
+            /// The objects of both flavors that have this index value, Metal3's first.
             pub fn find(view: View<'_>, index: Index, value: &str) -> Vec<Self> {
                 let metal3 = view.find(index, value).into_iter().map(Self::Metal3);
                 metal3.chain(view.find(index, value).into_iter().map(Self::Capi)).collect()
             }
 
+            /// The API group that the object belongs to.
             pub fn flavor(&self) -> Flavor {
                 match self {
                     Self::Metal3(_) => Flavor::Metal3,
@@ -67,7 +69,7 @@ macro_rules! either {
                 }
             }
 
-            /// The finalizer by which the pool guards the object.
+            /// The finalizer that the pool controller puts on the object.
             pub fn pool_finalizer(&self) -> &'static str {
                 match self {
                     Self::Metal3(_) => $metal3_finalizer,
@@ -75,16 +77,18 @@ macro_rules! either {
                 }
             }
 
-            /// The key under which the IPAM service knows the lease. CAPM3's objects have none.
+            /// The key under which the IPAM provider knows the lease. CAPM3's objects have none.
             pub fn lease_key(&self) -> Option<&str> {
                 self.annotation(annotation::LEASE).filter(|key| !key.is_empty())
             }
 
-            /// See [`note::UNUSED`].
+            /// Whether the object was created but nothing relies on it yet. See
+            /// [`annotation::UNUSED`].
             pub fn is_unused(&self) -> bool {
-                self.has_annotation(note::UNUSED)
+                self.has_annotation(annotation::UNUSED)
             }
 
+            /// A patch of the object's metadata, or `None` if `edit` changes nothing.
             pub fn patch(
                 &self,
                 purpose: &'static str,
@@ -96,6 +100,7 @@ macro_rules! either {
                 }
             }
 
+            /// The write that deletes the object, or `None` if it is already being deleted.
             pub fn delete(&self, purpose: &'static str) -> Option<Write> {
                 match self {
                     Self::Metal3(it) => Write::delete(purpose, &**it),
@@ -115,19 +120,19 @@ either!(
     finalizer::CAPI_IP_ADDRESS
 );
 
-/// A lease key. Unlike a claim's name, it is never used twice.
+/// A random lease key. Unlike a claim's name, it is never used twice.
 pub fn new_lease_key() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 
-/// The flavor of claim with which to draw on `pool`.
+/// The flavor of claim to create for `pool`: Metal3's for an IPPool, and otherwise Cluster API's.
 pub fn flavor_for(pool: &IPPoolRef) -> Flavor {
     if pool.is_ip_pool() { Flavor::Metal3 } else { Flavor::Capi }
 }
 
 impl Claim {
-    /// Creates a claim on `pool`. One on an IPPool is born with what the pool needs of it, which
-    /// saves a write. `found` is that IPPool, if it exists.
+    /// Creates a claim on `pool`. A claim on an IPPool starts with the pool's finalizer and
+    /// `lease_key`, which saves a write. `found` is that IPPool, if it exists.
     pub fn create(
         mut metadata: ObjectMeta,
         pool: &IPPoolRef,
@@ -146,9 +151,10 @@ impl Claim {
         metadata.add_finalizer(finalizer::IP_CLAIM);
         if let Some(key) = lease_key {
             metadata.set_annotation(annotation::LEASE, key);
-            // Or its release would wait for the default provider, which it may never meet.
+            // Record that no provider has been asked, or the release would wait for the default
+            // provider, which this claim may never use.
             if found.is_none_or(|pool| pool.spec.provider_name() != DEFAULT_PROVIDER) {
-                Trail::default().write(&mut metadata);
+                ProvidersAsked::default().write(&mut metadata);
             }
         }
         let namespace = metadata.namespace.as_deref().unwrap_or_default();
@@ -156,6 +162,7 @@ impl Claim {
         Write::create(PURPOSE, &IPClaim { metadata, spec, status: None })
     }
 
+    /// The pool from which the claim asks for an address.
     pub fn pool(&self) -> IPPoolRef {
         match self {
             Self::Metal3(claim) => IPPoolRef::ip_pool(&claim.spec.pool.name),
@@ -163,6 +170,7 @@ impl Claim {
         }
     }
 
+    /// The name of the claim's Cluster, from its spec or else its label.
     pub fn cluster_name(&self) -> Option<&str> {
         match self {
             Self::Metal3(_) => None,
@@ -176,7 +184,7 @@ impl Claim {
         self.label(label::POOL_NAME).is_some()
     }
 
-    /// The name of the address object in the claim's status.
+    /// The name of the IPAddress in the claim's status.
     pub fn bound_to(&self) -> Option<&str> {
         match self {
             Self::Metal3(claim) => Some(&claim.status.as_ref()?.address.as_ref()?.name),
@@ -184,23 +192,23 @@ impl Claim {
         }
     }
 
-    /// The address that the claim had, by its own metadata.
+    /// The address recorded in the claim's annotation, which survives a move or restore.
     pub fn remembered(&self) -> Option<IpAddr> {
-        parse(self.annotation(note::ADDRESS)?)
+        parse(self.annotation(annotation::ADDRESS)?)
     }
 
-    /// Whether it has never had an address, so that no host can be running with one.
+    /// Whether the claim has never had an address, so that no host can be using one.
     pub fn is_new(&self) -> bool {
         self.bound_to().is_none() && self.remembered().is_none()
     }
 
-    /// The claim's address, if each names the other.
+    /// The claim's IPAddress, if each names the other and it has not been released.
     pub fn address(&self, view: View<'_>) -> Option<Address> {
         let address = Address::get(view, self.flavor(), self.bound_to()?)?;
         (address.claim_name() == self.name() && !address.is_released()).then_some(address)
     }
 
-    /// What the claim's pool says is wrong.
+    /// The error that the claim's status reports, if any.
     pub fn error(&self) -> Option<&str> {
         let status = match self {
             Self::Metal3(claim) => return claim.status.as_ref()?.error_message.as_deref(),
@@ -210,21 +218,22 @@ impl Claim {
             let cause = if ready.message.is_empty() { &ready.reason } else { &ready.message };
             return (ready.status == "False").then_some(cause);
         }
-        // Where the conditions of a provider that still writes v1beta1 end up.
+        // A provider that still writes v1beta1 has its conditions converted into this field.
         let older = &status.deprecated.as_ref()?.v1beta1.as_ref()?.conditions;
         let ready = older.iter().find(|it| it.type_ == READY && it.status == "False")?;
         ready.message.as_deref().or(ready.reason.as_deref())
     }
 
-    /// Deletes the claim, and drops the finalizer by which its maker held on to the address.
+    /// The next write that releases the claim: first its deletion, then the removal of its
+    /// creator's `finalizer`.
     pub fn release(&self, finalizer: &str) -> Option<Write> {
         const PURPOSE: &str = "release the IP claim";
-        // Deleted first: without its finalizer, a live claim might not be found again.
+        // Delete first: without its finalizer, a live claim might not be found again.
         self.delete(PURPOSE)
             .or_else(|| self.patch(PURPOSE, |meta| meta.remove_finalizer(finalizer)))
     }
 
-    /// Why a released claim is still there.
+    /// A message that says why a released claim still exists.
     pub fn departure(&self) -> String {
         let others = self.foreign_finalizers(self.pool_finalizer());
         match self.error() {
@@ -236,11 +245,12 @@ impl Claim {
         }
     }
 
-    /// Records the verdict, and the address if one is given. A failure never unbinds a claim.
+    /// Writes the `Ready` condition, and the address if one is given. A failure never unbinds a
+    /// claim.
     pub fn report(
         &self,
         address: Option<&Address>,
-        verdict: &Verdict,
+        condition: &ConditionValue,
         now: Timestamp,
     ) -> Option<Write> {
         const PURPOSE: &str = "update the claim's status";
@@ -251,15 +261,15 @@ impl Claim {
                     status.address =
                         Some(ObjectReference::new(address.namespace(), address.name()));
                 }
-                status.error_message = (!verdict.holds).then(|| verdict.message.clone());
-                verdict.set(READY, &mut status.conditions, &claim.metadata, now);
+                status.error_message = (!condition.holds).then(|| condition.message.clone());
+                condition.set(READY, &mut status.conditions, &claim.metadata, now);
             }),
             Self::Capi(claim) => Write::status(PURPOSE, &**claim, |claim| {
                 let status = claim.status.get_or_insert_default();
                 if let Some(address) = address {
                     status.address_ref = Some(NameRef { name: address.name().to_owned() });
                 }
-                verdict.set(READY, &mut status.conditions, &claim.metadata, now);
+                condition.set(READY, &mut status.conditions, &claim.metadata, now);
             }),
         }
     }
@@ -272,6 +282,8 @@ impl fmt::Display for Claim {
 }
 
 impl Flavor {
+    /// The opposite flavor.
+    #[must_use]
     pub fn other(self) -> Self {
         match self {
             Self::Metal3 => Self::Capi,
@@ -279,6 +291,7 @@ impl Flavor {
         }
     }
 
+    /// The Kubernetes kind of this flavor's claims.
     pub fn claim_kind(self) -> &'static str {
         match self {
             Self::Metal3 => "IPClaim",
@@ -288,7 +301,7 @@ impl Flavor {
 }
 
 impl Address {
-    /// The address as it was written.
+    /// The IP address as the spec spells it.
     pub fn text(&self) -> &str {
         match self {
             Self::Metal3(address) => &address.spec.address,
@@ -296,10 +309,12 @@ impl Address {
         }
     }
 
+    /// The parsed IP address, or `None` if the spec's is invalid.
     pub fn ip(&self) -> Option<IpAddr> {
         parse(self.text())
     }
 
+    /// The name of the claim in the spec, which may no longer exist.
     pub fn claim_name(&self) -> &str {
         match self {
             Self::Metal3(address) => &address.spec.claim.name,
@@ -307,6 +322,7 @@ impl Address {
         }
     }
 
+    /// The name of the pool that the address was allocated from.
     pub fn pool_name(&self) -> &str {
         match self {
             Self::Metal3(address) => &address.spec.pool.name,
@@ -314,7 +330,7 @@ impl Address {
         }
     }
 
-    /// Whether an ownerRef names this very object, and not an earlier one of its name.
+    /// Whether an ownerRef has `owner`'s UID. An earlier object of the same name does not count.
     pub fn is_owned_by(&self, owner: &impl Meta) -> bool {
         self.owners().iter().any(|it| it.uid == owner.uid())
     }
@@ -324,7 +340,7 @@ impl Address {
         self.annotation(annotation::REUSABLE_AFTER)?.parse().ok()
     }
 
-    /// Whether its claim has let go, and the object is kept only to delay the address's reuse.
+    /// Whether its claim has released it, and the IPAddress is kept only to delay reuse.
     pub fn is_released(&self) -> bool {
         self.has_annotation(annotation::REUSABLE_AFTER)
     }

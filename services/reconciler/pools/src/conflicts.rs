@@ -1,45 +1,44 @@
-//! Held addresses that something else has too. They are reported, and never taken from a claim.
+//! Finds held addresses that something else also uses. They are reported, never taken from a claim.
 
 use std::net::IpAddr;
 
 use ferrule_api::{
     ipam::IPPool,
-    names::{annotation, finalizer},
+    names::{annotation, finalizer, reason},
 };
+use ferrule_common::{ConditionValue, some_of};
+use ferrule_controller::Meta;
 
-use super::{
-    ledger::{Account, Ledger},
-    neighbours::{ENDPOINT, Neighbours, Taken},
-    vet::Bounds,
-};
 use crate::{
     address::Address,
-    condition::{Verdict, some_of},
-    meta::Meta,
+    neighbours::{ENDPOINT, Neighbours, Taken},
+    state::{ClaimState, PoolState},
+    validate::bounds::Bounds,
 };
 
-pub fn verdict(ledger: &Ledger, pool: &IPPool, neighbours: &Neighbours) -> Verdict {
+pub fn condition(state: &PoolState, pool: &IPPool, neighbours: &Neighbours) -> ConditionValue {
     let (bounds, mut found) = (Bounds::of(pool), Vec::new());
-    for account in &ledger.accounts {
-        let stored = account.addresses.iter().filter(|it| !it.is_unused()).filter_map(Address::ip);
-        for ip in stored.chain(ledger.lost_address(account)) {
-            let conflict = conflict(pool, &bounds, neighbours, account, ip);
-            found.extend(conflict.map(|what| format!("{ip} of {} is {what}", account.claim)));
+    for claim_state in &state.claims {
+        let stored =
+            claim_state.addresses.iter().filter(|it| !it.is_unused()).filter_map(Address::ip);
+        for ip in stored.chain(state.lost_address(claim_state)) {
+            let conflict = conflict(pool, &bounds, neighbours, claim_state, ip);
+            found.extend(conflict.map(|what| format!("{ip} of {} is {what}", claim_state.claim)));
         }
     }
     if found.is_empty() {
-        return Verdict::yes("NoConflicts");
+        return ConditionValue::yes(reason::NO_CONFLICTS);
     }
     let found = some_of(found.iter().map(String::as_str));
     let advice = "a claim keeps its address, so undo the edit or replace what uses it";
-    Verdict::no("AddressConflict", format!("{found}; {advice}"))
+    ConditionValue::no(reason::ADDRESS_CONFLICT, format!("{found}; {advice}"))
 }
 
 fn conflict(
     pool: &IPPool,
     bounds: &Bounds,
     neighbours: &Neighbours,
-    Account { claim, addresses, .. }: &Account,
+    ClaimState { claim, addresses, .. }: &ClaimState,
     ip: IpAddr,
 ) -> Option<String> {
     let taken = neighbours.taken(ip).iter().find(|taken| match taken {
@@ -47,7 +46,7 @@ fn conflict(
         Taken::Lost(_) | Taken::Preallocated(_) => true,
         Taken::Awaited(_) => false,
     });
-    // Any claim but a machine's may have been made for the endpoint.
+    // A claim that is not a machine's may have been created for the endpoint, which is no conflict.
     let is_endpoint_foreign = claim.has_finalizer(finalizer::DATA) && !pool.spec.separate_network;
     let server = neighbours
         .server(ip)

@@ -1,8 +1,9 @@
-//! What a pool holds, in its own metadata, so that a restored pool knows what is yet to come.
+//! A list of what a pool holds, kept in its annotations, so that a restored pool knows which
+//! objects have yet to arrive.
 //!
-//! An address is listed before it is bound, so no backup of the pool lacks one that was in use. A
-//! list that was written under another UID has come through a restore or a move. What is on it and
-//! has not arrived is awaited, until it does or a person gives it up.
+//! An address is listed before it is bound, so every backup of the pool lists the addresses then in
+//! use. A list that was written under another UID has come through a restore or a move. The pool
+//! waits for each entry on it until the entry arrives or a person removes the annotation.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,81 +11,75 @@ use std::{
     time::Duration,
 };
 
-use ferrule_api::ipam::IPPool;
+use ferrule_api::{
+    ipam::IPPool,
+    names::{
+        annotation::{AWAITED, HELD},
+        reason,
+    },
+};
+use ferrule_common::{ConditionValue, some_of};
+use ferrule_controller::{Edit, Meta, Write};
 use jiff::Timestamp;
 use kube::core::ObjectMeta;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    ledger::Ledger,
-    nearby::{self, Reach},
-};
-use crate::{
-    address::Address,
-    cache::View,
-    condition::{Verdict, some_of},
-    engine::Write,
-    meta::{Edit, Meta},
-};
-
-pub const HELD: &str = "ferrule.io/held";
-pub const AWAITED: &str = "ferrule.io/awaited";
-pub const WAITING: &str = "WaitingForRestore";
-
-/// An object's annotations may have 256 KiB together. Past either limit, addresses are only counted.
-const MAX_ADDRESSES: usize = 500;
+/// An object's annotations are limited to 256 KiB in total. Past either of these two limits, the
+/// inventory stores only a count of the addresses.
+pub const MAX_ADDRESSES: usize = 500;
 const MAX_NAME_BYTES: usize = 20 << 10;
-const MAX_POOLS: usize = 64;
-/// A large pool is costly to write, so its writes are this far apart for each address, up to a limit.
-const REST_EACH: Duration = Duration::from_micros(150);
-const MAX_REST: Duration = Duration::from_secs(1);
+/// A large pool is costly to write, so inventory writes are spaced by this much per address, up to
+/// `MAX_DELAY`.
+const DELAY_EACH: Duration = Duration::from_micros(150);
+const MAX_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Inventory {
-    /// Each with the name of its claim.
+    /// Each address, with the name of its claim.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub addresses: BTreeMap<IpAddr, String>,
     /// How many addresses the pool has in all, if they are too many to list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<usize>,
-    /// The control-plane endpoints in its ranges.
+    /// The control-plane endpoints in the pool's ranges.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub endpoints: BTreeSet<IpAddr>,
-    /// The pools that overlap it. Each has an inventory of its own.
+    /// The pools that overlap this one. Each has an inventory of its own.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pools: BTreeSet<String>,
+    pub pools: BTreeSet<String>,
 }
 
-/// An annotation's value.
+/// The JSON value of an inventory annotation.
 #[derive(Serialize, Deserialize)]
-struct Note {
-    /// A pool that was copied under another name has none of the original's claims.
+struct Stored {
+    /// The pool's name. A copy under another name has none of the claims, so it ignores the list.
     pool: String,
     uid: String,
-    /// When it was written, in milliseconds.
+    /// When the annotation was written, in Unix milliseconds.
     #[serde(default)]
     time: i64,
     #[serde(flatten)]
     inventory: Inventory,
 }
 
-impl Note {
+impl Stored {
     fn read(pool: &IPPool, key: &str) -> Option<Self> {
         serde_json::from_str(pool.annotation(key)?).ok().filter(|it: &Self| it.pool == pool.name())
     }
 }
 
 impl Inventory {
-    /// What this very pool has written that it holds.
+    /// The inventory that the pool wrote under its current UID.
     pub fn held(pool: &IPPool) -> Option<Self> {
-        Some(Note::read(pool, HELD).filter(|note| note.uid == pool.uid())?.inventory)
+        Some(Stored::read(pool, HELD).filter(|stored| stored.uid == pool.uid())?.inventory)
     }
 
-    /// What the pool awaits by its annotations. Some of it may have arrived since.
+    /// What the pool is waiting for, according to its annotations. Some may have arrived since.
     pub fn awaited(pool: &IPPool) -> Self {
-        let mut all = Note::read(pool, AWAITED).map(|note| note.inventory).unwrap_or_default();
-        if let Some(earlier) = Note::read(pool, HELD).filter(|note| note.uid != pool.uid()) {
+        let mut all =
+            Stored::read(pool, AWAITED).map(|stored| stored.inventory).unwrap_or_default();
+        if let Some(earlier) = Stored::read(pool, HELD).filter(|stored| stored.uid != pool.uid()) {
             all.addresses.extend(earlier.inventory.addresses);
             all.endpoints.extend(earlier.inventory.endpoints);
             all.pools.extend(earlier.inventory.pools);
@@ -93,38 +88,8 @@ impl Inventory {
         all
     }
 
-    /// What the ledger's pool awaits and has not got.
-    pub fn missing(view: View<'_>, ledger: &Ledger) -> Self {
-        let Some(pool) = ledger.pool.as_deref() else { return Self::default() };
-        let mut missing = Self::awaited(pool);
-        if missing != Self::default() {
-            let present: BTreeSet<_> = holdings(ledger).filter_map(|(ip, _)| ip()).collect();
-            missing.addresses.retain(|ip, _| !present.contains(ip));
-            missing.count = missing.count.filter(|&count| count > holdings(ledger).count());
-            for (ip, _) in Reach::of(pool, missing.endpoints.clone()).endpoints(view) {
-                missing.endpoints.remove(&ip);
-            }
-            missing.pools.retain(|name| view.get::<IPPool>(name).is_none());
-        }
-        missing
-    }
-
-    /// What the ledger shows.
-    pub fn take(view: View<'_>, ledger: &Ledger, pool: &IPPool) -> Self {
-        let (own, reach) = (nearby::extent(pool), Reach::of(pool, []));
-        let neighbours = reach.neighbours(view, pool);
-        let overlapping =
-            neighbours.iter().filter(|it| own.first_shared(&nearby::extent(it)).is_some());
-        let pools = overlapping.take(MAX_POOLS).map(|it| it.name().to_owned()).collect();
-        let listed = holdings(ledger).filter_map(|(ip, claim)| Some((ip()?, claim.to_owned())));
-        let addresses = listed.take(MAX_ADDRESSES + 1).collect();
-        let endpoints = reach.endpoints(view).into_iter().map(|(ip, _)| ip);
-        let endpoints = endpoints.filter(|&ip| own.contains(ip)).take(MAX_ADDRESSES).collect();
-        Self { addresses, count: None, endpoints, pools }.bounded(holdings(ledger).count())
-    }
-
-    /// `total` is the count that stands in for the list.
-    fn bounded(self, total: usize) -> Self {
+    /// Replaces the list of addresses with the count `total` if the list is too large to store.
+    pub fn bounded(self, total: usize) -> Self {
         let bytes: usize = self.addresses.values().map(String::len).sum();
         if total <= MAX_ADDRESSES && bytes <= MAX_NAME_BYTES || self.addresses.is_empty() {
             return self;
@@ -132,46 +97,47 @@ impl Inventory {
         Self { addresses: BTreeMap::new(), count: self.count.max(Some(total)), ..self }
     }
 
-    /// Why a claim that has never had an address has to wait, if it does. One that has the name of
-    /// an awaited address's claim may be that claim, made again.
-    pub fn holds_up(&self, pool: &str, claim: &str) -> Option<Verdict> {
+    /// Why a claim that has never had an address must wait for the restore, if it must. A claim
+    /// with the same name as an awaited address's claim may be that claim, recreated.
+    pub fn holds_up(&self, pool: &str, claim: &str) -> Option<ConditionValue> {
         let own = self.addresses.iter().find(|(_, name)| *name == claim);
         let what = self.obstacle().or(own.map(|(ip, _)| format!("the IPAddress of {ip}")))?;
         Some(waiting(pool, &what))
     }
 
-    /// What the pool cannot serve any claim without.
+    /// What is missing that blocks every claim: addresses known only by count, or an overlapping
+    /// pool.
     pub fn obstacle(&self) -> Option<String> {
         let pools = || format!("IPPool {}", some_of(self.pools.iter().map(String::as_str)));
         let count = self.count.map(|count| format!("all of its {count} addresses"));
         count.or_else(|| (!self.pools.is_empty()).then(pools))
     }
 
-    /// The pool's condition, of what is [`missing`](Self::missing).
-    pub fn verdict(&self, pool: &str) -> Verdict {
+    /// The pool's `AddressesRestored` condition, where `self` is what is missing.
+    pub fn condition(&self, pool: &str) -> ConditionValue {
         let held = self.addresses.iter().map(|(ip, claim)| format!("{ip} of {claim}"));
         let endpoints = self.endpoints.iter().map(|ip| format!("{ip} of a cluster's endpoint"));
         let each: Vec<_> = held.chain(endpoints).collect();
         let listed = || format!("the address {}", some_of(each.iter().map(String::as_str)));
         match self.obstacle().or_else(|| (!each.is_empty()).then(listed)) {
             Some(what) => waiting(pool, &what),
-            None => Verdict::yes("NothingAwaited"),
+            None => ConditionValue::yes(reason::NOTHING_AWAITED),
         }
     }
 
-    /// How long to wait before `self` is written.
-    pub fn rest(&self, pool: &IPPool, now: Timestamp) -> Option<Duration> {
-        let last = Note::read(pool, HELD).filter(|note| note.inventory != *self)?;
+    /// How long to wait before writing this inventory, to space out writes to a large pool.
+    pub fn delay(&self, pool: &IPPool, now: Timestamp) -> Option<Duration> {
+        let last = Stored::read(pool, HELD).filter(|stored| stored.inventory != *self)?;
         let size = self.count.unwrap_or(self.addresses.len());
         let passed = u64::try_from(now.as_millisecond().checked_sub(last.time)?).ok()?;
-        let rest = REST_EACH.saturating_mul(size.try_into().unwrap_or(u32::MAX)).min(MAX_REST);
-        rest.checked_sub(Duration::from_millis(passed))
+        let delay = DELAY_EACH.saturating_mul(size.try_into().unwrap_or(u32::MAX)).min(MAX_DELAY);
+        delay.checked_sub(Duration::from_millis(passed))
     }
 
-    /// Brings both annotations up to date.
-    pub fn write(self, ledger: &Ledger, pool: &IPPool, now: Timestamp) -> Option<Write> {
-        let total = self.count.unwrap_or(self.addresses.len()) + ledger.missing.addresses.len();
-        let missing = ledger.missing.clone().bounded(total);
+    /// Updates both annotations: what the pool holds, and what it is still `missing`.
+    pub fn write(self, missing: &Self, pool: &IPPool, now: Timestamp) -> Option<Write> {
+        let total = self.count.unwrap_or(self.addresses.len()) + missing.addresses.len();
+        let missing = missing.clone().bounded(total);
         Write::patch("list the pool's addresses", pool, |edited| {
             self.put(HELD, pool, &mut edited.metadata, now);
             missing.put(AWAITED, pool, &mut edited.metadata, now);
@@ -181,33 +147,21 @@ impl Inventory {
     fn put(self, key: &str, pool: &IPPool, meta: &mut ObjectMeta, now: Timestamp) {
         if self == Self::default() {
             meta.remove_annotation(key);
-        } else if Note::read(pool, key)
+        } else if Stored::read(pool, key)
             .is_none_or(|it| it.uid != pool.uid() || it.inventory != self)
         {
             let (name, uid, time) = (pool.name().into(), pool.uid().into(), now.as_millisecond());
-            let note = Note { pool: name, uid, time, inventory: self };
-            meta.set_annotation(key, &serde_json::json!(note).to_string());
+            let stored = Stored { pool: name, uid, time, inventory: self };
+            meta.set_annotation(key, &serde_json::json!(stored).to_string());
         }
     }
 }
 
-pub fn waiting(pool: &str, what: &str) -> Verdict {
+pub fn waiting(pool: &str, what: &str) -> ConditionValue {
     let message = format!(
         "IPPool {pool} was restored or moved, and waits for {what} to follow; if that will not \
          happen, make sure that no host uses what is missing, and remove the pool's annotation \
          {AWAITED}"
     );
-    Verdict::no(WAITING, message)
-}
-
-/// Each address that a host may be using or is about to, with its claim's name. It is read only on
-/// demand, as most of a large pool's are just counted.
-fn holdings(ledger: &Ledger) -> impl Iterator<Item = (impl Fn() -> Option<IpAddr>, &str)> {
-    let held = ledger.accounts.iter().flat_map(|account| &account.addresses);
-    let loose = ledger.loose.iter().chain(&ledger.frozen);
-    let stored = held.chain(loose.filter(|it| !it.is_unused() && !it.is_released()));
-    let lost = (ledger.accounts.iter())
-        .filter_map(|it| Some((None, Some(ledger.lost_address(it)?), it.claim.name())));
-    let all = stored.map(|it| (Some(it), None, it.claim_name())).chain(lost);
-    all.map(|(stored, lost, claim)| (move || stored.and_then(Address::ip).or(lost), claim))
+    ConditionValue::no(reason::WAITING_FOR_RESTORE, message)
 }

@@ -1,32 +1,31 @@
-//! Finds the objects that have to do with some addresses, without a scan of the namespace.
+//! Finds the objects whose addresses are near a pool's, without scanning the namespace.
 //!
-//! Each is indexed by the blocks of its addresses: a /24 of IPv4, or a /64 of IPv6.
+//! Each object is indexed by the blocks of its addresses: a /24 in IPv4, or a /64 in IPv6.
 
 use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
 use ferrule_api::{
-    Endpoint, bmo::BareMetalHost, capi::Cluster, ipam::IPPool, v1beta2::Metal3Cluster,
+    Endpoint,
+    bmo::BareMetalHost,
+    capi::{self, Cluster},
+    ipam::{self, IPPool},
+    names::annotation,
+    v1beta2::Metal3Cluster,
 };
+use ferrule_controller::{Cache, Cached, Index, Meta, View};
 use ferrule_ipam::Extent;
 use ferrule_wire::ipam as wire;
 
-use super::inventory::Inventory;
-use crate::{
-    cache::{View, Watched},
-    engine::Index,
-    host::still_running,
-    index,
-    meta::Meta,
-};
+use crate::inventory::Inventory;
 
 const BLOCK: Index = Index("block");
-/// Under this value is whatever has an address.
+/// The index value that every object with an address has.
 const ANY: &str = "";
-/// Under this value are the pools that have too many blocks to list.
+/// The index value of pools that have more than `MAX_BLOCKS` blocks.
 const WIDE: &str = "wide";
 const MAX_BLOCKS: usize = 1024;
 
-/// Whether it is of IPv6, and its network's bits.
+/// Whether the block is IPv6, and its network bits.
 type Block = (bool, u64);
 
 fn block(ip: IpAddr) -> Block {
@@ -40,14 +39,14 @@ fn value((is_v6, bits): Block) -> String {
     format!("{}:{bits:x}", if is_v6 { 6 } else { 4 })
 }
 
-/// The blocks in which a pool may meet others.
+/// The blocks in which a pool may overlap other objects.
 pub enum Reach {
     Blocks(BTreeSet<Block>),
     Everywhere,
 }
 
 impl Reach {
-    /// A pool's ranges, and further addresses.
+    /// The blocks of a pool's ranges and of `addresses`.
     pub fn of(pool: &IPPool, addresses: impl IntoIterator<Item = IpAddr>) -> Self {
         let (extent, mut blocks) = (extent(pool), BTreeSet::new());
         let ranges = extent.runs().flat_map(|(first, last)| {
@@ -62,15 +61,16 @@ impl Reach {
         Self::Blocks(blocks)
     }
 
-    /// The objects with an address in reach. One with several may come more than once.
-    pub fn find<K: Watched>(&self, view: View<'_>) -> Vec<Arc<K>> {
+    /// The objects with an address in these blocks. One in several blocks may appear more than
+    /// once.
+    pub fn find<K: Cached>(&self, view: View<'_>) -> Vec<Arc<K>> {
         match self {
             Self::Blocks(all) => all.iter().flat_map(|&it| view.find(BLOCK, &value(it))).collect(),
             Self::Everywhere => view.find(BLOCK, ANY),
         }
     }
 
-    /// The control-plane endpoints in reach, each with the object that has it.
+    /// The control-plane endpoints in these blocks, each with the object that has it.
     pub fn endpoints(&self, view: View<'_>) -> Vec<(IpAddr, String)> {
         let entry = |kind, name: &str, endpoint: &Option<Endpoint>| {
             Some((wire::endpoint(endpoint.as_ref())?, format!("{kind} {name}")))
@@ -80,12 +80,12 @@ impl Reach {
         let theirs = (self.find::<Cluster>(view).into_iter())
             .filter_map(|it| entry("Cluster", it.name(), &it.spec.control_plane_endpoint));
         let left = self.find::<BareMetalHost>(view).into_iter().filter_map(|it| {
-            Some((still_running::endpoint(&it)?, format!("the old system of host {}", it.name())))
+            Some((still_serving(&it)?, format!("the old system of host {}", it.name())))
         });
         own.chain(theirs).chain(left).collect()
     }
 
-    /// The other pools in reach that are on `pool`'s network, by name.
+    /// The other pools in these blocks that share `pool`'s network, sorted by name.
     pub fn neighbours(&self, view: View<'_>, pool: &IPPool) -> Vec<Arc<IPPool>> {
         let mut all = [self.find::<IPPool>(view), view.find(BLOCK, WIDE)].concat();
         all.retain(|it| it.name() != pool.name() && it.spec.shares_network_with(&pool.spec));
@@ -100,27 +100,38 @@ pub fn extent(pool: &IPPool) -> Extent {
     Extent::of(&wire::pool(pool).ranges)
 }
 
-fn entries(values: impl IntoIterator<Item = String>) -> Vec<(Index, String)> {
-    values.into_iter().chain([ANY.into()]).map(|value| (BLOCK, value)).collect()
+/// Registers the kinds that have addresses, each indexed by block.
+pub fn register(cache: &mut Cache) {
+    cache.register::<IPPool>().index_each(BLOCK, of_pool);
+    cache
+        .register::<ipam::IPAddress>()
+        .index_each(BLOCK, |it| of_ip(wire::address(&it.spec.address)));
+    cache.register::<capi::IPAddress>().index_each(BLOCK, |it| {
+        of_ip(wire::address(&it.spec.address).filter(|_| it.spec.pool_ref.is_ip_pool()))
+    });
+    cache
+        .register::<Cluster>()
+        .index_each(BLOCK, |it| of_ip(wire::endpoint(it.spec.control_plane_endpoint.as_ref())));
+    cache
+        .register::<Metal3Cluster>()
+        .index_each(BLOCK, |it| of_ip(wire::endpoint(it.spec.control_plane_endpoint.as_ref())));
+    cache.register::<BareMetalHost>().index_each(BLOCK, |host| of_ip(still_serving(host)));
 }
 
-/// The index entries of an IPPool's IPAddress.
-pub fn of_address(pool: &str, text: &str) -> Vec<(Index, String)> {
-    [vec![(index::POOL, pool.to_owned())], of_ip(wire::address(text))].concat()
+/// The control-plane endpoint that a deprovisioned host's old system may still announce.
+fn still_serving(host: &BareMetalHost) -> Option<IpAddr> {
+    wire::address(host.annotation(annotation::STILL_SERVING)?)
 }
 
-/// The index entries of a Cluster or a Metal3Cluster.
-pub fn of_endpoint(endpoint: Option<&Endpoint>) -> Vec<(Index, String)> {
-    of_ip(wire::endpoint(endpoint))
+fn entries(values: impl IntoIterator<Item = String>) -> Vec<String> {
+    values.into_iter().chain([ANY.into()]).collect()
 }
 
-/// The index entries of whatever has this one address.
-pub fn of_ip(ip: Option<IpAddr>) -> Vec<(Index, String)> {
+fn of_ip(ip: Option<IpAddr>) -> Vec<String> {
     ip.map(|ip| entries([value(block(ip))])).unwrap_or_default()
 }
 
-/// The index entries of an IPPool.
-pub fn of_pool(pool: &IPPool) -> Vec<(Index, String)> {
+fn of_pool(pool: &IPPool) -> Vec<String> {
     let listed = [Inventory::held(pool).unwrap_or_default(), Inventory::awaited(pool)];
     let addresses = (listed.iter().flat_map(|it| it.addresses.keys().copied()))
         .chain(wire::servers(pool).map(|(ip, _)| ip))

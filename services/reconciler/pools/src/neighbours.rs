@@ -1,4 +1,4 @@
-//! What else is on a pool's network: other pools' addresses, and servers that have no claim.
+//! What else is on a pool's network: other pools' addresses, gateways, DNS servers and endpoints.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -8,59 +8,57 @@ use std::{
 };
 
 use ferrule_api::ipam::IPPool;
+use ferrule_common::ConditionValue;
+use ferrule_controller::{Meta, View};
 use ferrule_proto::ipam::v1::{AddressRange, Pool};
 use ferrule_wire::ipam as wire;
 
-use super::{
-    inventory::{self, Inventory},
-    ledger::{self, Ledger},
-    nearby::Reach,
-};
 use crate::{
     address::{Address, Claim},
-    cache::View,
-    condition::Verdict,
     index,
-    meta::Meta,
+    inventory::{self, Inventory},
+    nearby::Reach,
+    state::{self, PoolState},
 };
 
 pub const ENDPOINT: &str = "a control-plane endpoint";
 
 #[derive(Default)]
 pub struct Neighbours {
-    /// What no claim of the pool gets, even by name.
+    /// Addresses that no claim of the pool gets, even if it asks for them.
     taken: BTreeMap<IpAddr, Vec<Taken>>,
-    /// Gateways, DNS servers and endpoints, which only a claim that names them gets.
+    /// Gateways, DNS servers and endpoints, which a claim gets only if it asks for that address.
     servers: BTreeMap<IpAddr, Server>,
-    /// Why no address can be known to be free.
-    pub obstacle: Option<Verdict>,
+    /// Set if no address can be known to be free, because an overlapping pool is still being
+    /// restored.
+    pub obstacle: Option<ConditionValue>,
 }
 
 pub enum Taken {
     Stored(Address),
-    /// A claim was given it, and its object is missing.
+    /// A claim was given the address, and its IPAddress is missing.
     Lost(Claim),
     Preallocated(Arc<IPPool>),
-    /// A restore has yet to bring it back to the pool of this name.
+    /// The named pool held the address, and its IPAddress has yet to be restored.
     Awaited(String),
 }
 
 pub struct Server {
     pub role: &'static str,
-    /// The object that names it.
+    /// The object that has this address in its spec, for messages.
     owner: String,
 }
 
 impl Neighbours {
     /// `is_anywhere` says that the pool's provider may pick an address outside the ranges.
-    pub fn observe(view: View<'_>, ledger: &Ledger, pool: &IPPool, is_anywhere: bool) -> Self {
-        let own = (ledger.addresses().filter_map(Address::ip))
-            .chain(ledger.accounts.iter().filter_map(|it| ledger.lost_address(it)));
+    pub fn observe(view: View<'_>, state: &PoolState, pool: &IPPool, is_anywhere: bool) -> Self {
+        let own = (state.addresses().filter_map(Address::ip))
+            .chain(state.claims.iter().filter_map(|it| state.lost_address(it)));
         let reach = if is_anywhere { Reach::Everywhere } else { Reach::of(pool, own) };
         let mut all = Self::default();
         all.add_servers(pool);
-        all.add_awaited(pool, &ledger.missing);
-        let awaited = ledger.missing.endpoints.iter().map(|&ip| (ip, "a missing cluster".into()));
+        all.add_awaited(pool, &state.missing);
+        let awaited = state.missing.endpoints.iter().map(|&ip| (ip, "a missing cluster".into()));
         for (ip, owner) in reach.endpoints(view).into_iter().chain(awaited) {
             all.servers.entry(ip).or_insert(Server { role: ENDPOINT, owner });
         }
@@ -73,7 +71,8 @@ impl Neighbours {
         all
     }
 
-    /// Also those of a pool that is missing, or has no range for them any more.
+    /// Adds other pools' IPAddresses, even if their pool is missing or no longer has a range for
+    /// them.
     fn add_stored(&mut self, view: View<'_>, reach: &Reach, pool: &IPPool) {
         let metal3 = reach.find(view).into_iter().map(Address::Metal3);
         let all = metal3.chain(reach.find(view).into_iter().map(Address::Capi));
@@ -94,18 +93,18 @@ impl Neighbours {
         self.add_servers(other);
         let mut count = 0;
         for claim in Claim::find(view, index::POOL, other.name()) {
-            let Some(ip) = ledger::given_address(&claim, Some(other)) else { continue };
+            let Some(ip) = state::given_address(&claim, Some(other)) else { continue };
             count += 1;
             if !self.taken.contains_key(&ip) {
                 self.add(ip, Taken::Lost(claim));
             }
         }
-        // If both pools preallocate an address, the first claim to come has it.
+        // If both pools preallocate an address, the first claim to ask gets it.
         let own: HashSet<_> = wire::preallocations(pool).map(|(_, ip)| ip).collect();
         for (_, ip) in wire::preallocations(other).filter(|(_, ip)| !own.contains(ip)) {
             self.add(ip, Taken::Preallocated(other.clone()));
         }
-        // A paused pool does not strike off what has arrived.
+        // A paused pool does not update its list of awaited addresses, so count what has arrived.
         let awaited = Inventory::awaited(other);
         let stored = || Address::find(view, index::POOL, other.name()).len();
         if awaited.count.is_some_and(|all| all > count && all > stored()) {
@@ -146,19 +145,20 @@ impl Neighbours {
         })
     }
 
-    /// The pool as its provider is to see it for claims that take any address.
+    /// The pool without its servers' addresses, as sent to the provider for claims that take any
+    /// address.
     pub fn narrow(&self, pool: &IPPool) -> Pool {
         wire::pool_without(pool, self.servers.keys().copied())
     }
 
-    /// Adds what is taken to the pool's `own` addresses.
+    /// The pool's `own` addresses, plus those that its neighbours have taken.
     pub fn in_use(&self, mut own: Vec<AddressRange>) -> Vec<AddressRange> {
         own.extend(wire::merged(self.taken.keys().copied()));
         own
     }
 }
 
-/// Completes "the address is …".
+/// Worded to complete "the address is …".
 impl fmt::Display for Taken {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,20 +1,20 @@
 //! Which providers may hold a lease under a claim's or an address's key.
 //!
-//! A provider is noted before it is first asked. So whatever becomes of the call, and whichever
-//! provider the pool has by then, the release reaches it.
+//! A call may succeed without an answer, and the pool may change provider afterwards. So a provider
+//! is recorded before it is first called, and the release goes to every recorded provider.
 
 use std::collections::BTreeSet;
 
 use ferrule_api::{ipam::DEFAULT_PROVIDER, names::annotation};
+use ferrule_controller::{Edit, Meta};
 use kube::core::ObjectMeta;
 
-use crate::meta::{Edit, Meta};
-
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Trail(BTreeSet<String>);
+pub struct ProvidersAsked(BTreeSet<String>);
 
-impl Trail {
-    /// A key without a note stands for the default provider, which saves most claims a write.
+impl ProvidersAsked {
+    /// A lease key without the annotation means the default provider, which saves most claims a
+    /// write.
     pub fn of(object: &impl Meta) -> Self {
         if object.annotation(annotation::LEASE).is_none_or(str::is_empty) {
             return Self::default();
@@ -41,7 +41,7 @@ impl Trail {
         self.0.into_iter()
     }
 
-    /// Notes it on an object that has a key, or gets one in the same write.
+    /// Writes the annotation. The object must have a lease key, or get one in the same write.
     pub fn write(self, meta: &mut ObjectMeta) {
         match &*Vec::from_iter(self.0).join(",") {
             DEFAULT_PROVIDER => meta.remove_annotation(annotation::PROVIDERS_ASKED),

@@ -6,39 +6,37 @@ use ferrule_api::{
     ipam::{DEFAULT_PROVIDER, IPPool},
     names::annotation,
 };
+use ferrule_common::Lifecycle;
+use ferrule_controller::{Edit, Meta, Write};
 use ferrule_providers::Provider;
 use jiff::Timestamp;
 use kube::core::ObjectMeta;
 
-use super::{
-    ledger::Ledger,
-    servers::Servers,
-    step::{self, Lapse, Step},
-};
 use crate::{
     address::{Address, Claim},
-    engine::Write,
-    life::Life,
-    meta::{Edit, Meta},
-    trail::Trail,
+    providers_asked::ProvidersAsked,
+    servers::Servers,
+    state::PoolState,
+    step::{self, Step, UnclaimedStep},
 };
 
-/// What an address records of the provider that has confirmed it.
-pub struct Stamp<'a> {
+/// The annotations on an IPAddress that say which provider has confirmed it.
+pub struct ProviderRecord<'a> {
     pub provider: &'a str,
-    /// The name alone would miss that it now stands for another server, or another network.
-    /// A provider that keeps no records has none: to it, neither makes a difference.
+    /// A digest of the provider's URL and the pool's parameters, as the same name may come to mean
+    /// another server or network. `None` for a provider without records, to which neither matters.
     pub digest: Option<String>,
 }
 
-impl<'a> Stamp<'a> {
+impl<'a> ProviderRecord<'a> {
     pub fn new(provider: &'a Provider, pool: &IPPool) -> Self {
         let parameters = pool.spec.provider.clone().unwrap_or_default().parameters;
         let digest = provider.has_shown_records().then(|| provider.digest(&parameters));
         Self { provider: provider.name(), digest }
     }
 
-    /// CAPM3's addresses, which have no stamp, count as the built-in service's.
+    /// Whether the IPAddress has this record. CAPM3's have none, and count as the built-in
+    /// provider's.
     pub fn is_on(&self, address: &Address) -> bool {
         address.annotation(annotation::PROVIDER).unwrap_or(DEFAULT_PROVIDER) == self.provider
             && address.annotation(annotation::PROVIDER_DIGEST) == self.digest.as_deref()
@@ -57,53 +55,57 @@ impl<'a> Stamp<'a> {
     }
 }
 
-/// An address that is to stay, and lacks the stamp.
+/// An IPAddress that is staying and lacks the current [`ProviderRecord`].
 pub struct Unconfirmed<'a> {
     pub address: &'a Address,
     pub ip: IpAddr,
     pub claim: Option<&'a Claim>,
     pub is_paused: bool,
-    /// The key to register it under, or `None` if it needs a new one.
+    /// The lease key to register it under, or `None` if it needs a new one.
     pub key: Option<&'a str>,
 }
 
-/// Leaves out those that are being released, whose leases must not come back.
+/// The addresses to register. Those being released are left out, or their leases would come back.
 pub fn unconfirmed<'a>(
-    ledger: &'a Ledger,
-    stamp: &Stamp<'_>,
+    state: &'a PoolState,
+    record: &ProviderRecord<'_>,
     now: Timestamp,
 ) -> Vec<Unconfirmed<'a>> {
-    if ledger.addresses().all(|address| stamp.is_on(address)) {
+    if state.addresses().all(|address| record.is_on(address)) {
         return Vec::new();
     }
     let mut staying = Vec::new();
-    for account in &ledger.accounts {
-        if !matches!(step::of_claim(ledger, account), Step::Release | Step::Leave) {
-            let held = account.addresses.iter();
-            staying.extend(held.map(|it| (it, Some(&account.claim), !account.is_served)));
+    for claim_state in &state.claims {
+        if !matches!(step::of_claim(state, claim_state), Step::Release | Step::Leave) {
+            let held = claim_state.addresses.iter();
+            staying.extend(held.map(|it| (it, Some(&claim_state.claim), !claim_state.is_served)));
         }
     }
     let stays = |address: &&Address| {
-        matches!(step::of_loose(ledger, address, now), Lapse::Keep | Lapse::After(_))
-            && (!address.is_deleting() || address.has_finalizer(address.pool_finalizer()))
+        matches!(
+            step::of_unclaimed(state, address, now),
+            UnclaimedStep::Keep | UnclaimedStep::After(_)
+        ) && (!address.is_deleting() || address.has_finalizer(address.pool_finalizer()))
     };
-    staying.extend(ledger.loose.iter().filter(stays).map(|address| (address, None, false)));
-    staying.extend(ledger.frozen.iter().filter(|it| !it.is_unused()).map(|it| (it, None, true)));
-    staying.retain(|(address, ..)| ledger.life_of_address(address) != Life::Leaving);
+    staying.extend(state.unclaimed.iter().filter(stays).map(|address| (address, None, false)));
+    staying.extend(state.paused.iter().filter(|it| !it.is_unused()).map(|it| (it, None, true)));
+    staying
+        .retain(|(address, ..)| state.lifecycle_of_address(address) != Lifecycle::MoveOrUninstall);
 
-    // A key has one lease. Of several addresses with one key, the one that is bound keeps it.
+    // A key has only one lease. If several IPAddresses share a key, the bound one keeps it.
     let mut taken = HashSet::new();
     let entries = staying.into_iter().filter_map(|(address, claim, is_paused)| {
         let key = address.lease_key().or(claim.and_then(Claim::lease_key));
         let key = key.filter(|key| taken.insert(*key));
         Some(Unconfirmed { address, ip: address.ip()?, claim, is_paused, key })
     });
-    entries.filter(|entry| !stamp.is_on(entry.address)).collect()
+    entries.filter(|entry| !record.is_on(entry.address)).collect()
 }
 
 impl Unconfirmed<'_> {
-    /// What has to be stored before the provider hears of the address, so that its lease is released
-    /// whatever happens next. A claim without a key then takes the address's.
+    /// Stores the finalizer, key and provider on the IPAddress before the provider is called, so
+    /// that the lease is released whatever happens next. A claim without a key later takes this
+    /// one.
     pub fn prepare(
         &self,
         provider: &str,
@@ -111,14 +113,14 @@ impl Unconfirmed<'_> {
         new_key: impl FnOnce() -> String,
     ) -> Option<Write> {
         let address = self.address;
-        let (key, trail) = match self.key {
-            Some(key) => (key.to_owned(), Trail::of(address)),
-            None => (new_key(), Trail::default()),
+        let (key, asked) = match self.key {
+            Some(key) => (key.to_owned(), ProvidersAsked::of(address)),
+            None => (new_key(), ProvidersAsked::default()),
         };
         address.patch("prepare the address for its provider", |meta| {
             meta.add_finalizer(address.pool_finalizer());
             meta.set_annotation(annotation::LEASE, &key);
-            trail.with(provider).write(meta);
+            asked.with(provider).write(meta);
             servers.write(meta);
         })
     }

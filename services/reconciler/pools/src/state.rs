@@ -1,5 +1,7 @@
 //! One pool's claims and addresses, and which belongs to which.
 
+mod holdings;
+
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     net::IpAddr,
@@ -9,54 +11,55 @@ use std::{
 use ferrule_api::{
     capi::{self, Cluster, IPAddressClaim},
     ipam::{self, DEFAULT_PROVIDER, IPClaim, IPPool},
-    names::{self, finalizer, label},
+    names::{self, finalizer, label, phrase::NOT_FOUND},
 };
+use ferrule_common::{
+    ClusterPause, ClusterState, ClusterStates, Lifecycle, Pause, WatchFilter,
+    lifecycle::is_uninstalling,
+};
+use ferrule_controller::{ApiError, Key, Meta, View, Writer};
 use ferrule_proto::ipam::v1::AddressRange;
 
-use super::{inventory::Inventory, servers::Registered};
 use crate::{
     address::{Address, Claim, Flavor},
-    args::Settings,
-    cache::{ClusterState, ClusterStates, View},
-    context::Context,
-    engine::{ApiError, Key, Pass},
     index,
-    life::{Life, is_uninstalling},
-    meta::Meta,
+    inventory::Inventory,
+    providers::Registered,
 };
 
-pub struct Ledger {
+pub struct PoolState {
     pub key: Key,
     pub pool: Option<Arc<IPPool>>,
     /// The Cluster that the pool names.
     pub cluster: Option<Arc<Cluster>>,
     pub is_paused: bool,
-    /// Why the provider that the pool names cannot be asked: it is not registered.
+    /// Set if the pool names a provider that is not registered: the error message.
     pub unknown_provider: Option<String>,
     pub providers: Vec<Registered>,
     /// What a restore or a move has yet to bring.
     pub missing: Inventory,
     /// Oldest first, which is the order in which they are served.
-    pub accounts: Vec<Account>,
-    /// Addresses that no claim holds: orphans, and those held back from reuse.
-    pub loose: Vec<Address>,
-    /// Loose addresses that are paused, and so may be halfway through a move.
-    pub frozen: Vec<Address>,
-    /// How many addresses carry each lease key, of those that are not to be withdrawn.
+    pub claims: Vec<ClaimState>,
+    /// IPAddresses that no claim holds: orphans, and those in their reuse delay.
+    pub unclaimed: Vec<Address>,
+    /// Unclaimed IPAddresses that are paused, and so may be halfway through a move.
+    pub paused: Vec<Address>,
+    /// How many IPAddresses carry each lease key, not counting those that will be withdrawn.
     leases: HashMap<String, usize>,
     uninstalling: Uninstalling,
 }
 
-pub struct Account {
+pub struct ClaimState {
     pub claim: Claim,
-    /// One, unless a restore has left more. None is freed before the claim is.
-    /// The first is the one that the claim is bound to, or will be.
+    /// Normally at most one, but a restore may leave more. None is freed before the claim is
+    /// deleted. The first is the one that the claim is bound to, or will be.
     pub addresses: Vec<Address>,
-    /// Those that a late create has added. Nothing has used them, and they are to be withdrawn.
-    pub spares: Vec<Address>,
-    /// It is neither paused nor another shard's.
+    /// Extra IPAddresses from create requests that arrived late. They are unused and will be
+    /// deleted.
+    pub extras: Vec<Address>,
+    /// The claim is not paused and does not belong to another shard.
     pub is_served: bool,
-    /// It has no address, and an older claim has the same lease key.
+    /// The claim has no address, and an older claim has the same lease key.
     is_copy: bool,
 }
 
@@ -68,7 +71,7 @@ struct Uninstalling {
     address: [bool; 2],
 }
 
-/// Whether `address` is this claim's, and not an earlier one's of the same name.
+/// Whether `address` belongs to this claim, and not to an earlier claim of the same name.
 pub fn holds(claim: &Claim, address: &Address) -> bool {
     if address.flavor() != claim.flavor()
         || address.claim_name() != claim.name()
@@ -79,31 +82,31 @@ pub fn holds(claim: &Claim, address: &Address) -> bool {
     match (claim.lease_key(), address.lease_key()) {
         (Some(own), Some(its)) => own == its,
         _ if address.is_owned_by(claim) || claim.bound_to() == Some(address.name()) => true,
-        // A claim with a key never had an address without one. That may be in use elsewhere.
+        // A claim with a key never gets an IPAddress without one, so this may be in use elsewhere.
         (Some(_), None) => false,
-        // As after a move: UIDs and status are gone, and the name is all there is. An unused one
-        // was made for a claim with a key, whose lease may have ended.
+        // After a move, UIDs and status are gone and only the name matches. An unused IPAddress is
+        // excluded: it was created for a claim with a key, whose lease may have ended.
         (None, _) => !address.is_deleting() && !address.is_unused(),
     }
 }
 
-/// Puts the address that the claim is to have first, and takes out the spares.
-fn take_spares(claim: &Claim, addresses: &mut Vec<Address>) -> Vec<Address> {
-    // Nearly every claim, in every pass.
+/// Sorts the claim's preferred address first, then removes and returns the unused extras.
+fn take_extras(claim: &Claim, addresses: &mut Vec<Address>) -> Vec<Address> {
+    // The fast path, which nearly every claim takes in every pass.
     if matches!(&addresses[..], [only] if !only.is_unused()) {
         return Vec::new();
     }
     let (bound, remembered) = (claim.bound_to(), claim.remembered());
     let distance = |it: &Address| (bound != Some(it.name()), remembered != it.ip());
     addresses.sort_by_key(|it| (distance(it), it.is_unused()));
-    // A claim that has had an address takes no other: a host may be running with that one.
+    // A claim that has had an address takes no other, as a host may still use the first.
     let is_wanted =
         addresses.first().is_some_and(|it| claim.is_new() || distance(it) != (true, true));
     addresses.extract_if(usize::from(is_wanted).., |it| it.is_unused()).collect()
 }
 
-impl Ledger {
-    pub fn observe(view: View<'_>, settings: &Settings) -> Self {
+impl PoolState {
+    pub fn observe(view: View<'_>, filter: &WatchFilter) -> Self {
         let key = view.pass.key.clone();
         let pool = view.subject::<IPPool>();
         let cluster =
@@ -121,39 +124,39 @@ impl Ledger {
         }
         let claims = Claim::find(view, index::POOL, &key.name);
         let mut clusters = ClusterStates::new(view);
-        let accounts = claims.iter().map(|claim| {
+        let claims = claims.iter().map(|claim| {
             let named = by_claim.get_mut(&(claim.flavor(), claim.name()));
             let mut addresses: Vec<_> = named
                 .map(|named| named.extract_if(.., |it| holds(claim, it)).collect())
                 .unwrap_or_default();
-            let spares = take_spares(claim, &mut addresses);
-            let is_served = (pool.is_some() || settings.acts_on(claim))
+            let extras = take_extras(claim, &mut addresses);
+            let is_served = (pool.is_some() || filter.acts_on(claim))
                 && !claim.is_paused()
                 && clusters.of(claim.cluster_name()) != ClusterState::Paused;
-            Account { claim: claim.clone(), addresses, spares, is_served, is_copy: false }
+            ClaimState { claim: claim.clone(), addresses, extras, is_served, is_copy: false }
         });
-        let mut accounts: Vec<_> = accounts.collect();
-        accounts.sort_by_cached_key(|account| account.claim.created());
+        let mut claims: Vec<_> = claims.collect();
+        claims.sort_by_cached_key(|claim_state| claim_state.claim.created());
         let mut keys = HashSet::new();
-        for Account { claim, addresses, is_copy, .. } in &mut accounts {
+        for ClaimState { claim, addresses, is_copy, .. } in &mut claims {
             *is_copy =
                 addresses.is_empty() && claim.lease_key().is_some_and(|key| !keys.insert(key));
         }
 
-        let mut loose: Vec<_> = by_claim.into_values().flatten().collect();
-        loose.sort_by(|a, b| a.name().cmp(b.name()));
-        let held = accounts.iter().flat_map(|account| &account.addresses);
-        let staying = held.chain(loose.iter().filter(|it| !it.is_unused()));
+        let mut unclaimed: Vec<_> = by_claim.into_values().flatten().collect();
+        unclaimed.sort_by(|a, b| a.name().cmp(b.name()));
+        let held = claims.iter().flat_map(|claim_state| &claim_state.addresses);
+        let staying = held.chain(unclaimed.iter().filter(|it| !it.is_unused()));
         let mut leases = HashMap::with_capacity(all.len());
         for key in staying.filter_map(Address::lease_key) {
             *leases.entry(key.to_owned()).or_default() += 1;
         }
-        let is_frozen = |address: &mut Address| {
+        let is_address_paused = |address: &mut Address| {
             address.is_paused() || view.is_cluster_paused(address.label(label::CLUSTER_NAME))
         };
-        let frozen = loose.extract_if(.., is_frozen).collect();
+        let paused = unclaimed.extract_if(.., is_address_paused).collect();
         let (unknown_provider, providers, missing, uninstalling) = <_>::default();
-        let ledger = Self {
+        let state = Self {
             key,
             pool,
             cluster,
@@ -161,56 +164,55 @@ impl Ledger {
             unknown_provider,
             providers,
             missing,
-            accounts,
-            loose,
-            frozen,
+            claims,
+            unclaimed,
+            paused,
             leases,
             uninstalling,
         };
-        Self { missing: Inventory::missing(view, &ledger), ..ledger }
+        Self { missing: state.find_missing(view), ..state }
     }
 
     pub async fn check_uninstalling(
         &mut self,
-        context: &Context,
-        pass: &Pass,
+        view: View<'_>,
+        writer: &Writer,
     ) -> Result<(), ApiError> {
         let claims = |flavor| {
-            self.accounts.iter().any(|it| it.claim.flavor() == flavor && it.claim.is_deleting())
+            self.claims.iter().any(|it| it.claim.flavor() == flavor && it.claim.is_deleting())
         };
         let addresses =
             |flavor| self.addresses().any(|it| it.flavor() == flavor && it.is_deleting());
         self.uninstalling = Uninstalling {
             pool: self.pool.iter().any(|it| it.is_deleting())
-                && is_uninstalling::<IPPool>(context, pass).await?,
+                && is_uninstalling::<IPPool>(view, writer).await?,
             claim: [
-                claims(Flavor::Metal3) && is_uninstalling::<IPClaim>(context, pass).await?,
-                claims(Flavor::Capi) && is_uninstalling::<IPAddressClaim>(context, pass).await?,
+                claims(Flavor::Metal3) && is_uninstalling::<IPClaim>(view, writer).await?,
+                claims(Flavor::Capi) && is_uninstalling::<IPAddressClaim>(view, writer).await?,
             ],
             address: [
                 addresses(Flavor::Metal3)
-                    && is_uninstalling::<ipam::IPAddress>(context, pass).await?,
-                addresses(Flavor::Capi)
-                    && is_uninstalling::<capi::IPAddress>(context, pass).await?,
+                    && is_uninstalling::<ipam::IPAddress>(view, writer).await?,
+                addresses(Flavor::Capi) && is_uninstalling::<capi::IPAddress>(view, writer).await?,
             ],
         };
         Ok(())
     }
 
-    pub fn life_of_pool(&self) -> Option<Life> {
-        Some(Life::of(self.pool.as_deref()?, self.uninstalling.pool))
+    pub fn lifecycle_of_pool(&self) -> Option<Lifecycle> {
+        Some(Lifecycle::of(self.pool.as_deref()?, self.uninstalling.pool))
     }
 
-    pub fn life_of_claim(&self, claim: &Claim) -> Life {
-        Life::of(claim, self.uninstalling.claim[claim.flavor() as usize])
+    pub fn lifecycle_of_claim(&self, claim: &Claim) -> Lifecycle {
+        Lifecycle::of(claim, self.uninstalling.claim[claim.flavor() as usize])
     }
 
-    pub fn life_of_address(&self, address: &Address) -> Life {
-        Life::of(address, self.uninstalling.address[address.flavor() as usize])
+    pub fn lifecycle_of_address(&self, address: &Address) -> Lifecycle {
+        Lifecycle::of(address, self.uninstalling.address[address.flavor() as usize])
     }
 
     pub fn is_empty(&self) -> bool {
-        self.accounts.is_empty() && self.addresses().next().is_none()
+        self.claims.is_empty() && self.addresses().next().is_none()
     }
 
     /// The pool, unless it is missing or being deleted.
@@ -218,10 +220,10 @@ impl Ledger {
         self.pool.as_deref().filter(|pool| !pool.is_deleting())
     }
 
-    /// The pool if it may ask its provider for addresses, or else why not.
+    /// The pool if it may ask its provider for addresses, or else the reason why it may not.
     pub fn serving_pool(&self) -> Result<&IPPool, String> {
         let why = match (self.pool.as_deref(), &self.unknown_provider) {
-            (None, _) => "does not exist".into(),
+            (None, _) => NOT_FOUND.into(),
             (Some(pool), _) if pool.is_deleting() => "is being deleted".into(),
             (Some(pool), _) if !pool.has_finalizer(finalizer::IP_POOL) => {
                 "has no finalizer yet".into()
@@ -235,9 +237,9 @@ impl Ledger {
         Err(format!("IPPool {} {why}", self.key.name))
     }
 
-    /// When the first released address is free again, in words.
+    /// A message that says when the first reuse delay ends.
     pub fn resting(&self) -> Option<String> {
-        ferrule_wire::ipam::resting(self.loose.iter().filter_map(Address::reusable_after))
+        ferrule_wire::ipam::resting(self.unclaimed.iter().filter_map(Address::reusable_after))
     }
 
     /// The name of the pool's provider.
@@ -246,24 +248,24 @@ impl Ledger {
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = &Address> {
-        self.accounts
+        self.claims
             .iter()
-            .flat_map(|account| account.addresses.iter().chain(&account.spares))
-            .chain(&self.loose)
-            .chain(&self.frozen)
+            .flat_map(|claim_state| claim_state.addresses.iter().chain(&claim_state.extras))
+            .chain(&self.unclaimed)
+            .chain(&self.paused)
     }
 
-    /// Every address that has an object, whatever its state.
+    /// Every address that has an IPAddress object, whatever its state.
     pub fn holders(&self) -> BTreeMap<IpAddr, &Address> {
         self.addresses().filter_map(|address| Some((address.ip()?, address))).collect()
     }
 
-    /// Whether the claim's lease key is on an address that the claim does not hold: one that is
-    /// held back, or that of a claim from which this one was copied. Or that claim has none yet.
-    pub fn is_key_elsewhere(&self, account: &Account) -> bool {
-        let Some(key) = account.claim.lease_key() else { return false };
-        let own = account.addresses.iter().filter(|it| it.lease_key() == Some(key)).count();
-        account.is_copy || self.carriers(key) > own
+    /// Whether something else has the claim's lease key: an IPAddress in its reuse delay, or the
+    /// claim from which this one was copied, whether or not that has an IPAddress yet.
+    pub fn is_key_elsewhere(&self, claim_state: &ClaimState) -> bool {
+        let Some(key) = claim_state.claim.lease_key() else { return false };
+        let own = claim_state.addresses.iter().filter(|it| it.lease_key() == Some(key)).count();
+        claim_state.is_copy || self.carriers(key) > own
     }
 
     /// How many addresses carry a lease key.
@@ -271,23 +273,24 @@ impl Ledger {
         self.leases.get(key).copied().unwrap_or_default()
     }
 
-    /// What must not be leased. `is_asking` picks, by UID, the addresses and the claims with a lost
-    /// address that are left out, as the call asks for those very addresses.
+    /// The addresses that the provider must not lease. A call that asks for held addresses must
+    /// leave them out: `is_asking` picks them by the UID of the IPAddress, or of the claim if that
+    /// is missing.
     pub fn in_use(&self, is_asking: impl Fn(&str) -> bool) -> Vec<AddressRange> {
         let stored = self.addresses().filter(|it| !is_asking(it.uid())).filter_map(Address::ip);
-        let silent = self.accounts.iter().filter(|account| !is_asking(account.claim.uid()));
+        let silent = self.claims.iter().filter(|claim_state| !is_asking(claim_state.claim.uid()));
         ferrule_wire::ipam::merged(stored.chain(silent.filter_map(|it| self.lost_address(it))))
     }
 
-    /// The address that a claim was given, if its object was removed by force or has yet to be
-    /// restored. A host may well be running with it.
-    pub fn lost_address(&self, account: &Account) -> Option<IpAddr> {
-        let claim = Some(&account.claim).filter(|_| account.addresses.is_empty())?;
+    /// The address that a claim was given, if its IPAddress was removed by force or has yet to be
+    /// restored. A host may still be using it.
+    pub fn lost_address(&self, claim_state: &ClaimState) -> Option<IpAddr> {
+        let claim = Some(&claim_state.claim).filter(|_| claim_state.addresses.is_empty())?;
         given_address(claim, self.pool.as_deref())
     }
 }
 
-/// The address that a claim on `pool` has had, by what the claim itself says.
+/// The address that a claim on `pool` was given, according to its own status or annotation.
 pub fn given_address(claim: &Claim, pool: Option<&IPPool>) -> Option<IpAddr> {
     let Some(name) = claim.bound_to() else { return claim.remembered() };
     let prefix = &pool?.spec.name_prefix;

@@ -1,77 +1,66 @@
-//! A pool's status: a view of the ledger, for people. No decision reads it.
+//! A pool's status: a summary of its IPAddresses for people to read. No allocation depends on it.
 
 use std::collections::BTreeMap;
 
-use ferrule_api::{Time, ipam::IPPool};
+use ferrule_api::{
+    Time,
+    ipam::IPPool,
+    names::{
+        condition_type::{self, PAUSED, READY},
+        reason,
+    },
+};
+use ferrule_common::{ConditionValue, ServiceError, some_of};
+use ferrule_controller::{Meta, Plan, Requeue, Write};
 use ferrule_proto::ipam::v1::{UsageRequest, UsageResponse};
 use jiff::Timestamp;
 
-use super::{Job, conflicts, ledger::Ledger, neighbours::Neighbours, release, switch::Hold, vet};
 use crate::{
     address::Address,
-    condition::{self, PAUSED, READY, Verdict, some_of},
-    engine::{Next, Plan, Write},
-    meta::Meta,
-    services::ServiceError,
+    conflicts,
+    findings::{Findings, Hold},
+    job::Job,
+    neighbours::Neighbours,
+    state::PoolState,
+    validate::bounds,
 };
 
-/// How much of `status.indexes` is shown. The whole object has to stay well under etcd's 1.5 MiB.
+/// The size limit of `status.indexes`. The whole object must stay well under etcd's 1.5 MiB.
 const MAX_INDEX_BYTES: usize = 256 << 10;
 
-/// What a pass has learned that the ledger does not show.
-#[derive(Default)]
-pub struct Findings {
-    pub clashes: Vec<String>,
-    /// The provider has offered an address with no prefix length.
-    pub lacks_prefix: bool,
-    /// Why a switch of provider holds the pool.
-    pub hold: Option<Hold>,
-    /// Why an address without a claim could not be released.
-    pub unreleased: Option<String>,
-}
-
-impl Findings {
-    /// Whether a switch has begun that the pool does not show. Its passes leave no pause to wait for.
-    pub fn is_urgent(&self, pool: &IPPool) -> bool {
-        let ready = pool.status.as_ref().and_then(|it| condition::find(&it.conditions, READY));
-        matches!(self.hold, Some(Hold::Switching(_)))
-            && ready.is_none_or(|ready| ready.status == "True")
-    }
-}
-
-pub async fn write(job: Job<'_>, pool: &IPPool, findings: &Findings) -> Next {
-    let neighbours = Neighbours::observe(job.view(), job.ledger, pool, false);
+pub async fn write(job: Job<'_>, pool: &IPPool, findings: &Findings) -> Requeue {
+    let neighbours = Neighbours::observe(job.view, job.state, pool, false);
     let request = UsageRequest {
         pool: Some(neighbours.narrow(pool)),
-        in_use: neighbours.in_use(job.ledger.in_use(|_| false)),
+        in_use: neighbours.in_use(job.state.in_use(|_| false)),
     };
     let usage = match (&findings.hold, job.ipam()) {
         (Some(Hold::Unavailable(error)), _) => Err(error.clone()),
         (_, Ok(ipam)) => ipam.usage(request).await,
         (_, Err(error)) => Err(error),
     };
-    let status = status(job.ledger, pool, &neighbours, &usage, findings, job.now);
-    let next = job.effects.apply(Plan::of(status)).await;
+    let status = status(job.state, pool, &neighbours, &usage, findings, job.now);
+    let next = job.executor.apply(Plan::of(status)).await;
     match usage {
         Ok(usage) if usage.invalid_pool.is_some() => next.and(job.retry_if_external(pool).await),
-        Err(error) if job.ledger.unknown_provider.is_none() => {
-            next.and(Next::Failed(error.to_string()))
+        Err(error) if job.state.unknown_provider.is_none() => {
+            next.and(Requeue::Failed(error.to_string()))
         }
         _ => next,
     }
 }
 
 pub fn status(
-    ledger: &Ledger,
+    state: &PoolState,
     pool: &IPPool,
     neighbours: &Neighbours,
     usage: &Result<UsageResponse, ServiceError>,
     findings: &Findings,
     now: Timestamp,
 ) -> Option<Write> {
-    let ready = ready(ledger, pool, neighbours, usage, findings);
-    let exclusive = conflicts::verdict(ledger, pool, neighbours);
-    let indexes = indexes(ledger);
+    let ready = ready(state, pool, neighbours, usage, findings);
+    let exclusive = conflicts::condition(state, pool, neighbours);
+    let indexes = indexes(state);
     Write::status("update the status", pool, |pool| {
         let status = pool.status.get_or_insert_default();
         if status.indexes != indexes {
@@ -79,24 +68,27 @@ pub fn status(
         } else if status.last_updated.is_none() {
             status.last_updated.clone_from(&pool.metadata.creation_timestamp);
         }
-        let mut set = |type_, verdict: Verdict| {
-            verdict.set(type_, &mut status.conditions, &pool.metadata, now);
+        let mut set = |type_, condition: ConditionValue| {
+            condition.set(type_, &mut status.conditions, &pool.metadata, now);
         };
         set(READY, ready);
-        set(PAUSED, Verdict::paused(ledger.is_paused));
-        set("AddressesClaimed", claimed(ledger, findings));
-        set("AddressesExclusive", exclusive);
-        set("AddressesRestored", ledger.missing.verdict(&ledger.key.name));
+        set(PAUSED, ConditionValue::paused(state.is_paused));
+        set(condition_type::ADDRESSES_CLAIMED, claimed(state, findings));
+        set(condition_type::ADDRESSES_EXCLUSIVE, exclusive);
+        set(condition_type::ADDRESSES_RESTORED, state.missing.condition(&state.key.name));
         if let Ok(usage) = usage {
             set(
-                "AddressesAvailable",
+                condition_type::ADDRESSES_AVAILABLE,
                 match &*usage.free {
-                    "" => Verdict::no("InvalidConfiguration", ""),
+                    "" => ConditionValue::no(reason::INVALID_CONFIGURATION, ""),
                     "0" => {
-                        let rest = ledger.resting().map(|it| format!("; {it}")).unwrap_or_default();
-                        Verdict::no("PoolExhausted", format!("no address is free{rest}"))
+                        let rest = state.resting().map(|it| format!("; {it}")).unwrap_or_default();
+                        ConditionValue::no(
+                            reason::POOL_EXHAUSTED,
+                            format!("no address is free{rest}"),
+                        )
                     }
-                    _ => Verdict::yes("AddressesAvailable"),
+                    _ => ConditionValue::yes(reason::ADDRESSES_AVAILABLE),
                 },
             );
             let count = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
@@ -106,15 +98,15 @@ pub fn status(
     })
 }
 
-fn claimed(ledger: &Ledger, findings: &Findings) -> Verdict {
+fn claimed(state: &PoolState, findings: &Findings) -> ConditionValue {
     if let Some(cause) = &findings.unreleased {
         let message = format!("cannot release an address that no claim holds: {cause}");
-        return Verdict::no(release::FAILED, message);
+        return ConditionValue::no(reason::RELEASE_FAILED, message);
     }
     let is_orphan = |it: &&Address| it.reusable_after().is_none() && !it.is_unused();
-    let orphans: Vec<_> = ledger.loose.iter().filter(is_orphan).collect();
+    let orphans: Vec<_> = state.unclaimed.iter().filter(is_orphan).collect();
     if orphans.is_empty() {
-        return Verdict::yes("NoOrphans");
+        return ConditionValue::yes(reason::NO_ORPHANS);
     }
     let names = some_of(orphans.iter().map(|it| it.name()));
     let until = if orphans.iter().any(|it| it.is_deleting()) {
@@ -123,55 +115,62 @@ fn claimed(ledger: &Ledger, findings: &Findings) -> Verdict {
         "it is deleted"
     };
     let message = format!("no claim holds IPAddress {names}; each stays reserved until {until}");
-    Verdict::no("OrphanedAddresses", message)
+    ConditionValue::no(reason::ORPHANED_ADDRESSES, message)
 }
 
 fn ready(
-    ledger: &Ledger,
+    state: &PoolState,
     pool: &IPPool,
     neighbours: &Neighbours,
     usage: &Result<UsageResponse, ServiceError>,
     findings: &Findings,
-) -> Verdict {
+) -> ConditionValue {
     if pool.is_deleting() {
-        let names = some_of(ledger.addresses().map(Meta::name));
-        return Verdict::no("Deleting", format!("waiting for IPAddress {names} to be released"));
+        let names = some_of(state.addresses().map(Meta::name));
+        return ConditionValue::no(
+            reason::DELETING,
+            format!("waiting for IPAddress {names} to be released"),
+        );
     }
-    if let (Some(name), None) = (&pool.spec.cluster_name, &ledger.cluster) {
-        return Verdict::no("WaitingForCluster", format!("Cluster {name} does not exist"));
+    if let (Some(name), None) = (&pool.spec.cluster_name, &state.cluster) {
+        return ConditionValue::no(
+            reason::WAITING_FOR_CLUSTER,
+            format!("Cluster {name} does not exist"),
+        );
     }
-    if let Some(cause) = &ledger.unknown_provider {
-        return Verdict::no("UnknownProvider", cause);
+    if let Some(cause) = &state.unknown_provider {
+        return ConditionValue::no(reason::UNKNOWN_PROVIDER, cause);
     }
     if let Some(hold) = &findings.hold {
-        return hold.verdict(ledger.provider());
+        return hold.condition(state.provider());
     }
-    if let Some(fault) = vet::unusable(pool, findings.lacks_prefix) {
-        return Verdict::no("InvalidConfiguration", fault);
+    if let Some(fault) = bounds::unusable(pool, findings.lacks_prefix) {
+        return ConditionValue::no(reason::INVALID_CONFIGURATION, fault);
     }
-    if ledger.missing.obstacle().is_some() {
-        return ledger.missing.verdict(pool.name());
+    if state.missing.obstacle().is_some() {
+        return state.missing.condition(pool.name());
     }
     if let Some(obstacle) = &neighbours.obstacle {
         return obstacle.clone();
     }
     match (usage.as_ref().map(|usage| &usage.invalid_pool), findings.clashes.first()) {
-        (Err(error), _) => Verdict::no("ServiceUnavailable", error),
-        (Ok(Some(invalid)), _) => {
-            Verdict::no("InvalidConfiguration", ferrule_wire::ipam::explain_invalid(invalid))
-        }
-        (Ok(None), Some(clash)) => Verdict::no("NameClash", clash),
-        (Ok(None), None) => Verdict::yes("Ready"),
+        (Err(error), _) => ConditionValue::no(reason::SERVICE_UNAVAILABLE, error),
+        (Ok(Some(invalid)), _) => ConditionValue::no(
+            reason::INVALID_CONFIGURATION,
+            ferrule_wire::ipam::explain_invalid(invalid),
+        ),
+        (Ok(None), Some(clash)) => ConditionValue::no(reason::NAME_CLASH, clash),
+        (Ok(None), None) => ConditionValue::yes(reason::READY),
     }
 }
 
-/// Claim names to addresses, oldest first for as long as there is room.
-fn indexes(ledger: &Ledger) -> BTreeMap<String, String> {
+/// Maps claim names to addresses, oldest claim first, up to `MAX_INDEX_BYTES`.
+fn indexes(state: &PoolState) -> BTreeMap<String, String> {
     const JSON_PUNCTUATION: usize = 6;
-    let held = ledger.addresses().filter(|address| !address.is_released());
+    let held = state.addresses().filter(|address| !address.is_released());
     let held = held.map(|address| (address.claim_name(), address.text().to_owned()));
-    let lost = (ledger.accounts.iter())
-        .filter_map(|it| Some((it.claim.name(), ledger.lost_address(it)?.to_string())));
+    let lost = (state.claims.iter())
+        .filter_map(|it| Some((it.claim.name(), state.lost_address(it)?.to_string())));
     let (mut indexes, mut bytes) = (BTreeMap::new(), 0);
     for (claim, address) in lost.chain(held) {
         bytes += claim.len() + address.len() + JSON_PUNCTUATION;

@@ -1,87 +1,67 @@
 //! Registers a pool's addresses with a provider that does not know them yet.
 //!
-//! Each address goes through three steps, any of which may be repeated: the provider is noted in
-//! its [trail](crate::trail), it is asked for as a requested address, and it gets the [`Stamp`].
+//! Each address goes through three steps, any of which may be repeated: the provider is added to
+//! its [`ProvidersAsked`], the provider is asked for that specific address, and the address gets
+//! the [`ProviderRecord`].
 //!
-//! The former provider keeps its lease until the address is freed. Released any sooner, an address
-//! that is in use would be free in a system that others may still draw on; and if both names stand
-//! for one system, it would be free in the new one too.
+//! The former provider keeps its lease until the address is freed. If the lease ended sooner, an
+//! address in use would look free to other users of that provider, and to the new provider too if
+//! both names refer to one system.
 
 use std::collections::HashSet;
 
 use ferrule_api::ipam::IPPool;
+use ferrule_common::{ServiceError, some_of};
+use ferrule_controller::{Meta, Plan, Requeue};
 use ferrule_proto::ipam::v1::{
     AllocateRequest, FailureReason, LeaseRequest, Pool, allocate_result::Outcome,
 };
+use ferrule_wire::ipam as wire;
 
-use super::{
-    Job, allocate,
-    census::{self, Stamp, Unconfirmed},
-    judge, release,
-    servers::Servers,
-    step::{self, Step},
-};
 use crate::{
     address::{self, Claim},
-    condition::{Verdict, some_of},
-    engine::{Next, Plan},
-    meta::Meta,
-    services::{Ipam, ServiceError},
-    trail::Trail,
+    findings::Hold,
+    job::Job,
+    lease,
+    providers::Ipam,
+    providers_asked::ProvidersAsked,
+    registration::{self, ProviderRecord, Unconfirmed},
+    release,
+    servers::Servers,
+    step::{self, Step},
+    validate,
 };
 
-const SWITCHING: &str = "SwitchingProvider";
-
-/// Why a pool gives out no new address.
-pub enum Hold {
-    /// The switch is under way, or waits for what this says.
-    Switching(Option<String>),
-    Refused(String),
-    Unavailable(ServiceError),
-}
-
-impl Hold {
-    pub fn verdict(&self, provider: &str) -> Verdict {
-        let task = format!("registering its addresses with the provider {provider}");
-        match self {
-            Self::Switching(None) => Verdict::no(SWITCHING, task),
-            Self::Switching(Some(wait)) => Verdict::no(SWITCHING, format!("{task}: {wait}")),
-            Self::Refused(what) => Verdict::no(
-                "RegistrationRefused",
-                format!("the provider {provider} does not accept {what}"),
-            ),
-            Self::Unavailable(error) => Verdict::no("ServiceUnavailable", error),
-        }
-    }
-}
-
-/// Takes the switch one step on, if there is one. `waiting` are the claims that never had an address.
-pub async fn run(job: Job<'_>, waiting: &[&Claim], is_recovering: bool) -> (Next, Option<Hold>) {
-    let ledger = job.ledger;
-    let (Ok(pool), Ok(ipam)) = (ledger.serving_pool(), job.ipam()) else {
-        return (Next::Idle, None);
+/// Advances a switch of provider by one step, if one is needed. `waiting` are the claims that never
+/// had an address.
+pub async fn run(job: Job<'_>, waiting: &[&Claim], is_recovering: bool) -> (Requeue, Option<Hold>) {
+    let state = job.state;
+    let (Ok(pool), Ok(ipam)) = (state.serving_pool(), job.ipam()) else {
+        return (Requeue::Idle, None);
     };
-    // The stamp depends on the answer. A pass that only binds claims need not wait for it.
-    let stamp = Stamp::new(ipam.0, pool);
-    let is_busy = !waiting.is_empty() || is_recovering || job.effects.pass.due;
-    if (is_busy || ledger.addresses().any(|address| !stamp.is_on(address)))
+    // The `ProviderRecord` depends on whether the provider keeps records, so ask it first. A pass
+    // that only binds claims need not wait for that call.
+    let record = ProviderRecord::new(ipam.provider, pool);
+    let is_busy = !waiting.is_empty() || is_recovering || job.executor.pass.due;
+    if (is_busy || state.addresses().any(|address| !record.is_on(address)))
         && let Err(error) = ipam.keeps_records(&ferrule_wire::ipam::pool(pool)).await
     {
-        return (Next::Failed(error.to_string()), Some(Hold::Unavailable(error)));
+        return (Requeue::Failed(error.to_string()), Some(Hold::Unavailable(error)));
     }
-    let stamp = Stamp::new(ipam.0, pool);
-    let entries = census::unconfirmed(ledger, &stamp, job.now);
+    let record = ProviderRecord::new(ipam.provider, pool);
+    let entries = registration::unconfirmed(state, &record, job.now);
     if entries.is_empty() {
-        // An address without an object is registered by its claim, which first notes the provider.
-        let is_behind = ledger.accounts.iter().any(|account| {
-            account.is_served
-                && ledger.lost_address(account).is_some()
-                && !Trail::of(&account.claim).has(stamp.provider)
-                && matches!(step::of_claim(ledger, account), Step::Guard)
+        // An address whose IPAddress is missing is registered through its claim, which must first
+        // record the provider.
+        let is_behind = state.claims.iter().any(|claim_state| {
+            claim_state.is_served
+                && state.lost_address(claim_state).is_some()
+                && !ProvidersAsked::of(&claim_state.claim).has(record.provider)
+                && matches!(step::of_claim(state, claim_state), Step::Guard)
         });
-        return (Next::Idle, is_behind.then_some(Hold::Switching(None)));
+        return (Requeue::Idle, is_behind.then_some(Hold::Switching(None)));
     }
-    let (next, hold) = Switch { job, ipam, pool, stamp, waiting }.advance(entries).await;
+    let (next, hold) = Switch { job, ipam, pool, record, waiting }.advance(entries).await;
     (next, Some(hold))
 }
 
@@ -89,37 +69,39 @@ struct Switch<'a> {
     job: Job<'a>,
     ipam: Ipam<'a>,
     pool: &'a IPPool,
-    stamp: Stamp<'a>,
+    record: ProviderRecord<'a>,
     waiting: &'a [&'a Claim],
 }
 
 impl Switch<'_> {
-    /// A pass ends with the first batch that gets somewhere, so that it soon sees a pause or a
-    /// further change. Addresses that are refused hold up no others.
-    async fn advance(&self, mut entries: Vec<Unconfirmed<'_>>) -> (Next, Hold) {
+    /// Stops after the first batch that writes something, so that the next pass soon sees a pause
+    /// or another change. An address that the provider refuses does not block the others.
+    async fn advance(&self, mut entries: Vec<Unconfirmed<'_>>) -> (Requeue, Hold) {
         let paused: Vec<_> = entries.extract_if(.., |entry| entry.is_paused).collect();
         let plan = match self.prepare(&mut entries).await {
             Ok(plan) => plan,
-            Err(error) => return (Next::Failed(error.to_string()), Hold::Unavailable(error)),
+            Err(error) => return (Requeue::Failed(error.to_string()), Hold::Unavailable(error)),
         };
-        let (mut next, mut refusals) = (self.job.effects.apply(plan).await, Vec::new());
-        for batch in entries.chunks(self.ipam.0.batch()) {
-            if next == Next::Again {
+        let (mut next, mut refusals) = (self.job.executor.apply(plan).await, Vec::new());
+        for batch in entries.chunks(self.ipam.provider.batch()) {
+            if next == Requeue::Again {
                 break;
             }
             match self.register(batch, &mut refusals).await {
                 Ok(written) => next = next.and(written),
-                Err(error) => return (Next::Failed(error.to_string()), Hold::Unavailable(error)),
+                Err(error) => {
+                    return (Requeue::Failed(error.to_string()), Hold::Unavailable(error));
+                }
             }
         }
         let hold = match &next {
-            Next::Again => Hold::Switching(None),
+            Requeue::Again => Hold::Switching(None),
             _ if !refusals.is_empty() => {
                 let what = refusals.join("; ");
-                return (Next::Failed(format!("cannot register {what}")), Hold::Refused(what));
+                return (Requeue::Failed(format!("cannot register {what}")), Hold::Refused(what));
             }
-            Next::Failed(cause) => Hold::Switching(Some(cause.clone())),
-            Next::Idle => {
+            Requeue::Failed(cause) => Hold::Switching(Some(cause.clone())),
+            Requeue::Idle => {
                 let names = some_of(paused.iter().map(|entry| entry.address.name()));
                 Hold::Switching(Some(format!("IPAddress {names} is paused")))
             }
@@ -128,22 +110,23 @@ impl Switch<'_> {
         (next, hold)
     }
 
-    /// Takes out the entries that need a write first. A server that has a lease before it is asked
-    /// for it has only moved, so nothing is left to release at its earlier URL.
+    /// Removes the entries that need a write before registration, and returns those writes. If the
+    /// server at a new URL already has an address's lease, it is the old server at a new location,
+    /// so nothing is left to release at the earlier URL.
     async fn prepare(&self, entries: &mut Vec<Unconfirmed<'_>>) -> Result<Plan, ServiceError> {
-        let (ledger, provider) = (self.job.ledger, self.ipam.0);
-        let servers = |entry: &Unconfirmed<'_>| Servers::of(ledger, entry.address);
+        let (state, provider) = (self.job.state, self.ipam.provider);
+        let servers = |entry: &Unconfirmed<'_>| Servers::of(state, entry.address);
         let mut known = HashSet::new();
-        if entries.iter().any(|entry| servers(entry).may_have_moved(ledger, provider)) {
+        if entries.iter().any(|entry| servers(entry).may_have_moved(state, provider)) {
             known = self.ipam.lease_keys(&ferrule_wire::ipam::pool(self.pool)).await?;
         }
         let mut plan = Plan::default();
         entries.retain(|entry| {
             let mut servers = servers(entry);
-            if servers.may_have_moved(ledger, provider)
+            if servers.may_have_moved(state, provider)
                 && entry.key.is_some_and(|it| known.contains(it))
             {
-                servers = servers.moved(ledger, provider);
+                servers = servers.moved(state, provider);
             }
             !plan.add(entry.prepare(
                 provider.name(),
@@ -158,31 +141,32 @@ impl Switch<'_> {
         &self,
         batch: &[Unconfirmed<'_>],
         refusals: &mut Vec<String>,
-    ) -> Result<Next, ServiceError> {
+    ) -> Result<Requeue, ServiceError> {
         let requests: Vec<_> = batch.iter().map(request).collect();
         let asking: HashSet<_> = batch.iter().map(|entry| entry.address.uid()).collect();
-        // These say what to give out next, and may have been written since. What is held stays held.
+        // Exclusions and preallocations apply to new allocations, and may be newer than these
+        // addresses. They must not make the provider refuse an address that is already held.
         let (excluded, preallocations) = <_>::default();
         let call = AllocateRequest {
             pool: Some(Pool { excluded, preallocations, ..ferrule_wire::ipam::pool(self.pool) }),
-            in_use: self.job.ledger.in_use(|uid| asking.contains(uid)),
+            in_use: self.job.state.in_use(|uid| asking.contains(uid)),
             requests: requests.clone(),
         };
         let outcomes = self.ipam.allocate(call).await?;
 
-        let (mut stamps, mut unwanted, mut is_contested) = (Plan::default(), Vec::new(), false);
+        let (mut records, mut unwanted, mut is_contested) = (Plan::default(), Vec::new(), false);
         for ((entry, request), outcome) in batch.iter().zip(requests).zip(outcomes) {
             let why = match outcome {
                 Outcome::Failure(failure) => {
                     is_contested |= failure.reason() == FailureReason::InUse;
-                    judge::cause(&failure)
+                    validate::cause(&failure)
                 }
                 Outcome::Lease(lease) if lease.lease_key != request.lease_key => {
                     "it answers under another lease key".into()
                 }
-                Outcome::Lease(lease) => match address::parse(&lease.address) {
+                Outcome::Lease(lease) => match wire::address(&lease.address) {
                     Some(ip) if ip == entry.ip => {
-                        stamps.add(self.stamp.put_on(entry.address));
+                        records.add(self.record.put_on(entry.address));
                         continue;
                     }
                     Some(_) => {
@@ -194,19 +178,19 @@ impl Switch<'_> {
             };
             refusals.push(format!("IPAddress {}: {why}", entry.address.name()));
         }
-        // A reply that was lost before the pool switched away can have left a lease in the way.
+        // If a reply was lost before the pool last left this provider, a waiting claim may still
+        // have a lease on the address there. Release those leases.
         if is_contested {
-            unwanted.extend(self.waiting.iter().map(|claim| allocate::request(claim, None)));
+            unwanted.extend(self.waiting.iter().map(|claim| lease::request(claim, None)));
         }
-        let stamped = self.job.effects.apply(stamps).await;
-        Ok(stamped.and(release::give_back(self.job, unwanted).await))
+        let recorded = self.job.executor.apply(records).await;
+        Ok(recorded.and(release::give_back(self.job, unwanted).await))
     }
 }
 
 fn request(entry: &Unconfirmed<'_>) -> LeaseRequest {
     let address = entry.address;
-    let (machine_name, host_name) =
-        entry.claim.map_or_else(|| allocate::user(address), allocate::user);
+    let (machine_name, host_name) = entry.claim.map_or_else(|| lease::user(address), lease::user);
     LeaseRequest {
         lease_key: address.lease_key().unwrap_or_default().to_owned(),
         claim_name: address.claim_name().to_owned(),

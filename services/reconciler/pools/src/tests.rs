@@ -5,27 +5,24 @@ mod restore;
 use std::time::Duration;
 
 use ferrule_api::names::{annotation, finalizer, label};
+use ferrule_common::WatchFilter;
+use ferrule_controller::Plan;
 use ferrule_proto::ipam::v1::{
     Failure, FailureReason, Lease, LeaseRequest, UsageResponse, allocate_result::Outcome,
 };
 use serde_json::{Value, json};
 
-use super::{
-    judge::{Judge, Refusal},
-    ledger::Ledger,
+use crate::{
+    fixture::{
+        self, CAPI_IPAM, IPAM, NOW, annotated, body, deleting, finalizers, merged, now, object,
+        owner, pass, purposes, with,
+    },
     neighbours::Neighbours,
     release,
-    step::{self, Lapse, Step},
+    state::PoolState,
+    step::{self, Step, UnclaimedStep},
     summary,
-};
-use crate::{
-    args::Settings,
-    data::fixture::{annotated, finalizers, with},
-    engine::Plan,
-    fixture::{
-        CAPI_IPAM, IPAM, NOW, World, body, deleting, merged, now, object, owner, pass, purposes,
-    },
-    note,
+    validate::{Refusal, Validator},
 };
 
 const TEN: &str = "p-192-0-2-10";
@@ -48,7 +45,7 @@ fn held_back(until: &str) -> Value {
 }
 
 fn unused() -> Value {
-    annotated(note::UNUSED, "")
+    annotated(annotation::UNUSED, "")
 }
 
 fn pool(patches: &[&Value]) -> Value {
@@ -74,8 +71,8 @@ fn for_claim(name: &str) -> Value {
     json!({"spec": {"claim": {"name": name}}})
 }
 
-fn ledger(objects: impl IntoIterator<Item = Value>) -> Ledger {
-    Ledger::observe(World::new(objects).view(&pass("p")), &Settings::default())
+fn state(objects: impl IntoIterator<Item = Value>) -> PoolState {
+    PoolState::observe(fixture::world(objects).view(&pass("p")), &WatchFilter::default())
 }
 
 #[test]
@@ -98,18 +95,18 @@ fn a_claim_holds_its_own_address_and_not_an_earlier_namesakes() {
         ("released", claim(&[&one]), address(&[&one, &held_back(NOW)]), false),
         ("the other kind", other_kind, address(&[]), false),
     ] {
-        let ledger = ledger([claim, address]);
-        assert_eq!(ledger.accounts[0].addresses.len(), usize::from(holds), "{case}");
-        assert_eq!(ledger.loose.len(), usize::from(!holds), "{case}");
+        let state = state([claim, address]);
+        assert_eq!(state.claims[0].addresses.len(), usize::from(holds), "{case}");
+        assert_eq!(state.unclaimed.len(), usize::from(!holds), "{case}");
     }
 }
 
 fn step_of(objects: Vec<Value>) -> String {
-    let ledger = ledger(objects);
-    match step::of_claim(&ledger, &ledger.accounts[0]) {
+    let state = state(objects);
+    match step::of_claim(&state, &state.claims[0]) {
         Step::Bind(address) => format!("Bind {}", address.text()),
         Step::Keep(address) => format!("Keep {}", address.text()),
-        Step::Refuse(verdict) => verdict.message,
+        Step::Refuse(condition) => condition.message,
         step => format!("{step:?}"),
     }
 }
@@ -121,7 +118,7 @@ fn each_state_of_a_claim_has_its_step() {
     let foreground = finalizers(&[finalizer::IP_CLAIM, finalizer::FOREGROUND_DELETION]);
     let moving = annotated(annotation::DELETE_FOR_MOVE, "");
     let requesting = annotated(annotation::REQUESTED_ADDRESS, "192.0.2.7");
-    let remembering = annotated(note::ADDRESS, "192.0.2.11");
+    let remembering = annotated(annotation::ADDRESS, "192.0.2.11");
     let second = json!({"metadata": {"name": "p-192-0-2-11"}, "spec": {"address": "192.0.2.11"}});
     let (first, second) = (address(&[&one]), address(&[&one, &second]));
     let wanting = |pool: Value| json!({"spec": {"pool": pool}});
@@ -169,18 +166,18 @@ fn only_a_live_guarded_pool_with_its_cluster_allocates() {
 
 #[test]
 fn a_claim_takes_its_addresss_key_and_a_copy_gets_its_own() {
-    let (one, remembering) = (key("1"), annotated(note::ADDRESS, "192.0.2.10"));
+    let (one, remembering) = (key("1"), annotated(annotation::ADDRESS, "192.0.2.10"));
     for (claim, address, expected) in [
         (claim(&[]), address(&[&one]), json!({annotation::LEASE: "1"})),
         (claim(&[]), address(&[&for_claim("b")]), json!({annotation::LEASE: "new"})),
         (
             claim(&[&one, &remembering]),
             address(&[&one, &for_claim("b")]),
-            json!({annotation::LEASE: "new", note::ADDRESS: null}),
+            json!({annotation::LEASE: "new", annotation::ADDRESS: null}),
         ),
     ] {
-        let ledger = ledger([claim, address]);
-        let plan = Plan::of(step::guard(&ledger, &ledger.accounts[0], || "new".into()));
+        let state = state([claim, address]);
+        let plan = Plan::of(step::guard(&state, &state.claims[0], || "new".into()));
         assert_eq!(body(&plan, "guard the claim")["metadata"]["annotations"], expected);
     }
 }
@@ -193,31 +190,31 @@ fn an_address_without_a_claim_lapses_only_by_its_delay_or_by_a_persons_deletion(
     let (soon, minute) = (held_back("2031-04-05T12:01:00Z"), Duration::from_mins(1));
     let moving = annotated(annotation::DELETE_FOR_MOVE, "");
     for (pool, patches, expected) in [
-        (&live, vec![], Lapse::Keep),
-        (&going, vec![], Lapse::Keep),
-        (&live, vec![&gone, &owned], Lapse::Release),
-        (&None, vec![&gone], Lapse::Release),
-        (&live, vec![&gone, &finalizers(&["example.com/other"])], Lapse::Keep),
-        (&live, vec![&gone, &moving], Lapse::Leave),
-        (&None, vec![&gone, &owned], Lapse::Leave),
-        (&restored, vec![&gone, &owned], Lapse::Keep),
-        (&live, vec![&soon], Lapse::After(minute)),
-        (&None, vec![&soon], Lapse::After(minute)),
-        (&going, vec![&soon], Lapse::Release),
-        (&live, vec![&soon, &gone], Lapse::Release),
-        (&live, vec![&held_back(NOW)], Lapse::Release),
-        (&live, vec![&held_back("no time")], Lapse::Keep),
+        (&live, vec![], UnclaimedStep::Keep),
+        (&going, vec![], UnclaimedStep::Keep),
+        (&live, vec![&gone, &owned], UnclaimedStep::Release),
+        (&None, vec![&gone], UnclaimedStep::Release),
+        (&live, vec![&gone, &finalizers(&["example.com/other"])], UnclaimedStep::Keep),
+        (&live, vec![&gone, &moving], UnclaimedStep::Leave),
+        (&None, vec![&gone, &owned], UnclaimedStep::Leave),
+        (&restored, vec![&gone, &owned], UnclaimedStep::Keep),
+        (&live, vec![&soon], UnclaimedStep::After(minute)),
+        (&None, vec![&soon], UnclaimedStep::After(minute)),
+        (&going, vec![&soon], UnclaimedStep::Release),
+        (&live, vec![&soon, &gone], UnclaimedStep::Release),
+        (&live, vec![&held_back(NOW)], UnclaimedStep::Release),
+        (&live, vec![&held_back("no time")], UnclaimedStep::Keep),
     ] {
-        let ledger = ledger(pool.iter().cloned().chain([address(&patches)]));
+        let state = state(pool.iter().cloned().chain([address(&patches)]));
         assert_eq!(
-            step::of_loose(&ledger, &ledger.loose[0], now()),
+            step::of_unclaimed(&state, &state.unclaimed[0], now()),
             expected,
             "{pool:?} {patches:?}"
         );
     }
     let paused = annotated(annotation::PAUSED, "");
-    let ledger = ledger([pool(&[]), address(&[&held_back(NOW), &paused])]);
-    assert_eq!((ledger.loose.len(), ledger.holders().len()), (0, 1));
+    let state = state([pool(&[]), address(&[&held_back(NOW), &paused])]);
+    assert_eq!((state.unclaimed.len(), state.holders().len()), (0, 1));
 }
 
 #[test]
@@ -239,8 +236,8 @@ fn a_release_ends_the_lease_unless_the_address_is_held_back_or_anothers() {
         ("a copy", pool(&[]), &none, &for_claim("b"), &HOLD[1..], false),
     ] {
         let claim = claim(&[&key("1"), &deleting(), on_claim]);
-        let ledger = ledger([pool, claim, address(&[&key("1"), on_address])]);
-        let release = release::of_claim(&ledger, &ledger.accounts[0], now());
+        let state = state([pool, claim, address(&[&key("1"), on_address])]);
+        let release = release::of_claim(&state, &state.claims[0], now());
         assert_eq!(!release.leases.is_empty(), ends_lease, "{case}");
         let plan = Plan::of(release.writes);
         assert_eq!(purposes(&plan), writes, "{case}");
@@ -252,11 +249,11 @@ fn a_release_ends_the_lease_unless_the_address_is_held_back_or_anothers() {
 }
 
 #[test]
-fn the_judge_refuses_each_kind_of_nonsense() {
+fn each_kind_of_invalid_answer_is_refused() {
     let lost = json!({"metadata": {"name": "lost", "uid": "lost"}});
     let other_pools =
         json!({"metadata": {"name": "p-192-0-2-13"}, "spec": {"pool": {"name": "q"}}});
-    let world = World::new([
+    let world = fixture::world([
         pool(&[&json!({"spec": {"preAllocations": {"z": "192.0.2.12"}}})]),
         claim(&[]),
         claim(&[&lost, &bound("p-192-0-2-11")]),
@@ -269,18 +266,20 @@ fn the_judge_refuses_each_kind_of_nonsense() {
         ]),
     ]);
     let pass = pass("p");
-    let ledger = Ledger::observe(world.view(&pass), &Settings::default());
-    let (view, pool) = (world.view(&pass), ledger.live_pool().unwrap());
-    let neighbours = Neighbours::observe(view, &ledger, pool, true);
-    let mut judge = Judge::new(view, &ledger, pool, &neighbours);
-    let mut judge = |requested: &str, outcome| {
+    let state = PoolState::observe(world.view(&pass), &WatchFilter::default());
+    let (view, pool) = (world.view(&pass), state.live_pool().unwrap());
+    let neighbours = Neighbours::observe(view, &state, pool, true);
+    let mut validator = Validator::new(view, &state, pool, &neighbours);
+    let mut validator = |requested: &str, outcome| {
         let (lease_key, requested_address) = ("1".into(), requested.into());
         let request = LeaseRequest { lease_key, requested_address, ..LeaseRequest::default() };
-        match judge.judge(&ledger.accounts[0].claim, &request, outcome) {
+        match validator.validate(&state.claims[0].claim, &request, outcome) {
             Ok((ip, _)) => format!("granted {ip}"),
-            Err(Refusal::Plain(verdict)) => format!("{}: {}", verdict.reason, verdict.message),
+            Err(Refusal::Plain(condition)) => {
+                format!("{}: {}", condition.reason, condition.message)
+            }
             Err(Refusal::Clash(message)) => message,
-            Err(Refusal::Nonsense { why, .. }) => why.into(),
+            Err(Refusal::Invalid { why, .. }) => why.into(),
         }
     };
     for (requested, key, address, prefix, expected) in [
@@ -303,8 +302,8 @@ fn the_judge_refuses_each_kind_of_nonsense() {
     ] {
         let lease =
             Lease { lease_key: key.into(), address: address.into(), prefix, ..Lease::default() };
-        let verdict = judge(requested, Outcome::Lease(lease));
-        assert!(verdict.contains(expected), "{address}: {verdict}");
+        let condition = validator(requested, Outcome::Lease(lease));
+        assert!(condition.contains(expected), "{address}: {condition}");
     }
     for (reason, address, expected) in [
         (FailureReason::Exhausted, "", "PoolExhausted: no"),
@@ -312,22 +311,22 @@ fn the_judge_refuses_each_kind_of_nonsense() {
     ] {
         let failure =
             Failure { reason: reason.into(), message: "no".into(), address: address.into() };
-        assert_eq!(judge("", Outcome::Failure(failure)), expected);
+        assert_eq!(validator("", Outcome::Failure(failure)), expected);
     }
 }
 
 #[test]
-fn the_summary_is_capped_and_the_ledger_is_not() {
+fn the_summary_is_capped_and_the_allocations_are_not() {
     const COUNT: u16 = 2000;
     let addresses = (0..COUNT).map(|number| {
         let spec = json!({"address": format!("2001:db8::{number:x}"), "claim": {"name": format!("{number:0250}")}});
         address(&[&json!({"metadata": {"name": format!("a{number}")}, "spec": spec})])
     });
-    let ledger = ledger(addresses.chain([pool(&[])]));
+    let state = state(addresses.chain([pool(&[])]));
     let usage = Ok(UsageResponse::default());
     let plan = Plan::of(summary::status(
-        &ledger,
-        ledger.live_pool().unwrap(),
+        &state,
+        state.live_pool().unwrap(),
         &Neighbours::default(),
         &usage,
         &<_>::default(),
@@ -335,7 +334,7 @@ fn the_summary_is_capped_and_the_ledger_is_not() {
     ));
     let status = &body(&plan, "update the status")["status"];
     assert!((200 << 10..260 << 10).contains(&status.to_string().len()));
-    assert_eq!(ledger.holders().len(), usize::from(COUNT));
-    let in_use = ledger.in_use(|_| false);
+    assert_eq!(state.holders().len(), usize::from(COUNT));
+    let in_use = state.in_use(|_| false);
     assert_eq!((in_use.len(), &*in_use[0].last), (1, "2001:db8::7cf"));
 }

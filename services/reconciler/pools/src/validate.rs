@@ -1,80 +1,81 @@
-//! Decides which of the IPAM service's answers to believe. The service may be anyone's.
+//! Validates an IPAM provider's answers. A provider may be third-party code, so it is not trusted.
+
+pub mod bounds;
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     net::IpAddr,
 };
 
-use ferrule_api::{ipam::IPPool, names};
+use ferrule_api::{
+    ipam::IPPool,
+    names::{self, reason},
+};
+use ferrule_common::ConditionValue;
+use ferrule_controller::{Meta, View};
 use ferrule_proto::ipam::v1::{
     Failure, FailureReason, Lease, LeaseRequest, allocate_result::Outcome,
 };
+use ferrule_wire::ipam as wire;
 
-use super::{
-    ledger::Ledger,
-    neighbours::{ENDPOINT, Neighbours},
-    step::FAILED,
-    vet::{self, Bounds},
-};
+use self::bounds::Bounds;
 use crate::{
-    address::{self, Address, Claim, Flavor},
-    cache::View,
-    condition::Verdict,
-    meta::Meta,
+    address::{Address, Claim, Flavor},
+    neighbours::{ENDPOINT, Neighbours},
+    state::PoolState,
 };
 
 /// Why a claim gets no address.
 #[derive(Debug, PartialEq)]
 pub enum Refusal {
-    /// For a reason that only a change to some object can mend.
-    Plain(Verdict),
-    /// The address's name is taken by another pool's.
+    /// The provider reported a failure, such as an exhausted pool.
+    Plain(ConditionValue),
+    /// Another pool already has an IPAddress of the name that this address would get.
     Clash(String),
-    /// The service's answer cannot be right.
-    Nonsense {
+    /// The provider's answer breaks the IPAM contract.
+    Invalid {
         offered: String,
         why: &'static str,
-        /// The claim's key may hold a lease that is not wanted, and would get it every time.
+        /// The lease should be released, or the provider may return it for this key on every retry.
         is_unwanted: bool,
     },
 }
 
-/// Judges the answers of one batch.
-pub struct Judge<'a> {
+/// Validates the answers of one batch, and remembers which addresses it has accepted.
+pub struct Validator<'a> {
     view: View<'a>,
     pool: &'a IPPool,
     holders: BTreeMap<IpAddr, &'a Address>,
-    /// The claims whose address has no object.
+    /// Claims that were given an address whose IPAddress object is missing.
     lost: HashMap<IpAddr, &'a Claim>,
     pub neighbours: &'a Neighbours,
     given: HashSet<IpAddr>,
     bounds: Bounds,
-    /// When the first released address is free again, in words.
+    /// A message that says when the first reuse delay ends.
     resting: Option<String>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Validator<'a> {
     pub fn new(
         view: View<'a>,
-        ledger: &'a Ledger,
+        state: &'a PoolState,
         pool: &'a IPPool,
         neighbours: &'a Neighbours,
     ) -> Self {
-        let lost =
-            ledger.accounts.iter().filter_map(|it| Some((ledger.lost_address(it)?, &it.claim)));
+        let lost = state.claims.iter().filter_map(|it| Some((state.lost_address(it)?, &it.claim)));
         Self {
             view,
             pool,
-            holders: ledger.holders(),
+            holders: state.holders(),
             lost: lost.collect(),
             neighbours,
             given: HashSet::new(),
             bounds: Bounds::of(pool),
-            resting: ledger.resting(),
+            resting: state.resting(),
         }
     }
 
-    pub fn judge(
+    pub fn validate(
         &mut self,
         claim: &Claim,
         request: &LeaseRequest,
@@ -85,17 +86,13 @@ impl<'a> Judge<'a> {
             Outcome::Failure(failure) => return Err(Refusal::Plain(self.explain(&failure))),
         };
         let ip = self.check(claim, request, &lease).map_err(|why| {
-            // A host may be running with a lost address, so its lease ends only if it is clearly
-            // for another.
+            // A host may still use an address whose IPAddress is missing, so such a claim's lease
+            // is released only if it is clearly for a different address.
             let may_be_running = self.lost.iter().any(|(ip, it)| {
-                it.uid() == claim.uid() && address::parse(&lease.address).is_none_or(|it| it == *ip)
+                it.uid() == claim.uid() && wire::address(&lease.address).is_none_or(|it| it == *ip)
             });
             let is_unwanted = lease.lease_key == request.lease_key && !may_be_running;
-            Refusal::Nonsense {
-                offered: lease.address.chars().take(64).collect(),
-                why,
-                is_unwanted,
-            }
+            Refusal::Invalid { offered: lease.address.chars().take(64).collect(), why, is_unwanted }
         })?;
         let name = names::ip_address(&self.pool.spec.name_prefix, ip);
         let named = |flavor| Address::get(self.view, flavor, &name);
@@ -116,16 +113,16 @@ impl<'a> Judge<'a> {
         request: &LeaseRequest,
         lease: &Lease,
     ) -> Result<IpAddr, &'static str> {
-        let ip = address::parse(&lease.address).ok_or("which is not an address")?;
+        let ip = wire::address(&lease.address).ok_or("which is not an address")?;
         let own = self.bounds.preallocation(claim);
-        let requested = address::parse(&request.requested_address);
+        let requested = wire::address(&request.requested_address);
         let is_lost = self.lost.get(&ip).is_some_and(|other| other.uid() != claim.uid());
         let is_taken = self.holders.contains_key(&ip) || !self.neighbours.taken(ip).is_empty();
         let server = self.neighbours.server(ip).map(|server| match server.role {
             ENDPOINT => "which is a control-plane endpoint",
             _ => "which is a gateway or a DNS server",
         });
-        let role = vet::role(ip, lease).or(server).filter(|_| own.or(requested).is_none());
+        let role = bounds::role(ip, lease).or(server).filter(|_| own.or(requested).is_none());
         if lease.lease_key != request.lease_key {
             Err("under another claim's lease key")
         } else if own.iter().chain(&requested).any(|wanted| *wanted != ip) {
@@ -145,9 +142,9 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn explain(&self, failure: &Failure) -> Verdict {
+    fn explain(&self, failure: &Failure) -> ConditionValue {
         let is_full = failure.reason() == FailureReason::Exhausted;
-        let holder = address::parse(&failure.address).and_then(|ip| {
+        let holder = wire::address(&failure.address).and_then(|ip| {
             let own = self.holders.get(&ip).map(|it| it.holder());
             own.or_else(|| Some(self.neighbours.taken(ip).first()?.to_string()))
         });
@@ -156,11 +153,14 @@ impl<'a> Judge<'a> {
             .or(awaited.or(self.resting.clone()).filter(|_| is_full))
             .map(|remark| format!("; {remark}"))
             .unwrap_or_default();
-        Verdict::no(if is_full { "PoolExhausted" } else { FAILED }, cause(failure) + &remark)
+        ConditionValue::no(
+            if is_full { reason::POOL_EXHAUSTED } else { reason::ALLOCATION_FAILED },
+            cause(failure) + &remark,
+        )
     }
 }
 
-/// A failure in words, even if the service gave none.
+/// The failure's message, or its reason if the provider sent no message.
 pub fn cause(failure: &Failure) -> String {
     match &*failure.message {
         "" => failure.reason().as_str_name().into(),

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use jiff::SignedDuration;
-
-/// A manifest that leaves a variable empty means "no".
+/// An empty value is false, because a manifest may substitute a variable that is not set.
 pub fn boolean(text: &str) -> Result<bool, &'static str> {
     match &*text.to_ascii_lowercase() {
         "1" | "t" | "true" => Ok(true),
@@ -14,7 +12,11 @@ pub fn boolean(text: &str) -> Result<bool, &'static str> {
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse::<SignedDuration>().ok().and_then(|it| Duration::try_from(it).ok());
+    let parsed = text
+        .parse::<kube::core::Duration>()
+        .ok()
+        .filter(|it| !it.is_negative())
+        .map(Duration::from);
     let sane = Duration::from_millis(1)..=Duration::from_hours(24);
     parsed
         .filter(|duration| sane.contains(duration))

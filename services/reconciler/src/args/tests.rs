@@ -8,20 +8,17 @@ fn parse(flags: &str) -> Result<Args, clap::Error> {
 }
 
 #[test]
-fn a_capm3_command_line_is_accepted() {
+fn the_flags_of_capm3_that_have_an_effect_keep_their_spelling() {
     let args = parse(
         "--leader-elect --leader-elect-lease-duration=1m30s --namespace= --health-addr=:9440 \
-         --enableBMHNameBasedPreallocation=true --logging-format=json --v=4 -v 2 \
-         --insecure-diagnostics --diagnostics-address=:8443 --sync-period 10m \
+         --enableBMHNameBasedPreallocation=true --logging-format=json \
          --skip-crd-migration-phases=CleanupManagedFields,StorageVersionMigration",
     )
     .unwrap();
-    assert!(args.settings.host_named_claims);
-    assert_eq!(args.settings.namespace(), None);
+    assert!(args.host_named_claims);
+    assert_eq!(args.namespace(), None);
     assert_eq!(args.health_addr.to_string(), "[::]:9440");
     assert_eq!(args.log.log_format, ferrule_service::LogFormat::Json);
-    let ignored: Vec<_> = args.ignored.0.iter().map(|(flag, _)| *flag).collect();
-    assert_eq!(ignored, ["sync-period", "diagnostics-address", "insecure-diagnostics", "v"]);
 }
 
 #[test]
@@ -32,7 +29,12 @@ fn providers_add_up() {
 
 #[test]
 fn a_bad_value_or_an_unknown_flag_is_refused() {
-    for flag in ["--leader-elect=maybe", "--leader-elect-retry-period=-2s", "--namespce=a"] {
+    for flag in [
+        "--leader-elect=maybe",
+        "--leader-elect-retry-period=-2s",
+        "--namespce=a",
+        "--sync-period=10m",
+    ] {
         let error = parse(flag).unwrap_err().to_string();
         assert!(error.contains(flag.split('=').next().unwrap()), "{error}");
     }

@@ -38,7 +38,7 @@ pub(super) enum TlsVersion {
     Tls13,
 }
 
-/// Go also knows the ChaCha20 suites without their hash.
+/// Parses a cipher suite's name. Go also accepts the ChaCha20 suites without the `_SHA256` suffix.
 fn suite_name(text: &str) -> Result<String, &'static str> {
     match text.trim() {
         name if name.ends_with("_POLY1305") => Ok(format!("{name}_SHA256")),

@@ -1,7 +1,7 @@
-//! Ends the API servers' connections without losing a review.
+//! Closes the API servers' connections at shutdown without losing a review.
 //!
-//! An API server keeps using a connection after the pod has left its Service, and does not repeat a
-//! review that fails. So a connection has to end with an answer, not with the process.
+//! An API server keeps using a connection after the pod has left its Service, and does not retry a
+//! review that fails. So each connection must be closed by a response, before the process exits.
 
 use std::{
     sync::atomic::{AtomicBool, Ordering},
@@ -11,9 +11,9 @@ use std::{
 use http::{HeaderValue, Response, header::CONNECTION};
 use tokio::{sync::watch, time::timeout};
 
-/// After so long without a review, the connections that are left count as unused.
+/// After this long without a review, the remaining connections count as unused.
 const QUIET: Duration = Duration::from_millis(200);
-/// For a replica that still gets new connections.
+/// The longest that draining takes, for a replica that still gets new connections.
 const LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub struct Traffic {
     in_flight: watch::Sender<usize>,
 }
 
-/// Counts one review, also if its caller hangs up.
+/// Counts one review as in flight until it is dropped, even if the caller disconnects.
 struct InFlight<'a>(&'a watch::Sender<usize>);
 
 impl Drop for InFlight<'_> {
@@ -42,7 +42,7 @@ impl Traffic {
         response
     }
 
-    /// Has each answer close its connection, and returns once no more reviews come.
+    /// Adds `Connection: close` to every response from now on, and waits until reviews stop coming.
     pub async fn drain(&self) {
         self.is_closing.store(true, Ordering::Relaxed);
         let mut count = self.in_flight.subscribe();

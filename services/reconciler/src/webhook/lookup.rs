@@ -1,16 +1,19 @@
-//! What a review needs to know besides its request. It is read past the caches, which lag, and
-//! which a replica that does not lead lacks.
+//! Reads the other objects that an admission review depends on. Most come from the API server,
+//! because the caches lag and a follower caches only IPPools.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use ferrule_admission::{AddressEdit, Claimant, Deletion, Fault, Holder, runs_on};
 use ferrule_api::{
-    bmo::BareMetalHost,
+    bmo::{self, BareMetalHost},
     capi::{self, IPAddressClaim},
     ipam::{self, IPClaim, IPPool},
     names::{annotation, finalizer},
     v1beta2::Metal3Machine,
 };
+use ferrule_controller::{Key, Kind, Meta, Raw, Store};
+use ferrule_pools::{Address, Claim};
+use ferrule_wire::ipam::address as parse;
 use futures::FutureExt;
 use kube::{
     Api, Client, Resource,
@@ -19,12 +22,6 @@ use kube::{
 };
 use serde::de::DeserializeOwned;
 use tokio::{time::timeout, try_join};
-
-use crate::{
-    address::{Address, Claim, parse},
-    engine::{Key, Kind, Raw, Store},
-    meta::Meta,
-};
 
 const PAGE: u32 = 500;
 
@@ -37,15 +34,15 @@ pub enum Error {
 }
 
 pub struct Lookup {
-    /// Not the writer's, so that a review never waits behind the writes that wait for reviews.
+    /// A separate client. Writes wait for reviews, so a review must never queue behind writes.
     pub client: Client,
     pub pools: Arc<Store<IPPool>>,
-    /// The only namespace that `pools` has, if so.
+    /// The only namespace that `pools` caches, if `--namespace` is set.
     pub watched: Option<String>,
 }
 
 impl Lookup {
-    /// The hosts that a deletion would reach. `namespace` is the deleted object's.
+    /// The hosts that a deletion would affect. `namespace` is that of the deleted object.
     pub async fn hosts(
         &self,
         deletion: &Deletion,
@@ -73,12 +70,12 @@ impl Lookup {
     /// A host gets its image only after the machine names it, so the annotation is enough.
     async fn host_of(&self, key: &Key) -> kube::Result<Option<BareMetalHost>> {
         let Some(machine) = self.get::<Metal3Machine>(key).await? else { return Ok(None) };
-        let name = machine.annotation(annotation::HOST).and_then(|it| it.rsplit('/').next());
-        let host = self.get(&key.sibling(name.unwrap_or_default())).await?;
+        let Some(name) = bmo::local_host(&machine.metadata) else { return Ok(None) };
+        let host = self.get(&key.sibling(name)).await?;
         Ok(host.filter(|host| runs_on(&machine, host)))
     }
 
-    /// Judges an edit by who holds what in its namespace.
+    /// Validates an edit against the addresses that are in use in its namespace.
     pub async fn faults(&self, edit: &AddressEdit, namespace: &str) -> Result<Vec<Fault>, Error> {
         let faults = async {
             let is_cached = self.watched.as_ref().is_none_or(|it| it == namespace)
@@ -124,7 +121,8 @@ impl Lookup {
     }
 }
 
-/// A kind that is not installed has no objects. One that cannot be parsed is skipped, as the caches do.
+/// Lists a kind, page by page. A missing CRD gives no objects. An object that cannot be parsed is
+/// skipped, as it is in the caches.
 async fn list<K: DeserializeOwned, const PARTIAL: bool>(
     api: Api<Raw<PARTIAL>>,
 ) -> kube::Result<Vec<K>> {
@@ -149,7 +147,8 @@ async fn within<T>(
     Ok(timeout(deadline, reads).await.map_err(|_| Error::Slow(deadline))??)
 }
 
-/// Who has an address of an IPPool. One that rests has no holder, and an orphan may have.
+/// The holders of IPPool addresses. An address in its reuse delay has none. An IPAddress whose
+/// claim is missing still counts, because it may be in use.
 fn holders(claims: &[Claim], addresses: &[Address]) -> Vec<Holder> {
     let by_name: HashMap<_, _> = claims.iter().map(|it| ((it.flavor(), it.name()), it)).collect();
     let is_of_ip_pool = |address: &&Address| match address {

@@ -1,5 +1,5 @@
-//! AdmissionReviews and ConversionReviews. Their v1 and v1beta1 have one shape, so an answer just
-//! repeats the version that asked.
+//! AdmissionReviews and ConversionReviews. Their v1 and v1beta1 have the same shape, so a response
+//! just repeats the request's `apiVersion`.
 
 use std::sync::Arc;
 
@@ -8,14 +8,14 @@ use ferrule_admission::{
     Addition, AddressEdit, Deletion, Phase, Request, Verdict, defaults, validate,
 };
 use ferrule_api::ipam::IPPool;
+use ferrule_controller::Raw;
 use ferrule_service::error_chain;
 use kube::{Resource, core::Status};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::{Value, json, value::RawValue};
 use tracing::warn;
 
-use super::Lookup;
-use crate::engine::Raw;
+use super::lookup::Lookup;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,14 +56,14 @@ impl<'de> Deserialize<'de> for Object {
     }
 }
 
-/// Reads an object without its `managedFields`, which would take longer to parse than all the rest.
-/// No rule reads them, and after a conversion the API server puts back its own.
+/// Reads an object without its `managedFields`, which take longer to parse than everything else. No
+/// validation reads them, and after a conversion the API server restores its own.
 fn trimmed<T>(object: &RawValue, read: impl FnOnce(&str) -> T) -> T {
-    // What is no object is left for `read` to refuse.
+    // JSON that is not an object is passed on unchanged, for `read` to reject.
     read(<Raw>::new(object.get()).as_ref().map_or(object.get(), Raw::json))
 }
 
-/// An AdmissionReview, judged as far as its request alone allows.
+/// An AdmissionReview after the checks that need no request to the API server.
 pub struct Pending {
     api_version: String,
     kind: String,
@@ -79,7 +79,7 @@ enum Finding {
     Deletion(Deletion),
 }
 
-/// Reads an AdmissionReview. `pools` gives those of a namespace.
+/// Parses an AdmissionReview and runs those checks. `pools` returns a namespace's cached IPPools.
 pub fn admit(
     phase: Phase,
     body: &[u8],
@@ -111,7 +111,7 @@ pub fn admit(
 }
 
 impl Pending {
-    /// Looks up what else the verdict needs, and gives the answer.
+    /// Runs the checks that need other objects, and returns the response as JSON.
     pub async fn conclude(self, lookup: &Lookup) -> String {
         let Self { api_version, kind, uid, namespace, finding } = self;
         let mut response = json!({"uid": uid});
@@ -123,9 +123,9 @@ impl Pending {
             }
             Finding::Nothing | Finding::Defaults(_) => (None, Vec::new()),
             Finding::Write { object, verdict, edit } => {
-                judge_write(lookup, &namespace, &object, verdict, edit).await
+                validate_write(lookup, &namespace, &object, verdict, edit).await
             }
-            Finding::Deletion(deletion) => judge_deletion(lookup, &namespace, &deletion).await,
+            Finding::Deletion(deletion) => validate_deletion(lookup, &namespace, &deletion).await,
         };
         response["allowed"] = json!(refusal.is_none());
         if let Some(status) = refusal {
@@ -138,8 +138,8 @@ impl Pending {
     }
 }
 
-/// An edit that cannot be checked is refused.
-async fn judge_write(
+/// Fails closed: an edit that cannot be checked against the addresses in use is refused.
+async fn validate_write(
     lookup: &Lookup,
     namespace: &str,
     object: &Value,
@@ -162,9 +162,9 @@ async fn judge_write(
     (verdict.refusal(group, text("/kind"), text("/metadata/name")).or(unchecked), verdict.warnings)
 }
 
-/// A deletion that cannot be checked passes, as it does while Ferrule is down. Otherwise a fault of
-/// Ferrule's would stop the deletion of every Machine and namespace.
-async fn judge_deletion(
+/// Fails open: a deletion that cannot be checked is allowed, as it is while Ferrule is down.
+/// Otherwise a failure in Ferrule would block the deletion of every Machine and namespace.
+async fn validate_deletion(
     lookup: &Lookup,
     namespace: &str,
     deletion: &Deletion,
@@ -193,7 +193,7 @@ pub fn convert(body: &[u8]) -> serde_json::Result<String> {
         Ok(objects) => (Status::success(), objects.join(",")),
         Err(message) => (Status::failure(&message, "Invalid"), String::new()),
     };
-    // As text, since the objects are. To have serde take them would mean parsing them again.
+    // The converted objects are already text, and serde would parse them again. So build by hand.
     let [api_version, kind, uid] = [api_version, kind, request.uid].map(Value::String);
     let result = json!(result);
     Ok(format!(

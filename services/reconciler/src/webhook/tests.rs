@@ -9,6 +9,9 @@ use std::{
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Parser;
+use ferrule_admission::DELETION_PATH;
+use ferrule_api::names::webhook::CONVERT_PATH;
+use http::Response;
 use rustls::{
     CipherSuite, ClientConfig, RootCertStore, SupportedProtocolVersion,
     pki_types::CertificateDer,
@@ -22,7 +25,10 @@ use tokio::{
 };
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
-use super::*;
+use super::{
+    routes::{MAX_ADMISSION_BYTES, MAX_CONVERSION_BYTES},
+    *,
+};
 
 const OLDER: &str = "infrastructure.cluster.x-k8s.io/v1beta1";
 const STORED: &str = "infrastructure.cluster.x-k8s.io/v1beta2";

@@ -1,4 +1,4 @@
-//! The webhooks' TLS settings, and a certificate that follows its files.
+//! The webhooks' TLS settings, and a certificate that is reloaded when its files change.
 
 use std::{error::Error as StdError, fs, path::PathBuf, sync::Arc};
 
@@ -60,7 +60,8 @@ impl Source for Settings {
     }
 }
 
-/// ring, with its TLS 1.2 suites cut down to `wanted`, if any. As in Go, those of TLS 1.3 all stay.
+/// The ring provider, with its TLS 1.2 suites limited to `wanted` unless that is empty. As in Go,
+/// all TLS 1.3 suites stay enabled.
 pub fn provider(wanted: &[String]) -> CryptoProvider {
     let mut provider = ferrule_service::crypto();
     let name = |suite: &SupportedCipherSuite| {

@@ -1,20 +1,19 @@
-//! A Metal3Cluster's status, derived afresh on each pass: a move drops it.
+//! A Metal3Cluster's status. It is derived again on each pass, because a move does not copy status.
 
 use ferrule_api::{
     Time,
+    names::{
+        condition_type::{self, PAUSED, READY},
+        reason,
+    },
     v1beta2::{Initialization, Metal3Cluster},
 };
+use ferrule_common::ConditionValue;
+use ferrule_controller::{Plan, Write};
 use jiff::Timestamp;
 
-use super::{Observed, Standing, endpoint};
-use crate::{
-    condition::{PAUSED, READY, Verdict},
-    engine::{Plan, Write},
-    label_sync,
-};
-
-const INFRASTRUCTURE: &str = "BaremetalInfrastructureReady";
-const LABEL_SYNC: &str = "LabelSyncReady";
+use super::{Observed, Standing};
+use crate::label_sync;
 
 pub(super) fn report(
     observed: &Observed,
@@ -24,18 +23,19 @@ pub(super) fn report(
 ) -> Plan {
     let standing = match (standing, failure) {
         (Standing::Silent, None) => return Plan::default(),
-        (Standing::Infrastructure(_), Some(cause)) => {
-            Standing::Infrastructure(Verdict::no(endpoint::FAILED, cause))
-        }
-        (_, Some(cause)) => Standing::Unready(Verdict::no("WriteFailed", cause)),
+        (Standing::Infrastructure(_), Some(cause)) => Standing::Infrastructure(ConditionValue::no(
+            reason::CONTROL_PLANE_ENDPOINT_FAILED,
+            cause,
+        )),
+        (_, Some(cause)) => Standing::Unready(ConditionValue::no(reason::WRITE_FAILED, cause)),
         (standing, None) => standing,
     };
     let write = Write::status("update the status", &*observed.metal3_cluster, |cluster| {
-        set(cluster, PAUSED, &Verdict::paused(standing == Standing::Paused), now);
+        set(cluster, PAUSED, &ConditionValue::paused(standing == Standing::Paused), now);
         match &standing {
             Standing::Paused | Standing::Silent => {}
-            Standing::Unready(verdict) => set(cluster, READY, verdict, now),
-            Standing::Infrastructure(verdict) => set_infrastructure(cluster, verdict, now),
+            Standing::Unready(condition) => set(cluster, READY, condition, now),
+            Standing::Infrastructure(condition) => set_infrastructure(cluster, condition, now),
         }
         set_label_sync(cluster, now);
         clear_failure(cluster);
@@ -43,49 +43,55 @@ pub(super) fn report(
         status.failure_domains.clone_from(&cluster.spec.failure_domains);
     });
     let mut plan = Plan::of(write);
-    plan.can_linger = match &standing {
-        Standing::Infrastructure(verdict) => verdict.reason == endpoint::WAITING,
+    plan.can_delay = match &standing {
+        Standing::Infrastructure(condition) => {
+            condition.reason == reason::WAITING_FOR_CONTROL_PLANE_ENDPOINT
+        }
         Standing::Unready(_) => true,
         Standing::Paused | Standing::Silent => false,
     };
     plan
 }
 
-fn set(cluster: &mut Metal3Cluster, type_: &str, verdict: &Verdict, now: Timestamp) {
+fn set(cluster: &mut Metal3Cluster, type_: &str, condition: &ConditionValue, now: Timestamp) {
     let status = cluster.status.get_or_insert_default();
-    verdict.set(type_, &mut status.conditions, &cluster.metadata, now);
+    condition.set(type_, &mut status.conditions, &cluster.metadata, now);
 }
 
-fn set_infrastructure(cluster: &mut Metal3Cluster, verdict: &Verdict, now: Timestamp) {
-    let summary = if verdict.holds { "Ready" } else { "NotReady" };
-    set(cluster, INFRASTRUCTURE, verdict, now);
-    set(cluster, READY, &Verdict { reason: summary, ..verdict.clone() }, now);
+fn set_infrastructure(cluster: &mut Metal3Cluster, condition: &ConditionValue, now: Timestamp) {
+    let summary = if condition.holds { reason::READY } else { reason::NOT_READY };
+    set(cluster, condition_type::BAREMETAL_INFRASTRUCTURE_READY, condition, now);
+    set(cluster, READY, &ConditionValue { reason: summary, ..condition.clone() }, now);
 
     let status = cluster.status.get_or_insert_default();
     let old = status.deprecated.get_or_insert_default().v1beta1.get_or_insert_default();
-    let severity = if verdict.reason == endpoint::WAITING { "Info" } else { "Error" };
-    for type_ in [INFRASTRUCTURE, READY] {
-        verdict.set_deprecated(type_, severity, &mut old.conditions, now);
+    let severity = if condition.reason == reason::WAITING_FOR_CONTROL_PLANE_ENDPOINT {
+        "Info"
+    } else {
+        "Error"
+    };
+    for type_ in [condition_type::BAREMETAL_INFRASTRUCTURE_READY, READY] {
+        condition.set_deprecated(type_, severity, &mut old.conditions, now);
     }
     let provisioned = Some(Initialization { provisioned: Some(true) });
-    if verdict.holds && status.initialization != provisioned {
+    if condition.holds && status.initialization != provisioned {
         (status.initialization, status.last_updated) = (provisioned, Some(Time(now)));
     }
 }
 
 fn set_label_sync(cluster: &mut Metal3Cluster, now: Timestamp) {
-    let verdict = match label_sync::prefixes(cluster) {
+    let condition = match label_sync::prefixes(cluster) {
         Ok(prefixes) if prefixes.is_empty() => {
             let status = cluster.status.get_or_insert_default();
-            return status.conditions.retain(|it| it.type_ != LABEL_SYNC);
+            return status.conditions.retain(|it| it.type_ != condition_type::LABEL_SYNC_READY);
         }
-        Ok(_) => Verdict::yes("Ready"),
-        Err(why) => Verdict::no("InvalidConfiguration", why),
+        Ok(_) => ConditionValue::yes(reason::READY),
+        Err(why) => ConditionValue::no(reason::INVALID_CONFIGURATION, why),
     };
-    set(cluster, LABEL_SYNC, &verdict, now);
+    set(cluster, condition_type::LABEL_SYNC_READY, &condition, now);
 }
 
-/// CAPM3 never takes these back.
+/// Clears the deprecated failure fields, which CAPM3 sets and never clears.
 fn clear_failure(cluster: &mut Metal3Cluster) {
     let deprecated = &mut cluster.status.get_or_insert_default().deprecated;
     if let Some(old) = deprecated.as_mut().and_then(|it| it.v1beta1.as_mut()) {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::fixture::{
-    self, CAPI, INFRA, IPAM, World, body, deleting, merged, now, object, owner, purposes,
+    self, CAPI, INFRA, IPAM, body, deleting, merged, now, object, owner, purposes,
 };
 
 const UPDATE: &str = "update the status";
@@ -33,13 +33,14 @@ fn observe(patch: &Value, others: Vec<Value>) -> Observed {
     let metadata = json!({"ownerReferences": [owner(CAPI, "Cluster", "c")], "finalizers": [finalizer::CLUSTER]});
     let subject = merged(object(INFRA, "Metal3Cluster", "c"), &json!({"metadata": metadata}));
     let (world, pass) =
-        (World::new(others.into_iter().chain([merged(subject, patch)])), fixture::pass("c"));
+        (fixture::world(others.into_iter().chain([merged(subject, patch)])), fixture::pass("c"));
     Observed::from_cache(world.view(&pass), world.view(&pass).subject().unwrap())
 }
 
 fn outcome(observed: &Observed) -> (Plan, Standing) {
     let mut plan = Plan::default();
-    let standing = decide(observed, Life::of(&*observed.metal3_cluster, false), "key", &mut plan);
+    let standing =
+        decide(observed, Lifecycle::of(&*observed.metal3_cluster, false), "key", &mut plan);
     (plan, standing)
 }
 
@@ -51,7 +52,7 @@ fn table(rows: impl IntoIterator<Item = Row>) {
     for (row, (patch, others, writes, reason)) in rows.into_iter().enumerate() {
         let (plan, standing) = outcome(&observe(&patch, others));
         let actual = match &standing {
-            Standing::Infrastructure(verdict) | Standing::Unready(verdict) => verdict.reason,
+            Standing::Infrastructure(condition) | Standing::Unready(condition) => condition.reason,
             Standing::Paused => "Paused",
             Standing::Silent => "",
         };
@@ -80,7 +81,7 @@ fn a_cluster_needs_an_owner_a_finalizer_and_an_endpoint() {
             "Paused",
         ),
         (json!({"metadata": {"finalizers": null}}), with_cluster(&[]), &["add the finalizer"], ""),
-        (endpoint(None, Some(6443)), with_cluster(&[]), &[], endpoint::WAITING),
+        (endpoint(None, Some(6443)), with_cluster(&[]), &[], "WaitingForControlPlaneEndpoint"),
         (endpoint(Some("api"), Some(6443)), with_cluster(&[]), &[], "Ready"),
     ];
     table(rows);
@@ -128,13 +129,23 @@ fn an_address_from_a_pool_is_claimed_once_and_never_traded() {
     };
     let (bound, failed) = (|pool| claim(pool, None), |pool| claim(pool, Some("no address")));
     let rows: [Row; 8] = [
-        (pool(None), with_cluster(&[]), &[CLAIM], endpoint::WAITING),
-        (pool(None), with_cluster(&[failed("p")]), &[], endpoint::FAILED),
+        (pool(None), with_cluster(&[]), &[CLAIM], "WaitingForControlPlaneEndpoint"),
+        (pool(None), with_cluster(&[failed("p")]), &[], "ControlPlaneEndpointFailed"),
         (pool(None), with_cluster(&[bound("p")]), &[SET], "Ready"),
         (pool(Some("192.0.2.10")), with_cluster(&[bound("p")]), &[], "Ready"),
         (pool(Some("192.0.2.11")), with_cluster(&[bound("p")]), &[], "InvalidConfiguration"),
-        (pool(None), with_cluster(&[failed("p"), failed("typo")]), &[RELEASE], endpoint::FAILED),
-        (pool(Some("192.0.2.10")), with_cluster(&[bound("old")]), &[CLAIM], endpoint::WAITING),
+        (
+            pool(None),
+            with_cluster(&[failed("p"), failed("typo")]),
+            &[RELEASE],
+            "ControlPlaneEndpointFailed",
+        ),
+        (
+            pool(Some("192.0.2.10")),
+            with_cluster(&[bound("old")]),
+            &[CLAIM],
+            "WaitingForControlPlaneEndpoint",
+        ),
         (endpoint(Some("192.0.2.10"), Some(6443)), with_cluster(&[bound("old")]), &[], "Ready"),
     ];
     table(rows);
@@ -143,7 +154,7 @@ fn an_address_from_a_pool_is_claimed_once_and_never_traded() {
 #[test]
 fn a_claim_is_adopted_before_its_address_is_used_and_one_never_used_may_go() {
     const ADOPT: &[&str] = &["adopt the endpoint's claim"];
-    let unused = json!({"metadata": {"annotations": {crate::note::UNUSED: ""}}});
+    let unused = json!({"metadata": {"annotations": {annotation::UNUSED: ""}}});
     let pool = || json!({"spec": {"controlPlaneEndpointFromPool": {"name": "p"}}});
     let held = |patch: &Value| {
         with_cluster(&[claim("p", None).into_iter().map(|it| merged(it, patch)).collect()])
@@ -153,10 +164,15 @@ fn a_claim_is_adopted_before_its_address_is_used_and_one_never_used_may_go() {
     };
     let fixed = json!({"annotations": {annotation::REQUESTED_ADDRESS: "192.0.2.10"}});
     let rows: [Row; 5] = [
-        (pool(), held(&unused), ADOPT, endpoint::WAITING),
-        (pool(), stray(json!({})), &[RELEASE], endpoint::WAITING),
-        (pool(), stray(json!({"finalizers": [finalizer::IP_CLAIM]})), &[], endpoint::WAITING),
-        (pool(), stray(fixed), ADOPT, endpoint::WAITING),
+        (pool(), held(&unused), ADOPT, "WaitingForControlPlaneEndpoint"),
+        (pool(), stray(json!({})), &[RELEASE], "WaitingForControlPlaneEndpoint"),
+        (
+            pool(),
+            stray(json!({"finalizers": [finalizer::IP_CLAIM]})),
+            &[],
+            "WaitingForControlPlaneEndpoint",
+        ),
+        (pool(), stray(fixed), ADOPT, "WaitingForControlPlaneEndpoint"),
         (pool(), held(&deleting()), &[SET], "Ready"),
     ];
     table(rows);

@@ -5,22 +5,11 @@ use serde_json::{Value, json};
 
 use crate::fixture::{CAPI, INFRA, IPAM, claimed_host, merged, object, owner};
 
-/// `base` with each patch in turn.
-pub fn with(base: Value, patches: &[&Value]) -> Value {
-    patches.iter().fold(base, |object, patch| merged(object, patch))
-}
-
-pub fn annotated(key: &str, value: &str) -> Value {
-    json!({"metadata": {"annotations": {key: value}}})
-}
-
-pub fn finalizers(names: &[&str]) -> Value {
-    json!({"metadata": {"finalizers": names}})
-}
-
 pub fn owned_by(kind: &str, name: &str) -> Value {
     json!({"metadata": {"ownerReferences": [owner(INFRA, kind, name)]}})
 }
+
+pub use crate::fixture::{annotated, finalizers, with};
 
 /// A patch that makes an earlier object of this name the owner.
 pub fn owned_by_earlier(kind: &str, name: &str) -> Value {

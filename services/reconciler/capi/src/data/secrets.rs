@@ -1,41 +1,22 @@
 //! A Metal3Data's two Secrets. One that exists is never rewritten: a host may have booted from it.
 
-use std::sync::Arc;
-
 use ferrule_api::{
     ObjectRef,
-    names::{self, finalizer, label},
+    names::{self, label, phrase, reason},
     v1beta2::{Metal3Data, Metal3DataTemplate, Metal3Machine},
 };
+use ferrule_common::SecretMeta;
+use ferrule_controller::{Edit, Meta, Plan, View, Write, metadata};
 use ferrule_proto::renderer::v1::Documents;
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::core::ObjectMeta;
 
-use super::{Stop, observe::Observed};
-use crate::{
-    cache::View,
-    engine::{Plan, Write},
-    meta::{self, Edit, Meta},
-    secret::SecretMeta,
+use super::{
+    Stop,
+    observed::{Document, Observed, Slot},
 };
 
-/// The reason while a Secret's name is another's.
-pub const IN_USE: &str = "SecretInUse";
-
-#[derive(Clone, Copy)]
-enum Document {
-    MetaData,
-    NetworkData,
-}
-
-/// A Secret that the data is to have.
-pub struct Slot {
-    document: Document,
-    pub reference: ObjectRef,
-    pub existing: Option<Arc<SecretMeta>>,
-}
-
-/// One slot for each section of the template. Without the template, those that are on record.
+/// One slot for each section of the template or, if that is missing, for each Secret in the spec.
 pub fn slots(
     view: View<'_>,
     data: &Metal3Data,
@@ -81,9 +62,9 @@ pub fn record(observed: &Observed, data: &mut Metal3Data) {
 
 enum Whose {
     Ours,
-    /// Nobody's, or ours before a restore.
+    /// It has no owner, or it was this Metal3Data's before a restore.
     Adoptable,
-    /// Rendered for an earlier machine of this name, with addresses that may be another's by now.
+    /// Rendered for an earlier machine of this name, with addresses that may have been reallocated.
     Leftover,
     /// The user's own, which the machine names in place of the rendered one.
     Users,
@@ -117,31 +98,31 @@ fn whose(observed: &Observed, secret: &SecretMeta) -> Whose {
     }
 }
 
-/// Adopts what can be, and says whether every Secret is there.
+/// Adopts the Secrets that can be adopted, and returns whether all of them exist.
 pub fn keep(observed: &Observed, plan: &mut Plan) -> Result<bool, Stop> {
     let data = &*observed.data;
     for Slot { reference, existing, .. } in &observed.secrets {
         let name = &reference.name;
         if !reference.is_within(data.namespace()) {
             return Err(Stop::Failed(
-                "InvalidConfiguration",
+                reason::INVALID_CONFIGURATION,
                 format!("Secret {name} is in another namespace"),
             ));
         }
         let Some(secret) = existing.as_deref() else { continue };
-        let in_use = |why| Err(Stop::Failed(IN_USE, format!("Secret {name} {why}")));
+        let in_use = |why| Err(Stop::Failed(reason::SECRET_IN_USE, format!("Secret {name} {why}")));
         match whose(observed, secret) {
             _ if secret.is_deleting() => return in_use("is being deleted; waiting for it to go"),
             Whose::Anothers => return in_use("belongs to another object; waiting for it to go"),
             Whose::Leftover => {
-                // The host that boots from it may be yet to be restored.
+                // The host that boots from this Secret may not have been restored yet.
                 observed.require_cluster()?;
                 plan.add(Write::delete("delete an earlier machine's data", secret));
                 return Err(Stop::Silent);
             }
             Whose::Adoptable if !data.is_deleting() => {
                 plan.patch("adopt the Secret", secret, |secret| {
-                    secret.metadata.set_owner(meta::controlled_by(data));
+                    secret.metadata.set_owner(metadata::controlled_by(data));
                     label_cluster(data, &mut secret.metadata);
                 });
             }
@@ -157,15 +138,16 @@ fn label_cluster(data: &Metal3Data, secret: &mut ObjectMeta) {
     }
 }
 
-/// Creates the Secrets that are missing, and says whether there were any.
+/// Creates the missing Secrets, and returns whether any were missing.
 pub fn create(observed: &Observed, documents: &Documents, plan: &mut Plan) -> Result<bool, Stop> {
     let data = &*observed.data;
-    // The garbage collector would at once remove a new dependant of such an owner.
+    // During foreground deletion of the Metal3Data, the garbage collector would delete a new
+    // dependent at once, so the machine owns the Secret instead.
     let owner = match observed.metal3_machine.as_deref() {
-        Some(machine) if data.has_finalizer(finalizer::FOREGROUND_DELETION) => {
-            meta::controlled_by::<Metal3Machine>(machine)
+        Some(machine) if data.has_finalizer(metadata::FOREGROUND_DELETION) => {
+            metadata::controlled_by::<Metal3Machine>(machine)
         }
-        _ => meta::controlled_by(data),
+        _ => metadata::controlled_by(data),
     };
     let mut any = false;
     for slot in observed.secrets.iter().filter(|slot| slot.existing.is_none()) {
@@ -174,11 +156,14 @@ pub fn create(observed: &Observed, documents: &Documents, plan: &mut Plan) -> Re
             Document::NetworkData => (names::NETWORK_DATA_KEY, &documents.network_data),
         };
         let text = text.clone().ok_or_else(|| {
-            Stop::Failed("RenderFailed", format!("the data-renderer service gave no {key}"))
+            Stop::Failed(
+                reason::RENDER_FAILED,
+                format!("{} gave no {key}", phrase::service(phrase::DATA_RENDERER)),
+            )
         })?;
         let mut metadata = ObjectMeta {
             labels: None,
-            ..meta::child_of(data, &slot.reference.name, [owner.clone()], &[])
+            ..metadata::child_of(data, &slot.reference.name, [owner.clone()], &[])
         };
         label_cluster(data, &mut metadata);
         metadata.set_label(label::MACHINE, &names::label_value(&observed.machine_name));
@@ -195,8 +180,8 @@ pub fn create(observed: &Observed, documents: &Documents, plan: &mut Plan) -> Re
     Ok(any)
 }
 
-/// Deletes the Secrets here and now. Left to the garbage collector, they would outlast their
-/// addresses, or after an orphaning deletion stay for the next machine of the name to adopt.
+/// Deletes the Secrets directly. Left to the garbage collector they would outlast their addresses,
+/// and after an orphaning deletion the next machine of this name could adopt them.
 pub fn delete(observed: &Observed, plan: &mut Plan) {
     for secret in observed.secrets.iter().filter_map(|slot| slot.existing.as_deref()) {
         let is_ours = match whose(observed, secret) {

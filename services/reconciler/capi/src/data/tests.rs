@@ -2,27 +2,28 @@ use ferrule_api::{
     names::{self, annotation, finalizer, label},
     v1beta2::Metal3Data,
 };
+use ferrule_common::ClusterPause;
+use ferrule_controller::{Meta, Plan, View};
+use ferrule_pools::Claim;
 use ferrule_proto::renderer::v1::PoolRef;
 use serde_json::{Value, json};
 
 use super::{
     Need, Stop, decide,
     fixture::{
-        annotated, data, finalizers, ip_claim, made_for, metal3_machine, owned_by,
-        owned_by_earlier, ownerless, running, template, with,
+        data, ip_claim, made_for, metal3_machine, owned_by, owned_by_earlier, ownerless, running,
+        template,
     },
-    leases::Wants,
-    observe::Observed,
+    ip_claims::Wants,
+    observed::Observed,
     release_abandoned,
 };
 use crate::{
-    address::Claim,
-    cache::View,
-    engine::Plan,
-    fixture::{CAPI_IPAM, IPAM, World, body, deleting, host, object, parsed, pass, purposes},
+    fixture::{
+        self, CAPI_IPAM, IPAM, annotated, body, deleting, finalizers, host, object, parsed, pass,
+        purposes, with,
+    },
     index,
-    meta::Meta,
-    note,
 };
 
 const CLAIM: &str = "claim an address";
@@ -30,7 +31,7 @@ const RELEASE: &str = "release the IP claim";
 
 /// Observes `t-0` among the objects and the template.
 fn observing<R>(objects: Vec<Value>, then: impl FnOnce(View<'_>, &Observed) -> R) -> R {
-    let (world, pass) = (World::new(objects.into_iter().chain([template()])), pass("t-0"));
+    let (world, pass) = (fixture::world(objects.into_iter().chain([template()])), pass("t-0"));
     let view = world.view(&pass);
     let claims = Claim::find(view, index::DATA, "t-0");
     let data = view.subject::<Metal3Data>().unwrap();
@@ -108,7 +109,7 @@ fn deleted_data_lets_go_only_after_its_claim_and_its_host() {
     }
 }
 
-/// What comes of wanting an address from pool `p` on host `h`.
+/// The outcome and writes when the data needs an address from pool `p` on host `h`.
 fn gathered(mut objects: Vec<Value>, kind: &str, slot: &str, host_named: bool) -> (String, Plan) {
     objects.push(data(&[]));
     observing(objects, |view, observed| {
@@ -131,7 +132,7 @@ fn a_new_claim_is_named_labelled_and_keyed() {
         (vec![], "IPPool", "a", true, "h-p-a", Some("new")),
         (vec![], "Other", "", true, "t-0-p", None),
         (vec![other_pools], "IPPool", "", false, &unambiguous, Some("new")),
-        // Without a key, it takes back the address on which the host runs.
+        // Without a lease key, the claim takes back the address that the running host uses.
         (vec![running("m")], "IPPool", "", false, "t-0-p", None),
     ] {
         let (_, plan) = gathered(objects, kind, slot, host_named);
@@ -200,14 +201,14 @@ fn a_failure_that_a_provider_reports_in_the_older_form_is_shown() {
 fn a_claim_that_outlives_its_data_is_released_only_once_its_machines_host_is_idle() {
     // Too long for a label.
     let machine = "m".repeat(100);
-    let (named, gone) = (annotated(note::MACHINE, &machine), deleting());
+    let (named, gone) = (annotated(annotation::MACHINE, &machine), deleting());
     for (objects, is_released) in [
         (vec![ip_claim(&[&named, &gone])], true),
         (vec![ip_claim(&[&named, &gone]), running(&machine)], false),
         (vec![ip_claim(&[&named])], false),
         (vec![ip_claim(&[&gone])], false),
     ] {
-        let (world, pass) = (World::new(objects.clone()), pass("t-0"));
+        let (world, pass) = (fixture::world(objects.clone()), pass("t-0"));
         let view = world.view(&pass);
         let plan = release_abandoned(view, Claim::find(view, index::DATA, "t-0").iter());
         assert_eq!(!plan.is_empty(), is_released, "{objects:?}");

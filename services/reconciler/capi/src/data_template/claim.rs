@@ -1,81 +1,78 @@
 //! One Metal3DataClaim and the Metal3Data made for its name.
 //!
-//! Release runs down a chain of finalizers: the machine lets go of the claim, the claim of the
-//! data, the data of its IP claims. Each link needs only its own object's word, so no lagging cache
-//! can free an address early.
+//! Release follows a chain of finalizers: the machine removes its finalizer from the claim, the
+//! claim from the data, and the data from its IP claims. Each step depends only on its own object's
+//! state, so a lagging cache cannot free an address early.
 
 use std::sync::Arc;
 
 use ferrule_api::{
     ObjectRef,
-    bmo::BareMetalHost,
-    names::{self, finalizer, label},
+    bmo::{self, BareMetalHost},
+    names::{self, annotation, condition_type::READY, finalizer, label, reason},
     v1beta2::{Metal3Data, Metal3DataClaim, Metal3DataSpec, Metal3DataTemplate, Metal3Machine},
 };
+use ferrule_common::{
+    ClusterState, ClusterStates, ConditionValue, Lifecycle, Pause, WatchFilter, condition,
+};
+use ferrule_controller::{Edit, Inputs, Meta, Plan, View, Write, metadata};
+use ferrule_pools::Claim;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
 use super::{Observed, Uninstalling, is_blank, running_host};
-use crate::{
-    address::Claim,
-    args::Settings,
-    cache::{ClusterState, ClusterStates, View},
-    condition::{self, READY, Verdict},
-    engine::{Inputs, Plan, Write},
-    index,
-    life::Life,
-    meta::{self, Edit, Meta},
-    note, pairing,
-};
+use crate::index;
 
-pub struct Account {
+pub struct ClaimState {
     /// The claim's name, which is also its machine's.
     pub name: String,
     pub claim: Option<Arc<Metal3DataClaim>>,
     pub data: Vec<Arc<Metal3Data>>,
-    /// It is neither paused nor another shard's.
+    /// The claim is not paused and does not belong to another shard.
     pub is_served: bool,
-    /// The Cluster that the claim names, if there is none of that name.
+    /// The name of the claim's Cluster, if that Cluster does not exist.
     missing_cluster: Option<String>,
-    /// These three are looked up only where something is new, going or amiss.
+    /// This and the next two fields are looked up only if something is new, being deleted or wrong.
     has_machine: bool,
     running: Option<Arc<BareMetalHost>>,
-    /// The names of its Metal3Data of which nothing has come.
+    /// The names of the claim's Metal3Data that have no status, IP claim or Secret yet.
     blank: Vec<String>,
-    /// The index under which the machine's host has kept IP claims, which it can then take over.
+    /// The index of the IP claims that the machine's host has kept. With the same index, the
+    /// machine can take them over.
     kept_index: Option<i32>,
 }
 
-/// What to tell the claim.
+/// What to report in the claim's status.
 #[derive(Debug, PartialEq)]
 pub enum Standing {
     /// Nothing: there is no claim, or it is about to change.
     Silent,
     Bound(String),
-    /// It is being deleted, and this holds it up. It stays bound to its data meanwhile.
+    /// The claim is being deleted: the Metal3Data that it stays bound to, and what blocks the
+    /// deletion.
     Held(Option<String>, String),
     Failed(&'static str, String),
 }
 
-impl Account {
+impl ClaimState {
     pub fn observe(
         view: View<'_>,
-        settings: &Settings,
+        filter: &WatchFilter,
         clusters: &mut ClusterStates<'_>,
         name: String,
         claim: Option<Arc<Metal3DataClaim>>,
         data: Vec<Arc<Metal3Data>>,
     ) -> Self {
-        fn is_served(settings: &Settings, object: &impl Meta, cluster: ClusterState) -> bool {
-            settings.acts_on(object) && !object.is_paused() && cluster != ClusterState::Paused
+        fn is_served(filter: &WatchFilter, object: &impl Meta, cluster: ClusterState) -> bool {
+            filter.acts_on(object) && !object.is_paused() && cluster != ClusterState::Paused
         }
         let cluster = claim.as_ref().and_then(|claim| claim.label(label::CLUSTER_NAME));
         let state = clusters.of(cluster);
         let missing_cluster = cluster.filter(|_| state == ClusterState::Missing).map(str::to_owned);
         let is_served = match &claim {
-            Some(claim) => is_served(settings, &**claim, state),
+            Some(claim) => is_served(filter, &**claim, state),
             None => (data.iter())
-                .all(|it| is_served(settings, &**it, clusters.of(it.label(label::CLUSTER_NAME)))),
+                .all(|it| is_served(filter, &**it, clusters.of(it.label(label::CLUSTER_NAME)))),
         };
         let is_plain = plain(claim.as_deref(), &data).is_some();
         let has_machine = is_plain || view.get::<Metal3Machine>(&name).is_some();
@@ -96,7 +93,8 @@ impl Account {
         }
     }
 
-    /// All that is read to decide about it, if nothing is new, going or amiss.
+    /// The inputs that decide the claim's step, so that it can be skipped while they are unchanged.
+    /// `None` if something is new, being deleted or wrong.
     pub fn inputs(&self) -> Option<Inputs> {
         let (claim, data) = plain(self.claim.as_deref(), &self.data)?;
         Some(Inputs::new([&claim.metadata, &data.metadata], ()))
@@ -110,18 +108,22 @@ impl Account {
         self.blank.iter().any(|name| name == data.name())
     }
 
-    /// Whether `data` is one too many, as after a create that arrived late. The claim stays bound
-    /// to the other for as long as that exists, so nothing will come of this one.
-    fn is_spare(&self, data: &Metal3Data) -> bool {
+    /// Whether `data` is an unused duplicate, as after a create request that arrived late. The
+    /// claim stays bound to the other Metal3Data while that exists, so this one will never be used.
+    fn is_extra(&self, data: &Metal3Data) -> bool {
         let is_chosen = |it: &Metal3Data| self.bound_to() == Some(it.name()) && self.holds(it);
         self.is_blank(data) && !is_chosen(data) && self.data.iter().any(|it| is_chosen(it))
     }
 
-    /// A restore pauses the Cluster, which stops nothing until it is there. The claim's own
-    /// Metal3Data, what shows that it is in use, and others whose index looks free, may be yet to come.
+    /// A restore relies on a paused Cluster, which pauses nothing until it exists. So wait for it:
+    /// the claim's Metal3Data, the objects that show it is in use, and other Metal3Data whose
+    /// indexes look free may not have been restored yet.
     fn wait_for_cluster(&self) -> Option<Standing> {
         let cluster = self.missing_cluster.as_ref()?;
-        Some(Standing::Failed("WaitingForCluster", format!("Cluster {cluster} does not exist")))
+        Some(Standing::Failed(
+            reason::WAITING_FOR_CLUSTER,
+            format!("Cluster {cluster} does not exist"),
+        ))
     }
 
     /// The index of the Metal3Data to which the claim is bound, if that is gone.
@@ -130,8 +132,8 @@ impl Account {
         name.rsplit('-').next()?.parse().ok()
     }
 
-    /// Whether `data` is this claim's, and not an earlier one's of the same name. While a host runs
-    /// on it, it is, whatever a restore has done to its ownerRefs.
+    /// Whether `data` belongs to this claim, and not to an earlier claim of the same name. While a
+    /// host runs on the data it does, whatever a restore has done to the ownerRefs.
     fn holds(&self, data: &Metal3Data) -> bool {
         self.claim.as_ref().is_some_and(|claim| {
             let ownerless = data.owner::<Metal3DataClaim>().is_none() && !data.is_deleting();
@@ -142,9 +144,9 @@ impl Account {
 
 fn kept_index(view: View<'_>, machine: &str) -> Option<i32> {
     let machine = view.get::<Metal3Machine>(machine)?;
-    let kept = Claim::find(view, index::KEPT, pairing::named_host(&machine)?);
+    let kept = Claim::find(view, index::KEPT, bmo::local_host(&machine.metadata)?);
     kept.iter().filter(|claim| !claim.is_host_named()).find_map(|claim| {
-        let data = claim.annotation(note::DATA)?;
+        let data = claim.annotation(annotation::DATA)?;
         let index = data.rsplit('-').next()?.parse().ok()?;
         (names::data(&view.pass.key.name, index) == data).then_some(index)
     })
@@ -165,33 +167,33 @@ fn is_owned(data: &Metal3Data, claim: &Metal3DataClaim) -> bool {
 }
 
 pub(super) fn decide(
-    account: &Account,
+    claim_state: &ClaimState,
     observed: &Observed,
     uninstalling: Uninstalling,
     free: &mut impl Iterator<Item = i32>,
     plan: &mut Plan,
 ) -> Standing {
-    for data in &account.data {
-        let abandoned = !account.holds(data) && account.running.is_none();
-        match Life::of(&**data, uninstalling.data) {
-            Life::Leaving => _ = plan.add(let_go(data)),
-            _ if account.is_spare(data) => _ = plan.add(withdraw(data)),
-            Life::Deleting if abandoned => _ = plan.add(let_go(data)),
-            Life::Deleting | Life::Live => {}
+    for data in &claim_state.data {
+        let abandoned = !claim_state.holds(data) && claim_state.running.is_none();
+        match Lifecycle::of(&**data, uninstalling.data) {
+            Lifecycle::MoveOrUninstall => _ = plan.add(let_go(data)),
+            _ if claim_state.is_extra(data) => _ = plan.add(withdraw(data)),
+            Lifecycle::Deleting if abandoned => _ = plan.add(let_go(data)),
+            Lifecycle::Deleting | Lifecycle::Live => {}
         }
     }
-    let Some(claim) = account.claim.as_deref() else { return Standing::Silent };
-    let held = account.data.iter().filter(|data| account.holds(data));
+    let Some(claim) = claim_state.claim.as_deref() else { return Standing::Silent };
+    let held = claim_state.data.iter().filter(|data| claim_state.holds(data));
     let data = held.min_by_key(|data| {
-        (account.bound_to() != Some(data.name()), account.is_blank(data), data.spec.index)
+        (claim_state.bound_to() != Some(data.name()), claim_state.is_blank(data), data.spec.index)
     });
-    match Life::of(claim, uninstalling.claim) {
-        Life::Live => bind(account, claim, data.map(|data| &**data), observed, free, plan),
-        Life::Deleting => match release(account, claim, plan) {
+    match Lifecycle::of(claim, uninstalling.claim) {
+        Lifecycle::Live => bind(claim_state, claim, data.map(|data| &**data), observed, free, plan),
+        Lifecycle::Deleting => match release(claim_state, claim, plan) {
             Some(blocker) => Standing::Held(data.map(|data| data.name().to_owned()), blocker),
             None => Standing::Silent,
         },
-        Life::Leaving => {
+        Lifecycle::MoveOrUninstall => {
             plan.add(unguard(claim));
             Standing::Silent
         }
@@ -199,7 +201,7 @@ pub(super) fn decide(
 }
 
 fn bind(
-    account: &Account,
+    claim_state: &ClaimState,
     claim: &Metal3DataClaim,
     data: Option<&Metal3Data>,
     observed: &Observed,
@@ -212,8 +214,9 @@ fn bind(
         return Standing::Silent;
     }
     if let Some(data) = data {
-        let could_be_spare = account.is_blank(data) && account.bound_to() != Some(data.name());
-        if let Some(waiting) = account.wait_for_cluster().filter(|_| could_be_spare) {
+        let could_be_extra =
+            claim_state.is_blank(data) && claim_state.bound_to() != Some(data.name());
+        if let Some(waiting) = claim_state.wait_for_cluster().filter(|_| could_be_extra) {
             return waiting;
         }
         plan.patch("adopt the data", data, |data| {
@@ -225,67 +228,67 @@ fn bind(
     let template = match (&claim.spec.template, &observed.template) {
         (Some(wanted), _) if !wanted.is_within(claim.namespace()) => {
             let message = "spec.template.namespace must be the claim's own namespace";
-            return Standing::Failed("InvalidConfiguration", message.into());
+            return Standing::Failed(reason::INVALID_CONFIGURATION, message.into());
         }
         (_, Some(template)) => template,
         (Some(wanted), None) => {
             return Standing::Failed(
-                "TemplateNotFound",
+                reason::TEMPLATE_NOT_FOUND,
                 format!("Metal3DataTemplate {} does not exist", wanted.name),
             );
         }
         (None, None) => {
             return Standing::Failed(
-                "InvalidConfiguration",
+                reason::INVALID_CONFIGURATION,
                 "spec.template.name is required".into(),
             );
         }
     };
-    if let Some(earlier) = account.data.iter().find(|data| !data.is_deleting()) {
+    if let Some(earlier) = claim_state.data.iter().find(|data| !data.is_deleting()) {
         let message = format!(
             "waiting for Metal3Data {}, of an earlier claim of this name, to go",
             earlier.name()
         );
-        return Standing::Failed("NameInUse", message);
+        return Standing::Failed(reason::NAME_IN_USE, message);
     }
-    if let Some(waiting) = account.wait_for_cluster() {
+    if let Some(waiting) = claim_state.wait_for_cluster() {
         return waiting;
     }
     let index = match (
-        account.lost_index().filter(|index| !observed.used.contains(index)),
-        &account.running,
+        claim_state.lost_index().filter(|index| !observed.used.contains(index)),
+        &claim_state.running,
     ) {
         (Some(index), _) => Some(index),
         // Any other index could be that of a Metal3Data that has yet to be restored.
         (None, Some(host)) => {
             return Standing::Failed(
-                "DataNotFound",
+                reason::DATA_NOT_FOUND,
                 format!("the Metal3Data on which host {} runs is missing", host.name()),
             );
         }
         (None, None) => {
-            account.kept_index.filter(|it| !observed.used.contains(it)).or_else(|| free.next())
+            claim_state.kept_index.filter(|it| !observed.used.contains(it)).or_else(|| free.next())
         }
     };
     plan.add(index.map(|index| Write::create("make the data", &new_data(claim, template, index))));
     Standing::Silent
 }
 
-/// The claim, then its machine.
+/// A Metal3Data's ownerRefs: the claim, then its machine.
 fn owners(claim: &Metal3DataClaim) -> impl Iterator<Item = OwnerReference> {
     let machine = claim.owner::<Metal3Machine>().map(|owner| OwnerReference {
         controller: None,
         block_owner_deletion: None,
         ..owner.clone()
     });
-    [meta::controlled_by(claim)].into_iter().chain(machine)
+    [metadata::controlled_by(claim)].into_iter().chain(machine)
 }
 
 fn new_data(claim: &Metal3DataClaim, template: &Metal3DataTemplate, index: i32) -> Metal3Data {
     let local = |name: &str| ObjectRef::new(claim.namespace(), name);
     let finalizers = [finalizer::DATA_CLAIM, finalizer::DATA];
     Metal3Data {
-        metadata: meta::child_of(
+        metadata: metadata::child_of(
             claim,
             &names::data(template.name(), index),
             owners(claim),
@@ -310,18 +313,18 @@ fn new_data(claim: &Metal3DataClaim, template: &Metal3DataTemplate, index: i32) 
     }
 }
 
-/// Takes a deleted claim's data away, and says what it has to wait for.
-fn release(account: &Account, claim: &Metal3DataClaim, plan: &mut Plan) -> Option<String> {
-    if let Some(host) = &account.running {
+/// Deletes a deleted claim's Metal3Data once nothing uses it. Returns what is left to wait for.
+fn release(claim_state: &ClaimState, claim: &Metal3DataClaim, plan: &mut Plan) -> Option<String> {
+    if let Some(host) = &claim_state.running {
         return Some(format!("in use until host {} is deprovisioned", host.name()));
     }
-    if account.has_machine && claim.has_finalizer(finalizer::MACHINE) {
-        return Some(format!("in use until Metal3Machine {} lets go", account.name));
+    if claim_state.has_machine && claim.has_finalizer(finalizer::MACHINE) {
+        return Some(format!("in use until Metal3Machine {} lets go", claim_state.name));
     }
-    for data in &account.data {
+    for data in &claim_state.data {
         plan.add(let_go(data).into_iter().chain(Write::delete("delete the data", &**data)));
     }
-    let Some(data) = account.data.first() else {
+    let Some(data) = claim_state.data.first() else {
         plan.add(unguard(claim));
         return None;
     };
@@ -332,7 +335,8 @@ fn release(account: &Account, claim: &Metal3DataClaim, plan: &mut Plan) -> Optio
     })
 }
 
-/// Its own finalizer goes too: it has nothing to release, and would wait for the claim's host.
+/// Deletes a duplicate Metal3Data. Its own finalizer is removed too: it has nothing to release, and
+/// would otherwise wait for the claim's host to be deprovisioned.
 fn withdraw(data: &Metal3Data) -> impl Iterator<Item = Write> {
     const PURPOSE: &str = "withdraw a second Metal3Data";
     let unguard = Write::patch(PURPOSE, data, |data| {
@@ -356,19 +360,23 @@ fn unguard(claim: &Metal3DataClaim) -> Option<Write> {
 }
 
 pub fn report(
-    account: &Account,
+    claim_state: &ClaimState,
     standing: Standing,
     failure: Option<&str>,
     now: Timestamp,
 ) -> Plan {
-    let Some(claim) = account.claim.as_deref() else { return Plan::default() };
-    let can_linger = matches!(standing, Standing::Held(..));
+    let Some(claim) = claim_state.claim.as_deref() else { return Plan::default() };
+    let can_delay = matches!(standing, Standing::Held(..));
     let (data, ready, is_error) = match (standing, failure) {
-        (Standing::Bound(data), _) => (Some(data), Verdict::yes("Ready"), false),
-        (_, Some(cause)) => (None, Verdict::no("WriteFailed", cause), true),
+        (Standing::Bound(data), _) => (Some(data), ConditionValue::yes(reason::READY), false),
+        (_, Some(cause)) => (None, ConditionValue::no(reason::WRITE_FAILED, cause), true),
         (Standing::Silent, None) => return Plan::default(),
-        (Standing::Held(data, blocker), None) => (data, Verdict::no("Deleting", blocker), false),
-        (Standing::Failed(reason, message), None) => (None, Verdict::no(reason, message), true),
+        (Standing::Held(data, blocker), None) => {
+            (data, ConditionValue::no(reason::DELETING, blocker), false)
+        }
+        (Standing::Failed(reason, message), None) => {
+            (None, ConditionValue::no(reason, message), true)
+        }
     };
     let mut plan = Plan::of(Write::status("update the claim's status", claim, |claim| {
         let namespace = claim.namespace().to_owned();
@@ -379,6 +387,6 @@ pub fn report(
         status.error_message = is_error.then(|| ready.message.clone());
         ready.set(READY, &mut status.conditions, &claim.metadata, now);
     }));
-    plan.can_linger = can_linger;
+    plan.can_delay = can_delay;
     plan
 }

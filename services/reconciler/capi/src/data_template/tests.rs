@@ -1,15 +1,15 @@
 use ferrule_api::names::{annotation, finalizer, label};
+use ferrule_common::WatchFilter;
+use ferrule_controller::Plan;
 use serde_json::{Value, json};
 
 use super::{Observed, Uninstalling, claim};
 use crate::{
-    args::Settings,
     data::fixture::{
-        annotated, data, data_claim, finalizers, ip_claim, made_for, metal3_machine, owned_by,
-        owned_by_earlier, ownerless, running, template,
+        data, data_claim, ip_claim, made_for, metal3_machine, owned_by, owned_by_earlier,
+        ownerless, running, template,
     },
-    engine::Plan,
-    fixture::{World, body, deleting, merged, now, object, pass, purposes},
+    fixture::{self, annotated, body, deleting, finalizers, merged, now, object, pass, purposes},
 };
 
 const MAKE: &str = "make the data";
@@ -17,11 +17,12 @@ const LET_GO: &str = "let go of the data";
 
 /// What is decided for the claim `m`.
 fn decided(objects: &[Value]) -> (String, Plan) {
-    let (world, pass) = (World::new(objects.iter().cloned().chain([template()])), pass("t"));
-    let observed = Observed::from_cache(world.view(&pass), &Settings::default());
-    let account = observed.accounts.iter().find(|account| account.name == "m").unwrap();
+    let (world, pass) = (fixture::world(objects.iter().cloned().chain([template()])), pass("t"));
+    let observed = Observed::from_cache(world.view(&pass), &WatchFilter::default());
+    let claim_state = observed.claims.iter().find(|claim_state| claim_state.name == "m").unwrap();
     let (mut free, mut plan) = (observed.free_indexes(world.view(&pass)), Plan::default());
-    let standing = claim::decide(account, &observed, Uninstalling::default(), &mut free, &mut plan);
+    let standing =
+        claim::decide(claim_state, &observed, Uninstalling::default(), &mut free, &mut plan);
     (format!("{standing:?}"), plan)
 }
 
@@ -94,7 +95,7 @@ fn a_second_metal3data_is_withdrawn_only_if_nothing_has_come_of_it() {
         (vec![chosen.clone(), ready], "t-1", &[]),
         (vec![chosen.clone(), first.clone(), ip_claim(&[])], "t-1", &[]),
         (vec![chosen, first.clone(), secret], "t-1", &[]),
-        // Until the choice is stored, either may yet be the one.
+        // Until the claim's status names one Metal3Data, either may still be chosen.
         (vec![data_claim(&[]), first.clone()], "t-0", &[]),
         (vec![data_claim(&[]), first.clone(), restored], "t-1", &[]),
         (vec![data_claim(&[]), first, seconds], "t-1", &[]),
@@ -123,7 +124,7 @@ fn a_deleted_claim_lets_go_only_after_its_machine_and_its_host() {
         (vec![held, data.clone()], "Metal3Data t-0 to go", DELETE),
         (vec![let_go], "Silent", UNGUARD),
         (vec![moving, data.clone(), running("m")], "Silent", UNGUARD),
-        // A missing claim is no order to delete its data.
+        // A missing claim is no reason to delete its data.
         (vec![data], "Silent", &[]),
     ] {
         let (standing, plan) = decided(&objects);
@@ -134,8 +135,8 @@ fn a_deleted_claim_lets_go_only_after_its_machine_and_its_host() {
 
 #[test]
 fn the_status_shows_the_lowest_512_indexes_in_order() {
-    let (world, pass) = (World::new((0..600).map(numbered).chain([template()])), pass("t"));
-    let observed = Observed::from_cache(world.view(&pass), &Settings::default());
+    let (world, pass) = (fixture::world((0..600).map(numbered).chain([template()])), pass("t"));
+    let observed = Observed::from_cache(world.view(&pass), &WatchFilter::default());
     let plan = Plan::of(observed.summary(observed.template.as_ref().unwrap(), now()));
     let expected = (0..512).map(|index| json!({"name": format!("c{index}"), "index": index}));
     assert_eq!(body(&plan, "update the status")["status"]["indexes"], expected.collect::<Value>());

@@ -1,25 +1,21 @@
-//! Sets a host's labels on an object, and takes back only those.
+//! Copies a host's labels to a Node or Machine, and later removes only those that it copied.
 //!
-//! The object's [`note::SYNCED_LABELS`] records each copy, in the same write.
+//! The object's [`annotation::SYNCED_LABELS`] records each copy, in the same write.
 
 use std::collections::BTreeMap;
 
-use ferrule_api::{bmo::BareMetalHost, capi::Machine};
+use ferrule_api::{bmo::BareMetalHost, capi::Machine, names::annotation};
+use ferrule_controller::{Edit, Meta};
 use k8s_openapi::api::core::v1::Node;
 use kube::core::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{
-    meta::{Edit, Meta},
-    note,
-};
-
 /// The Node's bootstrap sets these once, perhaps after the copy, and nothing would set them again.
 const NEVER_REMOVED: [&str; 2] =
     ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
 
-/// The copies on one object, by key.
+/// The labels that were copied to one object, by key.
 type Record = BTreeMap<String, Copied>;
 
 #[derive(Serialize, Deserialize)]
@@ -30,7 +26,8 @@ struct Copied {
     was: Option<String>,
 }
 
-/// The host's value wins, and what it replaces comes back when the host's label goes.
+/// Syncs a Node. The host's value wins, and the value that it replaced is put back when the host's
+/// label is removed.
 pub(super) fn sync_node(
     node: &mut Node,
     machine: &Machine,
@@ -53,7 +50,8 @@ pub(super) fn sync_node(
         }
     }
     for (key, value) in chosen(host, prefixes) {
-        // A label that was found equal to the host's, as CAPM3 leaves them, is outdated with it.
+        // A label that already had the host's value, as CAPM3 leaves it, is not put back once the
+        // host's value has changed.
         let was = match earlier.remove(key) {
             Some(old) => old.was.filter(|was| old.value == value || *was != old.value),
             None => node.label(key).map(str::to_owned),
@@ -64,7 +62,7 @@ pub(super) fn sync_node(
     store(&mut node.metadata, &record);
 }
 
-/// A Machine's other labels are Cluster API's, which would put them back. So none is replaced.
+/// Syncs a Machine. Its existing labels are never replaced, as Cluster API would put them back.
 pub(super) fn sync_machine(machine: &mut Machine, host: &BareMetalHost, prefixes: &[&str]) {
     for (key, copied) in on_machine(machine) {
         if machine.label(&key) == Some(&copied.value) {
@@ -81,28 +79,28 @@ pub(super) fn sync_machine(machine: &mut Machine, host: &BareMetalHost, prefixes
     store(&mut machine.metadata, &record);
 }
 
-/// Whether the record is a list of keys, as it was stored while Nodes had none.
+/// Whether the annotation has the older format: a list of keys, from before Nodes had their own.
 pub(super) fn has_only_keys(machine: &Machine) -> bool {
-    machine.has_annotation(note::SYNCED_LABELS) && stored(machine).is_none()
+    machine.has_annotation(annotation::SYNCED_LABELS) && stored(machine).is_none()
 }
 
 fn on_machine(machine: &Machine) -> Record {
     stored(machine).unwrap_or_else(|| {
-        let keys = machine.annotation(note::SYNCED_LABELS).unwrap_or_default().split(',');
+        let keys = machine.annotation(annotation::SYNCED_LABELS).unwrap_or_default().split(',');
         let copied = |key| Some(Copied { value: machine.label(key)?.into(), was: None });
         keys.filter_map(|key| Some((key.into(), copied(key)?))).collect()
     })
 }
 
 fn stored(object: &impl Meta) -> Option<Record> {
-    serde_json::from_str(object.annotation(note::SYNCED_LABELS)?).ok()
+    serde_json::from_str(object.annotation(annotation::SYNCED_LABELS)?).ok()
 }
 
 fn store(metadata: &mut ObjectMeta, record: &Record) {
     if record.is_empty() {
-        metadata.remove_annotation(note::SYNCED_LABELS);
+        metadata.remove_annotation(annotation::SYNCED_LABELS);
     } else {
-        metadata.set_annotation(note::SYNCED_LABELS, &json!(record).to_string());
+        metadata.set_annotation(annotation::SYNCED_LABELS, &json!(record).to_string());
     }
 }
 

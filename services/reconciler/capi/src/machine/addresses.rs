@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use ferrule_api::v1beta2::{AddressType, MachineAddress};
 
-use super::observe::Observed;
+use super::observed::Observed;
 
 /// The schema's limits.
 const MAX_ADDRESSES: usize = 32;
 const MAX_ADDRESS_BYTES: usize = 256;
 
-/// The allocated addresses, then the Node's, then those from inspection of any type that the Node
-/// has not spoken for.
+/// The allocated addresses, then the Node's, then inspected addresses of any type that the Node
+/// does not report.
 pub fn of(observed: &Observed) -> Vec<MachineAddress> {
     let allocated = observed.allocated.iter().map(|ip| (AddressType::InternalIp, ip.to_string()));
     let (of_node, mut inspected) = (of_node(observed), inspected(observed));

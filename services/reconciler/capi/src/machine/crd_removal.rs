@@ -1,12 +1,15 @@
-//! Tells whether a machine's deletion may be due to the removal of a CRD above it.
+//! Detects whether a machine is being deleted only because the CRD of one of its owners was
+//! removed.
 //!
-//! The CRD may be back by now, and this process may not have been running when it went.
+//! The CRD may have been reinstalled since, and this process may not have seen it go.
 
 use ferrule_api::{
     capi::{CONTROL_PLANE_GROUP, Cluster, Machine, MachineDeployment, MachineSet},
     names::{annotation, label},
     v1beta2::Metal3Machine,
 };
+use ferrule_common::lifecycle;
+use ferrule_controller::{ApiError, Kind, Meta, View, Writer, metadata};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{
     Resource,
@@ -14,38 +17,30 @@ use kube::{
 };
 use serde::Deserialize;
 
-use crate::{
-    context::Context,
-    engine::{ApiError, Kind, Pass},
-    life,
-    meta::{self, Meta},
-    note,
-};
-
-/// A Metal3Machine has a Machine, a MachineSet, a MachineDeployment and a Cluster above it at most.
+/// The longest chain of owners: Machine, MachineSet, MachineDeployment and Cluster.
 const LEVELS: usize = 4;
 
-/// The kind whose CRD it is.
+/// The kind whose CRD's removal may have caused the deletion, if any.
 pub async fn find(
-    context: &Context,
-    pass: &Pass,
+    view: View<'_>,
+    writer: &Writer,
     own: &Metal3Machine,
     machine: Option<&Machine>,
 ) -> Result<Option<String>, ApiError> {
     if own.annotation(annotation::DELETION_CONFIRMED) == Some("true") {
         return Ok(None);
     }
-    if let Some(kind) = own.annotation(note::HELD_BY_CRD) {
+    if let Some(kind) = own.annotation(annotation::HELD_BY_CRD) {
         return Ok(Some(kind.to_owned()));
     }
-    for (kind, is_above) in kinds(context, machine).await? {
-        let is_cause = match life::crd(context, pass, &kind).await? {
+    for (kind, is_above) in kinds(writer, machine).await? {
+        let is_cause = match lifecycle::crd(view, writer, &kind).await? {
             None => is_above,
             Some(crd) if crd.deletion_timestamp.is_some() => true,
-            // It has been installed again since this machine was made.
+            // The CRD has been reinstalled since this machine was created.
             Some(crd) if crd.creation_timestamp > own.metadata.creation_timestamp => {
                 own.metadata.deletion_timestamp <= crd.creation_timestamp
-                    || has_lost_an_owner(context, pass, own).await?
+                    || has_lost_an_owner(view, writer, own).await?
             }
             Some(_) => false,
         };
@@ -56,15 +51,13 @@ pub async fn find(
     Ok(None)
 }
 
-/// The kinds whose objects may take the machine along, and whether one is known to be above it.
-async fn kinds(
-    context: &Context,
-    machine: Option<&Machine>,
-) -> Result<Vec<(Kind, bool)>, ApiError> {
+/// The kinds whose deletion may cascade to the machine, each with whether the machine is known to
+/// have such an owner.
+async fn kinds(writer: &Writer, machine: Option<&Machine>) -> Result<Vec<(Kind, bool)>, ApiError> {
     let mut kinds = Vec::new();
     for owner in machine.iter().flat_map(|it| it.owners()) {
-        if meta::group(owner) == CONTROL_PLANE_GROUP {
-            kinds.push((kind_of(context, owner).await?, true));
+        if metadata::group(owner) == CONTROL_PLANE_GROUP {
+            kinds.push((kind_of(writer, owner).await?, true));
         }
     }
     kinds.extend([(Kind::of::<Machine>(), true), (Kind::of::<Cluster>(), true)]);
@@ -78,35 +71,36 @@ async fn kinds(
 }
 
 /// The owner's kind, under the plural that the API server has for it, or else the usual one.
-async fn kind_of(context: &Context, owner: &OwnerReference) -> Result<Kind, ApiError> {
+async fn kind_of(writer: &Writer, owner: &OwnerReference) -> Result<Kind, ApiError> {
     let version = owner.api_version.rsplit('/').next().unwrap_or_default();
-    let gvk = GroupVersionKind::gvk(meta::group(owner), version, &owner.kind);
-    let served = context.writer.fetch_path(&format!("/apis/{}", owner.api_version)).await?;
+    let gvk = GroupVersionKind::gvk(metadata::group(owner), version, &owner.kind);
+    let served = writer.fetch_path(&format!("/apis/{}", owner.api_version)).await?;
     let resources = served.iter().filter_map(|it| it["resources"].as_array()).flatten();
     let names =
         resources.filter(|it| it["kind"] == owner.kind).filter_map(|it| it["name"].as_str());
-    // A subresource's name has the plural as its start.
+    // Subresources have the same kind, but their names start with the plural and so sort after it.
     Ok(Kind(match names.min() {
         Some(plural) => ApiResource::from_gvk_with_plural(&gvk, plural),
         None => ApiResource::from_gvk(&gvk),
     }))
 }
 
-/// Whether an object of Cluster API's above the machine is gone, or is another of its name by now.
-/// The garbage collector deletes what that owned only once its kind is served again.
+/// Whether one of the machine's direct or indirect Cluster API owners is gone or has been
+/// recreated. The garbage collector deletes that owner's dependents only once its kind is served
+/// again.
 async fn has_lost_an_owner(
-    context: &Context,
-    pass: &Pass,
+    view: View<'_>,
+    writer: &Writer,
     own: &Metal3Machine,
 ) -> Result<bool, ApiError> {
     let mut owners = own.owners().to_vec();
     for _ in 0..LEVELS {
         for owner in std::mem::take(&mut owners) {
-            if ![&*Machine::group(&()), CONTROL_PLANE_GROUP].contains(&meta::group(&owner)) {
+            if ![&*Machine::group(&()), CONTROL_PLANE_GROUP].contains(&metadata::group(&owner)) {
                 continue;
             }
-            let (kind, key) = (kind_of(context, &owner).await?, pass.key.sibling(&owner.name));
-            let found = context.writer.fetch_metadata(&kind, &key).await?;
+            let (kind, key) = (kind_of(writer, &owner).await?, view.pass.key.sibling(&owner.name));
+            let found = writer.fetch_metadata(&kind, &key).await?;
             match found.and_then(|it| ObjectMeta::deserialize(&it["metadata"]).ok()) {
                 Some(found) if found.uid.as_ref() == Some(&owner.uid) => {
                     owners.extend(found.owner_references.into_iter().flatten());

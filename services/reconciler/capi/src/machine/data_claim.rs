@@ -3,17 +3,13 @@
 use ferrule_api::{
     Condition, ObjectRef,
     bmo::BareMetalHost,
-    names::{self, finalizer, label},
+    names::{self, annotation, finalizer, label, phrase::DATA_RELEASE},
     v1beta2::{Metal3DataClaim, Metal3DataClaimSpec, Metal3Machine},
 };
+use ferrule_common::{condition, some_of};
+use ferrule_controller::{Edit, Meta, Plan, Write, metadata};
 
-use super::{observe::Observed, stage::Wait};
-use crate::{
-    condition::{self, some_of},
-    engine::{Plan, Write},
-    meta::{self, Edit, Meta},
-    note,
-};
+use super::{observed::Observed, stage::Wait};
 
 /// Gets the template, if there is one, rendered for an idle host.
 pub fn render(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Result<(), Wait> {
@@ -39,7 +35,7 @@ pub fn render(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Res
     Err(wait.unwrap_or_else(waiting))
 }
 
-/// Whether the claim is going, or was made for another template, host or machine.
+/// Whether the claim is being deleted, or was made for another template, host or machine.
 fn is_outdated(observed: &Observed, host: &BareMetalHost, claim: &Metal3DataClaim) -> bool {
     let machine = &*observed.metal3_machine;
     let [claimed, wanted] = [&claim.spec.template, &machine.spec.data_template]
@@ -51,7 +47,7 @@ fn is_outdated(observed: &Observed, host: &BareMetalHost, claim: &Metal3DataClai
         || claim.owner::<Metal3Machine>().is_some_and(|owner| owner.uid != machine.uid())
 }
 
-/// What a claim or its data says that it waits for.
+/// The wait that a data claim or its Metal3Data reports in its conditions.
 fn relay(conditions: &[Condition], failed: bool) -> Option<Wait> {
     let message = condition::unready(conditions)?.message.clone();
     Some(if failed { Wait::DataFailed(message) } else { Wait::Data(message) })
@@ -60,22 +56,26 @@ fn relay(conditions: &[Condition], failed: bool) -> Option<Wait> {
 fn new_claim(observed: &Observed, host: &BareMetalHost, template: &str) -> Metal3DataClaim {
     let machine = &*observed.metal3_machine;
     let finalizers = [finalizer::MACHINE, finalizer::DATA_CLAIM];
-    let mut metadata =
-        meta::child_of(machine, machine.name(), [meta::controlled_by(machine)], &finalizers);
+    let mut metadata = metadata::child_of(
+        machine,
+        machine.name(),
+        [metadata::controlled_by(machine)],
+        &finalizers,
+    );
     metadata.set_label(label::MACHINE, &names::label_value(machine.name()));
     metadata.set_label(label::HOST, &names::label_value(host.name()));
-    if let Some(cluster) = &observed.lineage.cluster_name {
+    if let Some(cluster) = &observed.owners.cluster_name {
         metadata.set_label(label::CLUSTER_NAME, cluster);
     }
     let template = Some(ObjectRef::new(machine.namespace(), template));
     Metal3DataClaim { metadata, spec: Metal3DataClaimSpec { template }, status: None }
 }
 
-/// Takes back a claim that lost its owner, as in a restore.
+/// Puts the ownerRef and finalizer back on the claim, for example after a restore.
 pub fn adopt(observed: &Observed, plan: &mut Plan) {
     if let Some(claim) = observed.claim.as_deref() {
         plan.patch("adopt the data claim", claim, |claim| {
-            claim.metadata.set_owner(meta::controlled_by(&*observed.metal3_machine));
+            claim.metadata.set_owner(metadata::controlled_by(&*observed.metal3_machine));
             claim.metadata.add_finalizer(finalizer::MACHINE);
         });
     }
@@ -84,14 +84,14 @@ pub fn adopt(observed: &Observed, plan: &mut Plan) {
 /// Frees the data and addresses of a deleted machine whose host is idle.
 pub fn release(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
     let claim = observed.claim.as_deref();
-    // The machine may go, but a host that it has lost still runs on these addresses. The claim
-    // stays, and says so, until that host is deprovisioned.
+    // The machine may go, but a host that it no longer holds still uses these addresses. The
+    // deleted claim stays, and reports why, until that host is deprovisioned.
     if observed.lost_host.is_some() {
         plan.add(claim.and_then(|claim| Write::delete("delete the data claim", claim)));
         return Ok(());
     }
     if let Some(claim) = claim {
-        let host = observed.hosts.held().map(|it| &**it);
+        let host = observed.binding.claimed().map(|it| &**it);
         return Err(Wait::DataRelease(let_go(&observed.metal3_machine, claim, host, plan)));
     }
     if observed.all_data.is_empty() {
@@ -101,25 +101,25 @@ pub fn release(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
         plan.add(Write::delete("delete data that has no claim", &**data));
     }
     let names = some_of(observed.all_data.iter().map(|data| data.name()));
-    Err(Wait::DataRelease(format!("waiting for Metal3Data {names} to go")))
+    Err(Wait::DataRelease(format!("{DATA_RELEASE} {names} to go")))
 }
 
-/// A patch that gives the host its image may still be on its way, and must fail before the data
-/// goes. Any change to the host sees to that, so one is made for each claim, and again if the
-/// machine has changed since: it may have gone back to the claim, and sent another image.
+/// A delayed patch that gives the host its image could arrive after the data is released. Any write
+/// to the host makes that compare-and-swap fail, so write once for each claim. Write again if the
+/// machine has changed since, as it may have returned to the claim and sent another image.
 fn rule_out_an_image(
     machine: &Metal3Machine,
     host: &BareMetalHost,
     claim: &Metal3DataClaim,
 ) -> Option<Write> {
-    let host = Some(host).filter(|host| host.has_annotation(note::UNUSED))?;
+    let host = Some(host).filter(|host| host.has_annotation(annotation::UNUSED))?;
     let generation = machine.metadata.generation.unwrap_or(0);
     Write::patch("rule out a late image", host, |host| {
-        host.metadata.set_annotation(note::UNUSED, &format!("{}/{generation}", claim.uid()));
+        host.metadata.set_annotation(annotation::UNUSED, &format!("{}/{generation}", claim.uid()));
     })
 }
 
-/// Lets go of the claim, and with it the addresses. Says what is left to wait for.
+/// Releases the claim, and with it the addresses. Returns what is left to wait for.
 fn let_go(
     machine: &Metal3Machine,
     claim: &Metal3DataClaim,
@@ -127,12 +127,13 @@ fn let_go(
     plan: &mut Plan,
 ) -> String {
     const PURPOSE: &str = "release the data claim";
-    // Deleted first, so that a crash between the two cannot leave a live claim unguarded.
+    // Delete first, so that a crash between the writes cannot leave a live claim without a
+    // finalizer.
     let release = Write::delete(PURPOSE, claim).or_else(|| {
         Write::patch(PURPOSE, claim, |claim| claim.metadata.remove_finalizer(finalizer::MACHINE))
     });
     plan.add(host.and_then(|host| rule_out_an_image(machine, host, claim)).or(release));
-    let waiting = format!("waiting for Metal3DataClaim {} to go", claim.name());
+    let waiting = format!("{DATA_RELEASE}Claim {} to go", claim.name());
     match claim.status.as_ref().and_then(|status| condition::unready(&status.conditions)) {
         Some(ready) => format!("{waiting}: {}", ready.message),
         None => waiting,

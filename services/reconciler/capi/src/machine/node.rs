@@ -1,32 +1,21 @@
-//! The last step up: finding the host's Node, and giving it and the machine one providerID.
+//! The last step of provisioning: find the host's Node, and give it and the machine one providerID.
 
 use std::sync::Arc;
 
 use ferrule_api::{
     bmo::BareMetalHost,
-    names::{self, label},
+    names::{self, condition_type::READY, label, phrase::CLOUD_PROVIDER},
 };
+use ferrule_common::{condition, some_of};
+use ferrule_controller::{Index, Meta, Plan, Write};
 use k8s_openapi::api::core::v1::Node;
 
 use super::{
-    observe::Observed,
+    observed::{Nodes, Observed},
     prerequisites,
     stage::{Stage, Wait},
 };
-use crate::{
-    condition::{self, READY, some_of},
-    engine::{Index, Plan},
-    index,
-    meta::Meta,
-    workload::Workload,
-};
-
-/// The Nodes that could be the machine's, by what suggests it.
-pub struct Nodes {
-    pub with_id: Vec<Arc<Node>>,
-    labelled: Vec<Arc<Node>>,
-    named: Vec<Arc<Node>>,
-}
+use crate::{index, workload::Workload};
 
 impl Nodes {
     pub fn observe(
@@ -36,18 +25,19 @@ impl Nodes {
     ) -> Self {
         let mut with_id = find(index::PROVIDER_ID, &provider_id(observed, host));
         if with_id.is_empty() && observed.metal3_machine.spec.provider_id.is_none() {
-            // The form that a kubelet may still be told to give itself.
+            // The legacy form, which a kubelet may still be configured to set.
             with_id = find(index::PROVIDER_ID, &format!("metal3://{}", host.uid()));
         }
         let mut named =
             hostname(observed).map(|name| find(index::HOSTNAME, name)).unwrap_or_default();
-        // A Node that names a host is that host's, whatever it is called.
+        // A Node with a host UID label belongs to that host, whatever its hostname.
         named.retain(|node| node.label(label::HOST_UID).is_none());
         Self { with_id, labelled: find(index::HOST_UID, host.uid()), named }
     }
 }
 
-/// A stored ID is never rewritten: a Node cannot change its own, and UIDs change in a move.
+/// The machine's providerID. A stored one is never rewritten: a Node's is immutable, and UIDs
+/// change in a move.
 fn provider_id(observed: &Observed, host: &BareMetalHost) -> String {
     let machine = &observed.metal3_machine;
     let stored = machine.spec.provider_id.clone();
@@ -83,7 +73,7 @@ pub fn decide(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Res
     if joined && machine.spec.provider_id.is_some() { Ok(Stage::Ready) } else { outcome }
 }
 
-/// Finishes if a Node has the ID.
+/// If a Node already has the providerID, stores it on the machine and returns the outcome.
 fn identified(observed: &Observed, nodes: &Nodes, plan: &mut Plan) -> Option<Result<Stage, Wait>> {
     let id = id_of(nodes.with_id.first()?)?;
     Some(only(&nodes.with_id, &format!("the providerID {id}")).and_then(|_| {
@@ -103,7 +93,7 @@ fn await_cloud_provider(
 ) -> Result<Stage, Wait> {
     identified(observed, nodes, plan).unwrap_or_else(|| {
         Err(Wait::Node(format!(
-            "to get the providerID {} from the cloud provider",
+            "to get the providerID {} {CLOUD_PROVIDER}",
             provider_id(observed, host)
         )))
     })
@@ -130,7 +120,7 @@ fn join(
         Some(by_name) => format!("with {by_label} or {by_name}"),
     });
     let mut node = only(&nodes.labelled, &by_label)?;
-    // With ready-made bootstrap data, nothing may ever set the label.
+    // Without a bootstrap provider nothing may ever set the label, so fall back to the hostname.
     if node.is_none() && !has_bootstrap_provider {
         store_id(observed, &id, plan);
         node = only(&nodes.named, &by_name.unwrap_or_default())?;
@@ -142,9 +132,10 @@ fn join(
                 node.name()
             )));
         }
-        plan.patch("set the Node's providerID", node, |node| {
+        let write = Write::patch("set the Node's providerID", node, |node| {
             node.spec.get_or_insert_default().provider_id = Some(id);
         });
+        plan.add(write.map(Write::in_workload_cluster));
     }
     Err(sought)
 }

@@ -1,51 +1,49 @@
-//! The way up: host, data, image, Node. Each step stops at the first thing that is missing.
+//! Provisions a machine: host, data, image, Node. A pass stops at the first thing that is missing.
 
 use ferrule_api::{
     bmo::{BareMetalHost, HostState},
-    names::finalizer,
+    names::{
+        annotation, finalizer,
+        phrase::{BEING_DELETED, EXTERNALLY_PROVISIONED},
+        reason,
+    },
 };
+use ferrule_common::event;
+use ferrule_controller::{Edit, Meta, Plan};
 use jiff::Timestamp;
 
 use super::{
-    claim, data_claim, holding,
-    host_edits::{self, DataRefs},
-    node,
-    observe::Observed,
+    binding, boot, claim, credentials, data_claim, node,
+    observed::Observed,
     prerequisites, secrets,
     stage::{Stage, Wait},
-};
-use crate::{
-    condition,
-    engine::{Plan, Write},
-    host,
-    meta::{Edit, Meta},
-    note,
 };
 
 pub fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Result<Stage, Wait> {
     guard(observed, plan)?;
-    let spare = holding::free_spare_hosts(observed, plan);
+    let duplicates = binding::free_duplicates(observed, plan);
     claim::let_go_if_unfit(observed, plan, now)?;
-    let Some(host) = holding::pair(observed, plan)? else {
+    let Some(host) = binding::pair(observed, plan)? else {
         return prerequisites::check(observed).map(|()| Stage::NeedsHost);
     };
-    holding::unpause(observed, host, plan)?;
-    holding::label_credentials(observed, plan);
+    binding::unpause(observed, host, plan)?;
+    credentials::label(observed, plan);
     let stage = if host.has_deployment() {
         data_claim::adopt(observed, plan);
-        boot(observed, host, plan)
+        await_boot(observed, host, plan)
     } else {
         deploy(observed, host, plan, now)
     };
-    // After the image, which includes this, so that a pass writes the host once.
-    plan.patch("update the host", host, |host| host_edits::keep(host, observed));
-    spare.map_err(Wait::HostConflict).and(stage)
+    // This comes after the image write, which includes these changes, so a pass writes the host
+    // once.
+    plan.add(observed.binding.update(&boot::spec(observed)));
+    duplicates.map_err(Wait::HostConflict).and(stage)
 }
 
-/// Stores the finalizer before anything that it guards, and the Machine's failure domain with it.
+/// Stores the finalizer before anything is claimed, and copies the Machine's failure domain.
 fn guard(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
-    let (machine, owner) = (&*observed.metal3_machine, observed.lineage.machine.as_deref());
-    if owner.is_none() && observed.hosts.held().is_none() {
+    let (machine, owner) = (&*observed.metal3_machine, observed.owners.machine.as_deref());
+    if owner.is_none() && observed.binding.claimed().is_none() {
         return Ok(());
     }
     let domain = owner.and_then(|owner| owner.spec.failure_domain.clone());
@@ -66,10 +64,10 @@ fn deploy(
     now: Timestamp,
 ) -> Result<Stage, Wait> {
     prerequisites::check(observed)?;
-    if !host::is_idle(host) || host.is_deleting() {
+    if !host.is_idle() || host.is_deleting() {
         return Err(provisioning(host));
     }
-    // Two hosts would answer to one name, and on the same addresses.
+    // Two hosts would have the same hostname and the same addresses.
     if let Some(lost) = &observed.lost_host {
         return Err(Wait::HostConflict(format!(
             "host {} still runs as this machine, so host {} gets no image until that one is deprovisioned",
@@ -78,33 +76,29 @@ fn deploy(
         )));
     }
     data_claim::render(observed, host, plan)?;
-    // A host that another has claimed lacks the mark by which a late image is ruled out.
-    if !host.has_annotation(note::UNUSED) {
-        plan.patch("mark the host as unused", host, host_edits::mark_unused);
-        return Err(provisioning(host));
-    }
     let machine = &*observed.metal3_machine;
-    let used = DataRefs::of(observed).user_data.unwrap_or_default().name;
+    let used = boot::secrets(observed).user_data.unwrap_or_default().name;
     let overridden = machine.spec.user_data.as_ref().filter(|own| own.name != used).map(|own| {
         let message = format!(
             "the host boots with the bootstrap data in Secret {used}, not with spec.userData ({})",
             own.name
         );
-        condition::warning(machine, "UserDataOverridden", &message, now)
+        event::warning(machine, reason::USER_DATA_OVERRIDDEN, &message, now)
     });
-    let image =
-        Write::patch("give the host its image", host, |host| host_edits::provision(host, observed));
-    plan.add(image.into_iter().chain(overridden));
+    // The first write only marks the host as unused. Send the Event with the next, the image.
+    let overridden = overridden.filter(|_| host.has_annotation(annotation::UNUSED));
+    let write = observed.binding.provision(&boot::spec(observed), &observed.stale_secrets);
+    plan.add(write.into_iter().chain(overridden));
     Err(provisioning(host))
 }
 
-fn boot(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Result<Stage, Wait> {
+fn await_boot(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Result<Stage, Wait> {
     if *host.state() != HostState::Provisioned {
         secrets::correct(observed, host, plan);
         return Err(secrets::wait(observed).unwrap_or_else(|| provisioning(host)));
     }
-    // No Node comes from a host that is off, nor an API server.
-    node::decide(observed, host, plan).map_err(|wait| match (&wait, host::is_powered_on(host)) {
+    // A host that is off runs neither a kubelet nor an API server, so report the host's problem.
+    node::decide(observed, host, plan).map_err(|wait| match (&wait, host.is_powered_on()) {
         (Wait::Node(_) | Wait::Workload(_), Some(false)) => trouble(host).unwrap_or(wait),
         _ => wait,
     })
@@ -113,22 +107,22 @@ fn boot(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Result<St
 /// What is wrong with the host itself.
 fn trouble(host: &BareMetalHost) -> Option<Wait> {
     let name = host.name().to_owned();
-    match host::error(host) {
+    match host.error() {
         Some(message) => Some(Wait::HostError { host: name, message: message.to_owned() }),
         None => (host.has_deployment() && !host.spec.online).then_some(Wait::HostOffline(name)),
     }
 }
 
 fn provisioning(host: &BareMetalHost) -> Wait {
-    let (name, state) = (host.name(), host::state(host));
+    let (name, state) = (host.name(), host.state_in_words());
     trouble(host).unwrap_or_else(|| {
         Wait::Provisioning(if host.is_deleting() {
-            format!("host {name} is being deleted")
-        } else if host::is_unattended(host) {
+            format!("host {name} {BEING_DELETED}")
+        } else if host.is_unattended() {
             format!("host {name} is {state}, and stays so while it is paused or detached")
         } else if host.spec.externally_provisioned {
-            format!("host {name} gets no image while it has externallyProvisioned: true")
-        } else if !host.has_deployment() && !host::is_idle(host) {
+            format!("host {name} gets no image while it has {EXTERNALLY_PROVISIONED}: true")
+        } else if !host.has_deployment() && !host.is_idle() {
             format!("waiting for host {name} to lose its earlier system first; it is {state}")
         } else {
             format!("waiting for host {name} to be provisioned; it is {state}")

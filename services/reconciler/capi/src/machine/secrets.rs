@@ -1,73 +1,68 @@
-//! Secrets that a host is to boot with, and that do not exist.
+//! Finds Secrets that a host needs in order to boot, but that do not exist.
 //!
-//! The machine goes on without them, as something may make one for the host that it gets. The
-//! baremetal operator writes no image until all are there.
+//! A missing Secret does not stop the machine, as another controller may create it once the host is
+//! known. The baremetal operator writes no image until all of them exist.
 
 use ferrule_api::{
     ObjectRef,
     bmo::{BareMetalHost, HostState},
-    names,
+    names::{self, annotation, phrase::HOST_SECRET},
 };
+use ferrule_common::secret;
+use ferrule_controller::{ApiError, Meta, Plan, View, Writer};
+use ferrule_hosts::SecretRefs;
 
-use super::{host_edits::DataRefs, observe::Observed, stage::Wait};
-use crate::{
-    context::Context,
-    engine::{ApiError, Pass, Plan},
-    host,
-    meta::Meta,
-    note,
+use super::{
+    boot,
+    observed::{MissingSecret, Observed},
+    stage::Wait,
 };
 
 const FIELDS: [&str; 3] = ["userData", "metaData", "networkData"];
 
-#[derive(Clone, Debug)]
-pub struct Missing {
-    /// Its position among the host's three.
-    field: usize,
-    name: String,
-}
-
-/// Looks for those that the host has been given, or else for those that the user has named.
+/// Checks the Secrets that the host has been given or, before that, those that the user has named.
 pub async fn find_missing(
     observed: &Observed,
-    context: &Context,
-    pass: &Pass,
-) -> Result<Vec<Missing>, ApiError> {
-    let (machine, host) = (&observed.metal3_machine, observed.hosts.held());
-    // A Secret without a cluster's label costs a request, and in a burst few machines ever wait.
-    let has_waited = machine.status.is_some() || host.is_some_and(|it| host::error(it).is_some());
+    view: View<'_>,
+    writer: &Writer,
+) -> Result<Vec<MissingSecret>, ApiError> {
+    let (machine, host) = (&observed.metal3_machine, observed.binding.claimed());
+    // Reading a Secret without a cluster label costs an API request. So check only machines that
+    // have had to wait, which few do when many are created at once.
+    let has_waited = machine.status.is_some() || host.is_some_and(|it| it.error().is_some());
     let secrets = match host {
         _ if machine.spec.provider_id.is_some() || !has_waited => return Ok(Vec::new()),
         Some(host) if *host.state() == HostState::Provisioned => return Ok(Vec::new()),
-        Some(host) if host.has_deployment() => DataRefs::given_to(host).into_array(),
+        Some(host) if host.has_deployment() => SecretRefs::given_to(host).into_array(),
         _ => named(observed),
     };
     let mut missing = Vec::new();
     for (field, secret) in secrets.into_iter().enumerate() {
         if let Some(ObjectRef { name, .. }) = secret.filter(|it| it.is_within(machine.namespace()))
             && !name.is_empty()
-            && context.secret(pass, &name).await?.is_none()
+            && secret::read(view, writer, &name).await?.is_none()
         {
-            missing.push(Missing { field, name });
+            missing.push(MissingSecret { field, name });
         }
     }
     Ok(missing)
 }
 
-/// CAPM3 releases a host without clearing its references to the Secrets that it rendered.
+/// Finds the host's references to rendered Secrets that are gone. CAPM3 leaves them behind when it
+/// releases a host.
 pub async fn find_stale(
     observed: &Observed,
-    context: &Context,
-    pass: &Pass,
+    view: View<'_>,
+    writer: &Writer,
 ) -> Result<Vec<String>, ApiError> {
-    let Some(host) = observed.hosts.paired().filter(|it| !it.has_deployment()) else {
+    let Some(host) = observed.binding.paired().filter(|it| !it.has_deployment()) else {
         return Ok(Vec::new());
     };
     let mut stale = Vec::new();
     for secret in [&host.spec.meta_data, &host.spec.network_data].into_iter().flatten() {
         if names::is_rendered_secret(&secret.name)
             && secret.is_within(host.namespace())
-            && context.secret(pass, &secret.name).await?.is_none()
+            && secret::read(view, writer, &secret.name).await?.is_none()
         {
             stale.push(secret.name.clone());
         }
@@ -76,12 +71,12 @@ pub async fn find_stale(
 }
 
 fn bootstrap(observed: &Observed) -> Option<&str> {
-    observed.lineage.machine.as_ref()?.spec.bootstrap.data_secret_name.as_deref()
+    observed.owners.machine.as_ref()?.spec.bootstrap.data_secret_name.as_deref()
 }
 
-/// Leaves out those that are yet to be made in due course.
+/// The Secrets that the user has named, without those that a controller is yet to create.
 fn named(observed: &Observed) -> [Option<ObjectRef>; 3] {
-    let (machine, wanted) = (&observed.metal3_machine, DataRefs::of(observed));
+    let (machine, wanted) = (&observed.metal3_machine, boot::secrets(observed));
     let own = |secret: &Option<ObjectRef>, rendered: fn(&str) -> String| {
         let is_rendered = |it: &ObjectRef| it.name == rendered(machine.name());
         secret.clone().filter(|it| machine.spec.data_template.is_none() || !is_rendered(it))
@@ -93,9 +88,9 @@ fn named(observed: &Observed) -> [Option<ObjectRef>; 3] {
     ]
 }
 
-/// The wait for the first that is missing.
+/// The wait for the first missing Secret.
 pub fn wait(observed: &Observed) -> Option<Wait> {
-    let Missing { field, name } = observed.missing_secrets.first()?;
+    let MissingSecret { field, name } = observed.missing_secrets.first()?;
     let spec = &observed.metal3_machine.spec;
     let own = [&spec.user_data, &spec.meta_data, &spec.network_data][*field];
     let says = |by: &str| format!("Secret {name}, named in {by}, does not exist");
@@ -104,25 +99,26 @@ pub fn wait(observed: &Observed) -> Option<Wait> {
     } else if own.as_ref().is_some_and(|it| it.name == *name) {
         Wait::Secret(says(&format!("the Metal3Machine's spec.{}", FIELDS[*field])))
     } else {
-        Wait::Secret(says(&format!("the host's spec.{}", FIELDS[*field])))
+        Wait::Secret(says(&format!("{HOST_SECRET}.{}", FIELDS[*field])))
     })
 }
 
-/// Passes a corrected name on to the host, which cannot have booted with the one that it has.
+/// Copies a corrected Secret name to the host. This is safe, as the host cannot have booted with a
+/// Secret that is missing.
 pub fn correct(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) {
     let status = observed.metal3_machine.status.clone().unwrap_or_default();
     let ours = [status.user_data, status.meta_data, status.network_data];
-    let wanted = DataRefs::of(observed).into_array();
-    // Data that is named only now is not rendered for a host that has its image.
+    let wanted = boot::secrets(observed).into_array();
+    // If the machine has a data template, do not clear the reference: data is not rendered for a
+    // host that already has its image.
     let needs_none = observed.metal3_machine.spec.data_template.is_none()
-        && !host.has_annotation(note::DISPLACED);
-    plan.patch("correct the name of a Secret", host, |host| {
-        let fields = DataRefs::fields_of(host);
-        for Missing { field, name } in &observed.missing_secrets {
-            let is_ours = ours[*field].as_ref().is_some_and(|it| it.name == *name);
-            if wanted[*field].is_some() || is_ours && needs_none {
-                fields[*field].clone_from(&wanted[*field]);
-            }
+        && !host.has_annotation(annotation::DISPLACED);
+    let mut corrected = SecretRefs::given_to(host).into_array();
+    for MissingSecret { field, name } in &observed.missing_secrets {
+        let is_ours = ours[*field].as_ref().is_some_and(|it| it.name == *name);
+        if wanted[*field].is_some() || is_ours && needs_none {
+            corrected[*field].clone_from(&wanted[*field]);
         }
-    });
+    }
+    plan.add(observed.binding.correct_secrets(corrected));
 }

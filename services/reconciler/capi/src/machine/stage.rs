@@ -1,17 +1,19 @@
-//! Where a machine stands, and how each wait is worded and classed.
+//! A machine's stages, and the message, condition and reason of each wait.
+
+use ferrule_api::names::reason;
 
 #[derive(Debug, PartialEq)]
 pub enum Stage {
     Ready,
     Paused,
-    /// All is set for a host, which the selector is to choose.
+    /// The machine is ready for host-selector to choose a host.
     NeedsHost,
     Waiting(Wait),
-    /// An answer is on its way, and what was last reported stands until then.
+    /// An answer is pending, so the status stays as it is.
     Undecided,
 }
 
-/// What keeps a machine from being ready, or from being gone.
+/// What keeps a machine from becoming ready, or its deletion from finishing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Wait {
     #[error("{0}")]
@@ -75,7 +77,7 @@ pub enum Wait {
     )]
     Detached(String),
     #[error("{0}")]
-    Held(String),
+    DeletionBlocked(String),
     #[error("{0}")]
     Deprovisioning(String),
     #[error("{0}")]
@@ -84,7 +86,7 @@ pub enum Wait {
     Releasing,
 }
 
-/// The parts of a machine's life, in order. Each has its own condition.
+/// The phases of a machine's lifecycle, in order. The phase decides which condition shows a wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
     Host,
@@ -98,59 +100,60 @@ pub enum Phase {
 pub struct Class {
     pub phase: Phase,
     pub reason: &'static str,
-    /// It is unlikely to end unless someone acts, so it gets an Event.
+    /// The wait is unlikely to end unless someone acts, so it gets an Event.
     pub is_fault: bool,
 }
-
-/// CAPM3's reason for every failure to get a host, a want of free ones included.
-const HOST_FAILED: &str = "AssociateBareMetalHostFailed";
 
 impl Wait {
     pub fn class(&self) -> Class {
         use Phase::{Boot, Data, Deletion, Host};
         let (phase, reason, is_fault) = match self {
-            Self::Owner(_) => (Host, "WaitingForMetal3MachineOwnerRef", false),
-            Self::Cluster(_) => (Host, "WaitingForClusterInfrastructureReady", false),
-            Self::Metal3Cluster(_) => (Host, "WaitingforMetal3Cluster", false),
-            Self::Bootstrap(_) => (Host, "WaitingForBootstrapData", false),
-            Self::Invalid(_) => (Host, "InvalidConfiguration", true),
-            Self::NoHost(_) | Self::Unfit(_) => (Host, HOST_FAILED, true),
-            Self::ReusedHost(_) => (Host, "WaitingForReusedHost", false),
-            Self::Claiming | Self::Unpausing => (Host, "WaitingForHost", false),
-            Self::HostMissing(_) => (Host, "HostNotFound", true),
-            Self::HostConflict(_) => (Host, "HostConflict", true),
-            Self::Data(_) => (Data, "WaitingForMetal3Data", false),
-            Self::DataFailed(_) => (Data, "WaitingForMetal3Data", true),
-            Self::Provisioning(_) => (Boot, "WaitingForHostProvisioning", false),
-            Self::BootstrapSecret(_) => (Boot, "BootstrapSecretNotFound", true),
-            Self::Secret(_) => (Boot, "SecretNotFound", true),
-            Self::HostOffline(_) => (Boot, "HostOffline", true),
-            Self::HostError { .. } => (Boot, "HostError", true),
-            Self::Workload(_) => (Boot, "WorkloadClusterUnavailable", true),
-            Self::Node(_) => (Boot, "WaitingForNode", false),
-            Self::NodeConflict(_) => (Boot, "NodeConflict", true),
-            Self::Protected(_) => (Deletion, "HostProtected", true),
-            Self::Limited { .. } => (Deletion, "DeprovisionLimitReached", false),
-            Self::Detached(_) => (Deletion, "HostDetached", true),
-            Self::Held(_) => (Deletion, "DeletionHeld", true),
+            Self::Owner(_) => (Host, reason::WAITING_FOR_METAL3_MACHINE_OWNER_REF, false),
+            Self::Cluster(_) => (Host, reason::WAITING_FOR_CLUSTER_INFRASTRUCTURE_READY, false),
+            Self::Metal3Cluster(_) => (Host, reason::WAITING_FOR_METAL3_CLUSTER, false),
+            Self::Bootstrap(_) => (Host, reason::WAITING_FOR_BOOTSTRAP_DATA, false),
+            Self::Invalid(_) => (Host, reason::INVALID_CONFIGURATION, true),
+            Self::NoHost(_) | Self::Unfit(_) => {
+                (Host, reason::ASSOCIATE_BARE_METAL_HOST_FAILED, true)
+            }
+            Self::ReusedHost(_) => (Host, reason::WAITING_FOR_REUSED_HOST, false),
+            Self::Claiming | Self::Unpausing => (Host, reason::WAITING_FOR_HOST, false),
+            Self::HostMissing(_) => (Host, reason::HOST_NOT_FOUND, true),
+            Self::HostConflict(_) => (Host, reason::HOST_CONFLICT, true),
+            Self::Data(_) => (Data, reason::WAITING_FOR_METAL3_DATA, false),
+            Self::DataFailed(_) => (Data, reason::WAITING_FOR_METAL3_DATA, true),
+            Self::Provisioning(_) => (Boot, reason::WAITING_FOR_HOST_PROVISIONING, false),
+            Self::BootstrapSecret(_) => (Boot, reason::BOOTSTRAP_SECRET_NOT_FOUND, true),
+            Self::Secret(_) => (Boot, reason::SECRET_NOT_FOUND, true),
+            Self::HostOffline(_) => (Boot, reason::HOST_OFFLINE, true),
+            Self::HostError { .. } => (Boot, reason::HOST_ERROR, true),
+            Self::Workload(_) => (Boot, reason::WORKLOAD_CLUSTER_UNAVAILABLE, true),
+            Self::Node(_) => (Boot, reason::WAITING_FOR_NODE, false),
+            Self::NodeConflict(_) => (Boot, reason::NODE_CONFLICT, true),
+            Self::Protected(_) => (Deletion, reason::HOST_PROTECTED, true),
+            Self::Limited { .. } => (Deletion, reason::DEPROVISION_LIMIT_REACHED, false),
+            Self::Detached(_) => (Deletion, reason::HOST_DETACHED, true),
+            Self::DeletionBlocked(_) => (Deletion, reason::DELETION_HELD, true),
             Self::Deprovisioning(_) | Self::DataRelease(_) | Self::Releasing => {
-                (Deletion, "Deleting", false)
+                (Deletion, reason::DELETING, false)
             }
         };
         Class { phase, reason, is_fault }
     }
 
-    /// How it shows when a request that was made during this wait has failed.
+    /// How the wait shows in conditions when a request made during it has failed.
     pub fn failed(&self, provisioned: bool) -> Class {
         let (phase, reason) = match (self, self.class().phase) {
-            (Self::Unpausing, phase) => (phase, "BareMetalHostPauseAnnotationRemoveFailed"),
-            (Self::DataRelease(_), phase) => (phase, "DisassociateM3MetaDataFailed"),
-            (_, Phase::Host) => (Phase::Host, HOST_FAILED),
-            (_, Phase::Data) => (Phase::Data, "AssociateMetal3MachineMetaDataFailed"),
-            (_, Phase::Boot) => {
-                (Phase::Boot, if provisioned { "UpdateError" } else { "CreateError" })
+            (Self::Unpausing, phase) => {
+                (phase, reason::BARE_METAL_HOST_PAUSE_ANNOTATION_REMOVE_FAILED)
             }
-            (_, Phase::Deletion) => (Phase::Deletion, "DeletionFailed"),
+            (Self::DataRelease(_), phase) => (phase, reason::DISASSOCIATE_M3_META_DATA_FAILED),
+            (_, Phase::Host) => (Phase::Host, reason::ASSOCIATE_BARE_METAL_HOST_FAILED),
+            (_, Phase::Data) => (Phase::Data, reason::ASSOCIATE_METAL3_MACHINE_META_DATA_FAILED),
+            (_, Phase::Boot) => {
+                (Phase::Boot, if provisioned { reason::UPDATE_ERROR } else { reason::CREATE_ERROR })
+            }
+            (_, Phase::Deletion) => (Phase::Deletion, reason::DELETION_FAILED),
         };
         Class { phase, reason, is_fault: true }
     }
@@ -159,14 +162,20 @@ impl Wait {
 /// The spelling of a reason in the deprecated conditions.
 pub fn deprecated_reason(reason: &'static str) -> &'static str {
     match reason {
-        "WaitingForMetal3MachineOwnerRef" => "WaitingForM3MachineOwnerRef",
-        "WaitingForClusterInfrastructureReady" => "WaitingForClusterInfrastructure",
-        "WaitingForBootstrapData" => "WaitingForBootstrapReady",
-        HOST_FAILED => "AssociateBMHFailed",
-        "Paused" => "Metal3MachinePaused",
-        "BareMetalHostPauseAnnotationSetFailed" => "PauseAnnotationSetFailedReason",
-        "BareMetalHostPauseAnnotationRemoveFailed" => "PauseAnnotationRemoveFailed",
-        "AssociateMetal3MachineMetaDataFailed" => "AssociateM3MetaDataFailed",
+        reason::WAITING_FOR_METAL3_MACHINE_OWNER_REF => reason::WAITING_FOR_M3_MACHINE_OWNER_REF,
+        reason::WAITING_FOR_CLUSTER_INFRASTRUCTURE_READY => {
+            reason::WAITING_FOR_CLUSTER_INFRASTRUCTURE
+        }
+        reason::WAITING_FOR_BOOTSTRAP_DATA => reason::WAITING_FOR_BOOTSTRAP_READY,
+        reason::ASSOCIATE_BARE_METAL_HOST_FAILED => reason::ASSOCIATE_BMH_FAILED,
+        reason::PAUSED => reason::METAL3_MACHINE_PAUSED,
+        reason::BARE_METAL_HOST_PAUSE_ANNOTATION_SET_FAILED => {
+            reason::PAUSE_ANNOTATION_SET_FAILED_REASON
+        }
+        reason::BARE_METAL_HOST_PAUSE_ANNOTATION_REMOVE_FAILED => {
+            reason::PAUSE_ANNOTATION_REMOVE_FAILED
+        }
+        reason::ASSOCIATE_METAL3_MACHINE_META_DATA_FAILED => reason::ASSOCIATE_M3_META_DATA_FAILED,
         same => same,
     }
 }

@@ -1,38 +1,30 @@
-//! A machine's status, derived afresh on each pass: a move drops it.
+//! A machine's status. It is derived again on each pass, because a move does not copy status.
 
 use ferrule_api::{
     Condition, ObjectRef, Time,
     bmo::HostState,
-    names::label,
+    names::{
+        annotation,
+        condition_type::{self, PAUSED, READY},
+        label, phrase, reason,
+    },
     progress,
     v1beta2::{Initialization, Metal3Machine, Metal3MachineStatus},
 };
+use ferrule_common::{ConditionValue, condition, event};
+use ferrule_controller::{Meta, Plan, Write};
+use ferrule_hosts::cleaning;
 use jiff::Timestamp;
 
 use super::{
-    addresses, cleaning,
-    host_edits::DataRefs,
-    observe::Observed,
+    addresses, boot,
+    observed::Observed,
     secrets,
     stage::{self, Class, Phase, Stage, Wait},
 };
-use crate::{
-    condition::{self, PAUSED, READY, Verdict},
-    data::warnings,
-    engine::{Plan, Write},
-    host,
-    meta::Meta,
-    note,
-    workload::Workload,
-};
+use crate::{data::warnings, workload::Workload};
 
-const HOST: &str = "AssociateBareMetalHost";
-const DATA: &str = "Metal3DataReady";
-/// It is there only while it is false.
-const SECRETS: &str = "SecretsFound";
-const BOOT: &str = "AssociateMetal3MachineMetaData";
-
-/// The status write for `stage`, and an Event if a new fault has arisen.
+/// The status write for `stage`, and an Event if there is a new error.
 pub fn report(observed: &Observed, stage: &Stage, failure: Option<&str>, now: Timestamp) -> Plan {
     let machine = &*observed.metal3_machine;
     let before = machine.status.clone().unwrap_or_default();
@@ -65,23 +57,24 @@ pub fn report(observed: &Observed, stage: &Stage, failure: Option<&str>, now: Ti
     let status = draft.status;
     let event =
         blocker.as_ref().filter(|(class, _)| class.is_fault).and_then(|(class, message)| {
-            let cause = Verdict::no(class.reason, message);
+            let cause = ConditionValue::no(class.reason, message);
             let said = before.conditions.iter().any(|said| is_same_cause(said, &cause));
-            (!said).then(|| condition::warning(machine, class.reason, message, now))
+            (!said).then(|| event::warning(machine, class.reason, message, now))
         });
-    let can_linger = blocker.is_some_and(|(class, _)| !class.is_fault)
+    let can_delay = blocker.is_some_and(|(class, _)| !class.is_fault)
         && status.initialization == before.initialization;
     let write =
         Write::status("update the status", machine, |machine| machine.status = Some(status));
     let event = event.filter(|_| write.is_some());
     let mut plan = Plan::of(write.into_iter().chain(event));
-    plan.can_linger = can_linger;
+    plan.can_delay = can_delay;
     plan
 }
 
-/// The count of rejected hosts changes with every host, and is not news.
-fn is_same_cause(said: &Condition, cause: &Verdict) -> bool {
-    let is_shortage = |message: &str| message.starts_with("no host is available");
+/// Whether the condition already reports this cause. Two "no host" messages count as the same,
+/// since their counts of rejected hosts change with every host.
+fn is_same_cause(said: &Condition, cause: &ConditionValue) -> bool {
+    let is_shortage = |message: &str| message.starts_with(phrase::NO_HOST);
     said.reason == cause.reason
         && (said.message == cause.message
             || is_shortage(&said.message) && is_shortage(&cause.message))
@@ -94,14 +87,18 @@ struct Draft<'a> {
 }
 
 impl Draft<'_> {
-    /// A wait for a Node says when it began, as the `Ready` condition's own time does not.
+    /// The wait's message. A wait for a Node includes its start, which the `Ready` condition's own
+    /// time does not show.
     fn describe(&self, wait: &Wait) -> String {
         let text = wait.to_string();
         if !matches!(wait, Wait::Node(_)) {
             return text;
         }
         let text = format!("{text}, since ");
-        match condition::find(&self.status.conditions, BOOT) {
+        match condition::find(
+            &self.status.conditions,
+            condition_type::ASSOCIATE_METAL3_MACHINE_META_DATA,
+        ) {
             Some(said) if said.message.starts_with(&text) => said.message.clone(),
             _ => format!("{text}{:.0}", self.now),
         }
@@ -113,7 +110,7 @@ impl Draft<'_> {
         if machine.is_deleting() {
             return;
         }
-        let host = observed.hosts.paired();
+        let host = observed.binding.paired();
         let data = observed.data();
         status.rendered_data = data.map(|data| ObjectRef::new(data.namespace(), data.name()));
         let Some(host) = host else { return };
@@ -121,9 +118,9 @@ impl Draft<'_> {
             status.initialization = Some(Initialization { provisioned: Some(true) });
         }
         status.failure_domain = host.label(label::FAILURE_DOMAIN).map(str::to_owned);
-        // Once the host has an image, these name what came with it, which deletion takes back. A
-        // later edit of the machine does not change that.
-        let wanted = DataRefs::of(observed);
+        // Once the host has an image, these fields name the Secrets that it was given, so that
+        // deletion can remove them from the host. A later edit of the machine must not change them.
+        let wanted = boot::secrets(observed);
         for (reported, wanted, given) in [
             (&mut status.user_data, wanted.user_data, &host.spec.user_data),
             (&mut status.meta_data, wanted.meta_data, &host.spec.meta_data),
@@ -136,7 +133,8 @@ impl Draft<'_> {
             }
         }
 
-        // While the workload cluster is out of reach, what its Node last said stands.
+        // While the workload cluster is unreachable, keep the addresses that its Node last
+        // reported.
         if observed.nodes.is_some() || !machine.is_provisioned() {
             let addresses = addresses::of(observed);
             if addresses != status.addresses {
@@ -147,27 +145,33 @@ impl Draft<'_> {
     }
 
     fn pause(&mut self, failure: Option<&str>) {
-        const FAILED: &str = "BareMetalHostPauseAnnotationSetFailed";
         self.set(
             PAUSED,
-            &failure.map_or(Verdict::paused(true), |cause| Verdict::no(FAILED, cause)),
+            &failure.map_or(ConditionValue::paused(true), |cause| {
+                ConditionValue::no(reason::BARE_METAL_HOST_PAUSE_ANNOTATION_SET_FAILED, cause)
+            }),
         );
         if let Some(cause) = failure {
-            self.set_deprecated("AssociateBMH", &Verdict::no(FAILED, cause), "Info");
-        } else if self.observed.hosts.held().is_some() {
-            self.set_deprecated("AssociateBMH", &self.associated(None), "Info");
+            self.set_deprecated(
+                condition_type::ASSOCIATE_BMH,
+                &ConditionValue::no(reason::BARE_METAL_HOST_PAUSE_ANNOTATION_SET_FAILED, cause),
+                "Info",
+            );
+        } else if self.observed.binding.claimed().is_some() {
+            self.set_deprecated(condition_type::ASSOCIATE_BMH, &self.associated(None), "Info");
         }
-        // A machine that has a host is as ready as it was.
-        if self.observed.hosts.held().is_none() {
-            let paused = Verdict::no("Paused", "the machine or its Cluster is paused");
-            self.set(HOST, &paused);
-            self.set(READY, &Verdict::no("NotReady", &paused.message));
-            self.set_deprecated("AssociateBMH", &paused, "Info");
+        // A pause does not change the readiness of a machine that has a host.
+        if self.observed.binding.claimed().is_none() {
+            let paused = ConditionValue::no(reason::PAUSED, "the machine or its Cluster is paused");
+            self.set(condition_type::ASSOCIATE_BARE_METAL_HOST, &paused);
+            self.set(READY, &ConditionValue::no(reason::NOT_READY, &paused.message));
+            self.set_deprecated(condition_type::ASSOCIATE_BMH, &paused, "Info");
             self.set_deprecated(READY, &paused, "Info");
         }
     }
 
-    /// `is_unfit`: the wait for a host is due to the data template, so that condition says it too.
+    /// Sets the conditions. `is_unfit` means that the wait for a host is due to the data template,
+    /// so `Metal3DataReady` reports it too.
     fn conditions(
         &mut self,
         blocker: Option<&(Class, String)>,
@@ -176,28 +180,31 @@ impl Draft<'_> {
     ) {
         let machine = &self.observed.metal3_machine;
         let phase = blocker.map(|(class, _)| class.phase);
-        let blocked = blocker.map(|(class, message)| Verdict::no(class.reason, message));
+        let blocked = blocker.map(|(class, message)| ConditionValue::no(class.reason, message));
         let blocked_in = |wanted: &[Phase]| {
             blocked.clone().filter(|_| phase.is_some_and(|it| wanted.contains(&it)))
         };
-        let has_booted = self.observed.hosts.held().is_some_and(|host| host.has_deployment());
+        let has_booted = self.observed.binding.claimed().is_some_and(|host| host.has_deployment());
 
         let host = blocked_in(&[Phase::Host]).unwrap_or_else(|| self.associated(failure));
         let data_phase = if is_unfit { Phase::Host } else { Phase::Data };
         let data = match (&machine.spec.data_template, blocked_in(&[data_phase])) {
-            (_, Some(blocked)) => Verdict { reason: "WaitingForMetal3Data", ..blocked },
-            (None, _) => Verdict::yes("SecretsSetExternally"),
+            (_, Some(blocked)) => {
+                ConditionValue { reason: reason::WAITING_FOR_METAL3_DATA, ..blocked }
+            }
+            (None, _) => ConditionValue::yes(reason::SECRETS_SET_EXTERNALLY),
             (Some(_), _) if phase == Some(Phase::Host) && !has_booted => {
-                Verdict::no("WaitingForMetal3Data", "")
+                ConditionValue::no(reason::WAITING_FOR_METAL3_DATA, "")
             }
             (Some(_), _) => {
                 let warnings = self.observed.data().and_then(|data| warnings::of(data));
-                Verdict::yes("Metal3DataSecretsReady").saying(warnings.unwrap_or_default())
+                ConditionValue::yes(reason::METAL3_DATA_SECRETS_READY)
+                    .saying(warnings.unwrap_or_default())
             }
         };
         let boot = match (blocked_in(&[Phase::Data, Phase::Boot, Phase::Deletion]), phase) {
             (Some(blocked), _) => blocked,
-            (None, Some(_)) => Verdict::no("WaitingForHost", ""),
+            (None, Some(_)) => ConditionValue::no(reason::WAITING_FOR_HOST, ""),
             (None, None) => self.booted(),
         };
         let severity = match blocker {
@@ -205,22 +212,33 @@ impl Draft<'_> {
             Some((class, _)) if class.is_fault => "Warning",
             _ => "Info",
         };
-        // A deletion leaves the first two as they were: it may never have had a host or data.
+        // A deletion leaves the host and data conditions alone: the machine may never have had
+        // either.
         if phase != Some(Phase::Deletion) {
-            self.set(HOST, &host);
-            self.set(DATA, &data);
-            self.set_deprecated("AssociateBMH", &host, severity);
-            self.set_deprecated(DATA, &data, "Info");
+            self.set(condition_type::ASSOCIATE_BARE_METAL_HOST, &host);
+            self.set(condition_type::METAL3_DATA_READY, &data);
+            self.set_deprecated(condition_type::ASSOCIATE_BMH, &host, severity);
+            self.set_deprecated(condition_type::METAL3_DATA_READY, &data, "Info");
         }
-        self.set(BOOT, &boot);
-        self.set_deprecated("KubernetesNodeReady", &boot, severity);
-        let ready = blocked.unwrap_or(Verdict::yes("Ready"));
+        self.set(condition_type::ASSOCIATE_METAL3_MACHINE_META_DATA, &boot);
+        self.set_deprecated(condition_type::KUBERNETES_NODE_READY, &boot, severity);
+        let ready = blocked.unwrap_or(ConditionValue::yes(reason::READY));
         self.set_deprecated(READY, &ready, severity);
-        self.set(READY, &if ready.holds { ready } else { Verdict { reason: "NotReady", ..ready } });
-        self.set(PAUSED, &Verdict::paused(false));
+        self.set(
+            READY,
+            &if ready.holds {
+                ready
+            } else {
+                ConditionValue { reason: reason::NOT_READY, ..ready }
+            },
+        );
+        self.set(PAUSED, &ConditionValue::paused(false));
         match secrets::wait(self.observed) {
-            Some(wait) => self.set(SECRETS, &Verdict::no(wait.class().reason, wait.to_string())),
-            None => self.status.conditions.retain(|it| it.type_ != SECRETS),
+            Some(wait) => self.set(
+                condition_type::SECRETS_FOUND,
+                &ConditionValue::no(wait.class().reason, wait.to_string()),
+            ),
+            None => self.status.conditions.retain(|it| it.type_ != condition_type::SECRETS_FOUND),
         }
 
         if let Some(old) = self.status.deprecated.as_mut().and_then(|it| it.v1beta1.as_mut()) {
@@ -228,8 +246,8 @@ impl Draft<'_> {
         }
     }
 
-    /// Several stages share a condition that stays false throughout. Its time is to be that of the
-    /// present stage, or in a deletion, of the present reason.
+    /// Several stages share a condition that stays false throughout. Reset its `lastTransitionTime`
+    /// when the stage changes or, during deletion, when the reason changes.
     fn date_the_wait(&mut self, before: &[Condition]) {
         let machine = &*self.observed.metal3_machine;
         let stage = progress::Stage::of(&Metal3Machine {
@@ -251,10 +269,11 @@ impl Draft<'_> {
         }
     }
 
-    /// The condition of a machine that has its host, with anything amiss that does not hold it up.
-    fn associated(&self, failure: Option<&str>) -> Verdict {
-        let Some(host) = self.observed.hosts.held() else {
-            return Verdict::no("WaitingForHost", "");
+    /// The `AssociateBareMetalHost` condition, with remarks on problems that do not block the
+    /// machine.
+    fn associated(&self, failure: Option<&str>) -> ConditionValue {
+        let Some(host) = self.observed.binding.claimed() else {
+            return ConditionValue::no(reason::WAITING_FOR_HOST, "");
         };
         let name = host.name();
         let wanted = self.observed.metal3_machine.spec.failure_domain.as_deref();
@@ -273,29 +292,30 @@ impl Draft<'_> {
                     "host {name} is outside the failure domain {wanted}, which had no free host"
                 )
             }),
-            host::error(host).map(|error| format!("host {name} reports an error: {error}")),
+            host.error().map(|error| format!("host {name} reports an error: {error}")),
             failure.map(str::to_owned),
         ];
-        let reason = if host.has_annotation(note::REUSED) {
-            "AssociateBareMetalHostViaNodeReuseSuccess"
+        let reason = if host.has_annotation(annotation::REUSED) {
+            reason::ASSOCIATE_BARE_METAL_HOST_VIA_NODE_REUSE_SUCCESS
         } else {
-            "AssociateBareMetalHostSuccess"
+            reason::ASSOCIATE_BARE_METAL_HOST_SUCCESS
         };
-        Verdict::yes(reason).saying(remarks.into_iter().flatten().collect::<Vec<_>>().join("; "))
+        ConditionValue::yes(reason)
+            .saying(remarks.into_iter().flatten().collect::<Vec<_>>().join("; "))
     }
 
-    /// The condition of a machine that has joined. It stays ready if its cluster goes out of reach,
-    /// but this is where to read why its Node is no longer looked after.
-    fn booted(&self) -> Verdict {
-        let booted = Verdict::yes("AssociateMetal3MachineMetaDataSuccess");
+    /// The condition of a machine whose Node has joined. It stays true if the workload cluster
+    /// becomes unreachable, but its message then says why the Node is no longer updated.
+    fn booted(&self) -> ConditionValue {
+        let booted = ConditionValue::yes(reason::ASSOCIATE_METAL3_MACHINE_META_DATA_SUCCESS);
         match &self.observed.workload {
             Some(Workload::Failed(cause, _)) => booted.saying(Wait::Workload(cause.clone())),
             _ => booted,
         }
     }
 
-    fn set(&mut self, type_: &str, verdict: &Verdict) {
-        verdict.set(
+    fn set(&mut self, type_: &str, condition: &ConditionValue) {
+        condition.set(
             type_,
             &mut self.status.conditions,
             &self.observed.metal3_machine.metadata,
@@ -303,10 +323,12 @@ impl Draft<'_> {
         );
     }
 
-    fn set_deprecated(&mut self, type_: &str, verdict: &Verdict, severity: &str) {
+    fn set_deprecated(&mut self, type_: &str, condition: &ConditionValue, severity: &str) {
         let old = self.status.deprecated.get_or_insert_default().v1beta1.get_or_insert_default();
-        let verdict =
-            Verdict { reason: stage::deprecated_reason(verdict.reason), ..verdict.clone() };
-        verdict.set_deprecated(type_, severity, &mut old.conditions, self.now);
+        let condition = ConditionValue {
+            reason: stage::deprecated_reason(condition.reason),
+            ..condition.clone()
+        };
+        condition.set_deprecated(type_, severity, &mut old.conditions, self.now);
     }
 }

@@ -1,8 +1,7 @@
-//! Table tests of a machine's decisions. Each row changes one usual site, and gives the writes and
-//! the reason that follow.
+//! Table tests of a machine's decisions. Each row changes a standard set of objects, and gives the
+//! expected writes and reason.
 
 mod deletion;
-mod manuals;
 mod provider_id;
 mod provisioning;
 mod status;
@@ -10,14 +9,11 @@ mod status;
 use std::sync::Arc;
 
 use ferrule_api::names::{annotation, finalizer, label};
+use ferrule_controller::Plan;
 use serde_json::{Value, json};
 
-use super::{decide, observe::Observed, stage::Stage};
-use crate::{
-    args::Settings,
-    engine::Plan,
-    fixture::{self, CAPI, INFRA, World, body, deleting, merged, now, object, owner, purposes},
-};
+use super::{decide, observed::Observed, stage::Stage};
+use crate::fixture::{self, CAPI, INFRA, body, deleting, merged, now, object, owner, purposes};
 
 const MACHINE: &str = "Machine";
 const M3M: &str = "Metal3Machine";
@@ -121,10 +117,10 @@ impl Site {
     }
 
     fn observe(&self) -> Observed {
-        let (world, pass) = (World::new(self.0.clone()), fixture::pass("m"));
+        let (world, pass) = (fixture::world(self.0.clone()), fixture::pass("m"));
         let view = world.view(&pass);
         let machine: Arc<_> = view.subject().unwrap();
-        let mut observed = Observed::from_cache(view, machine, &Settings::default());
+        let mut observed = Observed::from_cache(view, machine, false);
         observed.count_deprovisions(view);
         observed
     }

@@ -1,23 +1,21 @@
-//! A machine's waits, for its trace.
+//! Records a machine's waits in its trace.
 
 use ferrule_api::{progress, v1beta2::Metal3Machine};
+use ferrule_controller::Key;
 
 use super::stage::{Phase, Stage, Wait};
-use crate::{
-    engine::Key,
-    telemetry::{Journeys, Route, Step, Track},
-};
+use crate::telemetry::{OpenTraces, Step, TraceRoot, Track};
 
 /// Opens or ends the machine's trace.
-pub fn follow(journeys: &Journeys, key: &Key, machine: Option<&Metal3Machine>) {
-    let is_leaving = machine.is_none_or(|it| progress::Stage::of(it) == progress::Stage::Deleting);
-    let interruption = is_leaving.then_some("it was deleted before it was ready");
-    journeys.follow(Track::Machine, key, machine.and_then(Route::of_machine), interruption);
+pub fn follow(traces: &OpenTraces, key: &Key, machine: Option<&Metal3Machine>) {
+    let is_deleted = machine.is_none_or(|it| progress::Stage::of(it) == progress::Stage::Deleting);
+    let interruption = is_deleted.then_some("it was deleted before it was ready");
+    traces.follow(Track::Machine, key, machine.and_then(TraceRoot::of_machine), interruption);
 }
 
-pub fn wait(journeys: &Journeys, key: &Key, stage: &Stage) {
+pub fn wait(traces: &OpenTraces, key: &Key, stage: &Stage) {
     let (step, fault) = match stage {
-        // The first step of a claim is the finalizer, which comes before any wait.
+        // Claiming begins with adding the finalizer, before any real wait, so it gets no span.
         Stage::Undecided | Stage::Waiting(Wait::Claiming) => return,
         Stage::Ready => (None, None),
         Stage::Paused => (Some(Step::Stage(progress::Stage::Paused)), None),
@@ -27,7 +25,7 @@ pub fn wait(journeys: &Journeys, key: &Key, stage: &Stage) {
             (Some(step(wait)), class.is_fault.then(|| (class.reason, wait.to_string())))
         }
     };
-    journeys.wait(Track::Machine, key, step, fault);
+    traces.wait(Track::Machine, key, step, fault);
 }
 
 fn step(wait: &Wait) -> Step {

@@ -6,43 +6,35 @@ use ferrule_api::{
     Time,
     bmo::BareMetalHost,
     capi::Machine,
-    names::{annotation, finalizer},
+    names::{condition_type, finalizer, reason},
     v1beta2::{
         Metal3Remediation, Metal3RemediationStatus, RemediationPhase as Phase, RemediationStrategy,
     },
 };
+use ferrule_common::{ConditionValue, Lifecycle};
+use ferrule_controller::{Edit, Meta, Plan, Write};
+use ferrule_hosts::power_cycle;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Observed,
     fence::{self, Probe},
     is_reboot,
-    marks::{hold_key, unmark},
 };
-use crate::{
-    condition::Verdict,
-    engine::{Plan, Write},
-    host,
-    life::Life,
-    meta::{Edit, Meta},
-    note,
-};
-
-const HARD_REBOOT: &str = r#"{"mode":"hard","force":false}"#;
 
 #[derive(Debug, PartialEq)]
 pub enum Outcome {
     /// Ask the workload cluster about the Node, and decide again.
     NeedsProbe,
-    /// The plan fences the Node, or this is still to be waited for.
+    /// The plan fences the Node, or fencing is waiting for what the message says.
     Fencing(String),
-    /// Waiting, until the deadline at most, for something that is watched.
+    /// Waiting for something that is watched, at most until the deadline.
     Waiting(&'static str, String),
-    /// The same, for something that has to be asked again.
+    /// Waiting for something that has to be polled.
     Polling(&'static str, String),
     /// Nothing is being done, for this reason.
     Stopped(&'static str, String),
-    /// Another pass follows.
+    /// There is nothing to report, as another pass follows.
     Silent,
 }
 
@@ -54,7 +46,7 @@ fn strategy(remediation: &Metal3Remediation) -> RemediationStrategy {
     remediation.spec.strategy.clone().unwrap_or_default()
 }
 
-/// How long is left of the attempt, or during deletion, of the time to undo the fencing.
+/// The time left for the current attempt or, during deletion, for undoing the fencing.
 pub(super) fn time_left(remediation: &Metal3Remediation, now: Timestamp) -> Option<Duration> {
     let start =
         remediation.metadata.deletion_timestamp.clone().or(status(remediation).last_remediated)?.0;
@@ -67,16 +59,16 @@ pub(super) fn time_left(remediation: &Metal3Remediation, now: Timestamp) -> Opti
 pub(super) fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Outcome {
     let remediation = &*observed.remediation;
     if observed.is_paused {
-        return Outcome::Stopped("Paused", "the remediation or its Cluster is paused".into());
+        return Outcome::Stopped(reason::PAUSED, "the remediation or its Cluster is paused".into());
     }
-    if observed.life == Life::Leaving {
+    if observed.lifecycle == Lifecycle::MoveOrUninstall {
         plan.add(unguard(remediation));
         return Outcome::Silent;
     }
     let status = status(remediation);
     let subject = match (stop(observed, status.phase.as_ref()), &observed.subject) {
         (Some(stopped), _) => Err(stopped),
-        (None, Err(link)) => Err(Outcome::Stopped("HostNotFound", link.clone())),
+        (None, Err(link)) => Err(Outcome::Stopped(reason::HOST_NOT_FOUND, link.clone())),
         (None, Ok(subject)) => Ok(subject),
     };
     let (machine, host) = match subject {
@@ -95,7 +87,7 @@ pub(super) fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Ou
         return time_out(remediation, machine, host, plan, now);
     }
     if status.phase == Some(Phase::Running) {
-        power_off(observed, host, plan, now)
+        power_off_and_fence(observed, host, plan, now)
     } else {
         power_on(observed, host, plan)
     }
@@ -104,18 +96,20 @@ pub(super) fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Ou
 /// Why no power cycle may start or go on.
 fn stop(observed: &Observed, phase: Option<&Phase>) -> Option<Outcome> {
     let (reason, message) = match phase {
-        _ if observed.life == Life::Deleting => ("Deleting", "the remediation is being deleted"),
+        _ if observed.lifecycle == Lifecycle::Deleting => {
+            (reason::DELETING, "the remediation is being deleted")
+        }
         Some(Phase::Failed) => {
-            ("HostOffline", "the host was switched off on purpose (spec.online is false)")
+            (reason::HOST_OFFLINE, "the host was switched off on purpose (spec.online is false)")
         }
         Some(Phase::DeletingMachine) => {
-            ("RetriesExhausted", "the Machine is left for its owner to replace")
+            (reason::RETRIES_EXHAUSTED, "the Machine is left for its owner to replace")
         }
         _ if !is_reboot(&observed.remediation) => {
-            ("NoStrategy", "spec.strategy is not set to Reboot")
+            (reason::NO_STRATEGY, "spec.strategy is not set to Reboot")
         }
         _ if observed.machine.iter().any(|machine| machine.is_deleting()) => {
-            ("MachineDeleting", "the Machine is being deleted")
+            (reason::MACHINE_DELETING, "the Machine is being deleted")
         }
         _ => return None,
     };
@@ -138,7 +132,7 @@ fn enter(
     Outcome::Silent
 }
 
-/// Counts the attempt, whichever wait it ended in.
+/// Handles an attempt that timed out in any phase: retries, or gives up at the retry limit.
 fn time_out(
     remediation: &Metal3Remediation,
     machine: &Machine,
@@ -154,18 +148,28 @@ fn time_out(
         }));
         return Outcome::Silent;
     }
-    // The host first: once the Machine is told, it may be deleted and the host be chosen again.
-    let host = Write::patch("mark the host unhealthy", host, |host| {
-        host.metadata.set_annotation(annotation::UNHEALTHY, annotation::UNHEALTHY_VALUE);
-    });
-    let verdict =
-        Verdict::no("WaitingForRemediation", "power cycles did not make the machine healthy");
+    // Mark the host first: once the Machine has the condition it may be deleted, and the host be
+    // chosen again.
+    let host = power_cycle::mark_unhealthy(host);
+    let condition = ConditionValue::no(
+        reason::WAITING_FOR_REMEDIATION,
+        "power cycles did not make the machine healthy",
+    );
     let machine = Write::status("hand the Machine to its owner", machine, |machine| {
-        const TYPE: &str = "OwnerRemediated";
         let status = machine.status.get_or_insert_default();
-        verdict.set(TYPE, &mut status.conditions, &machine.metadata, now);
+        condition.set(
+            condition_type::OWNER_REMEDIATED,
+            &mut status.conditions,
+            &machine.metadata,
+            now,
+        );
         let old = status.deprecated.get_or_insert_default().v1beta1.get_or_insert_default();
-        verdict.set_deprecated(TYPE, "Warning", &mut old.conditions, now);
+        condition.set_deprecated(
+            condition_type::OWNER_REMEDIATED,
+            "Warning",
+            &mut old.conditions,
+            now,
+        );
     });
     let phase = Write::status("give up", remediation, |remediation| {
         remediation.status.get_or_insert_default().phase = Some(Phase::DeletingMachine);
@@ -174,7 +178,7 @@ fn time_out(
     Outcome::Silent
 }
 
-fn power_off(
+fn power_off_and_fence(
     observed: &Observed,
     host: &BareMetalHost,
     plan: &mut Plan,
@@ -186,35 +190,28 @@ fn power_off(
     }) {
         return Outcome::Silent;
     }
-    // Such a host is never seen off, so it is rebooted once per attempt, and not fenced.
+    // Such a host never reports being off, so it is rebooted once per attempt and not fenced.
     if host.spec.disable_power_off {
-        let attempt = format!("{}/{}", remediation.uid(), status(remediation).retry_count);
-        if host.annotation(note::REBOOTED_FOR) == Some(&attempt) {
-            return enter(remediation, Phase::Waiting, plan, now);
+        let attempt = status(remediation).retry_count;
+        if plan.add(power_cycle::reboot_once(host, remediation.uid(), attempt)) {
+            return Outcome::Silent;
         }
-        plan.patch("reboot the host", host, |host| {
-            host.metadata.set_annotation(annotation::REBOOT, HARD_REBOOT);
-            host.metadata.set_annotation(note::REBOOTED_FOR, &attempt);
-        });
-        return Outcome::Silent;
+        return enter(remediation, Phase::Waiting, plan, now);
     }
-    let key = hold_key(remediation.uid());
-    if plan
-        .patch("power the host off", host, |host| host.metadata.set_annotation(&key, HARD_REBOOT))
-    {
+    if plan.add(power_cycle::power_off(host, remediation.uid())) {
         return Outcome::Silent;
     }
     // Fencing hands the Node's volumes to others, which corrupts them if it is still running.
-    if host::is_powered_on(host) != Some(false) {
+    if host.is_powered_on() != Some(false) {
         return Outcome::Waiting(
-            "WaitingForPowerOff",
+            reason::WAITING_FOR_POWER_OFF,
             format!("waiting for host {} to power off", host.name()),
         );
     }
     match &observed.probe {
         None => Outcome::NeedsProbe,
         Some(Probe::Connecting) => {
-            Outcome::Waiting("Fencing", "connecting to the workload cluster".into())
+            Outcome::Waiting(reason::FENCING, "connecting to the workload cluster".into())
         }
         Some(Probe::Node(node)) => match fence::fence(remediation, node, plan, now) {
             Some(awaited) => Outcome::Fencing(awaited),
@@ -228,41 +225,42 @@ fn power_off(
 
 fn power_on(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Outcome {
     let remediation = &*observed.remediation;
-    let is_rebooting =
-        host.has_annotation(note::REBOOTED_FOR) && host.has_annotation(annotation::REBOOT);
-    if !is_rebooting
-        && plan.patch("power the host on", host, |host| unmark(host, remediation.uid()))
-    {
+    let is_rebooting = power_cycle::is_rebooting(host);
+    if !is_rebooting && plan.add(power_cycle::power_on(host, remediation.uid())) {
         return Outcome::Silent;
     }
-    if is_rebooting || host::is_powered_on(host) != Some(true) {
+    if is_rebooting || host.is_powered_on() != Some(true) {
         return Outcome::Waiting(
-            "WaitingForPowerOn",
+            reason::WAITING_FOR_POWER_ON,
             format!("waiting for host {} to power on", host.name()),
         );
     }
     if remediation.has_finalizer(finalizer::REMEDIATION) {
         return match (&observed.probe, fence::is_fenced(remediation)) {
-            (Some(Probe::NoNode), true) if fence::has_backup(remediation) => {
-                Outcome::Waiting("WaitingForNode", "waiting for the Node to register again".into())
-            }
+            (Some(Probe::NoNode), true) if fence::has_backup(remediation) => Outcome::Waiting(
+                reason::WAITING_FOR_NODE,
+                "waiting for the Node to register again".into(),
+            ),
             _ => unfence(observed, plan, true),
         };
     }
-    Outcome::Waiting("WaitingForRecovery", "waiting for the machine to become healthy".into())
+    Outcome::Waiting(
+        reason::WAITING_FOR_RECOVERY,
+        "waiting for the machine to become healthy".into(),
+    )
 }
 
-/// Undoes whatever is left to undo. `None` means that nothing is.
+/// Powers the host back on and restores the Node. `None` means that nothing is left to undo.
 fn wind_up(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Option<Outcome> {
     let remediation = &*observed.remediation;
     for host in &observed.marked {
-        plan.patch("power the host on", &**host, |host| unmark(host, remediation.uid()));
+        plan.add(power_cycle::power_on(host, remediation.uid()));
     }
     if !plan.is_empty() {
         return Some(Outcome::Silent);
     }
-    // A deletion does not wait for ever on a cluster that is gone.
-    let is_patient = observed.life == Life::Live || time_left(remediation, now).is_some();
+    // The workload cluster may be gone, so a deletion waits for it only until the timeout.
+    let is_patient = observed.lifecycle == Lifecycle::Live || time_left(remediation, now).is_some();
     remediation.has_finalizer(finalizer::REMEDIATION).then(|| unfence(observed, plan, is_patient))
 }
 
@@ -274,11 +272,14 @@ fn unfence(observed: &Observed, plan: &mut Plan, is_patient: bool) -> Outcome {
         _ if !is_patient => {}
         None => return Outcome::NeedsProbe,
         Some(Probe::Connecting) => {
-            return Outcome::Waiting("Unfencing", "connecting to the workload cluster".into());
+            return Outcome::Waiting(
+                reason::UNFENCING,
+                "connecting to the workload cluster".into(),
+            );
         }
         Some(Probe::Unreachable(cause)) if fence::is_fenced(remediation) => {
             let message = format!("the Node has yet to be restored: {cause}");
-            return Outcome::Polling("Unfencing", message);
+            return Outcome::Polling(reason::UNFENCING, message);
         }
         Some(Probe::Node(target)) => {
             let finish = Write::patch("remove the finalizer", remediation, |remediation| {

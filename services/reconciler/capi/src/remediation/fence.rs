@@ -7,6 +7,7 @@ use ferrule_api::{
     names::{OUT_OF_SERVICE_TAINT, annotation},
     v1beta2::Metal3Remediation,
 };
+use ferrule_controller::{ApiError, Edit, Key, Kind, Meta, Pass, Plan, Write, Writer};
 use jiff::Timestamp;
 use k8s_openapi::api::{
     core::v1::{Node, Pod, Taint},
@@ -15,18 +16,13 @@ use k8s_openapi::api::{
 use kube::api::ListParams;
 use serde_json::{Value, json};
 
-use crate::{
-    engine::{ApiError, Key, Kind, Pass, Plan, Write, Writer},
-    meta::{Edit, Meta},
-    note,
-    workload::Workload,
-};
+use crate::workload::Workload;
 
 /// The first minor version of Kubernetes 1 in which the out-of-service taint is stable.
 const TAINT_SINCE_MINOR: u32 = 28;
 const BACKUPS: [&str; 2] = [annotation::NODE_ANNOTATIONS_BACKUP, annotation::NODE_LABELS_BACKUP];
 
-/// What the workload cluster says of the Node.
+/// The result of looking up the Node in the workload cluster.
 pub enum Probe {
     Connecting,
     Unreachable(String),
@@ -37,20 +33,21 @@ pub enum Probe {
 
 pub struct Target {
     pub node: Arc<Node>,
-    /// The cluster understands the taint. In an older one, the Node is deleted instead.
+    /// The cluster supports the out-of-service taint. In an older one, the Node is deleted instead.
     pub can_taint: bool,
-    /// What a tainted Node has yet to give up.
-    pub clinging: Option<String>,
+    /// A terminating Pod or a VolumeAttachment that is still on the tainted Node.
+    pub attached: Option<String>,
 }
 
-/// Asks past the cache: the host that was just switched off may have been the API server's.
+/// Reads the Node from the workload cluster's API server. The cache may be stale, as the host that
+/// was just powered off may have run the API server.
 pub async fn probe(workload: &Workload, pass: &Pass, node: &str) -> Probe {
     let connection = match (workload, workload.connection()) {
         (_, Some(connection)) => connection,
         (Workload::Failed(cause, _), None) => return Probe::Unreachable(cause.clone()),
         (_, None) => return Probe::Connecting,
     };
-    // Only to be woken when it changes.
+    // Read the cache only to be woken when the Node changes.
     connection.node(pass, node);
     match target(&connection.writer, node).await {
         Ok(target) => target.map_or(Probe::NoNode, Probe::Node),
@@ -62,13 +59,13 @@ pub async fn probe(workload: &Workload, pass: &Pass, node: &str) -> Probe {
 async fn target(writer: &Writer, name: &str) -> Result<Option<Target>, ApiError> {
     let Some(node) = writer.read::<Node>(&Key::new("", name)).await? else { return Ok(None) };
     let version = writer.fetch_path("/version").await?.unwrap_or_default();
-    let clinging = if is_tainted(&node) { clinging(writer, name).await } else { Ok(None) };
-    // The Node itself can be read, and so restored, whatever becomes of those lists.
-    let clinging = clinging.unwrap_or_else(|error| Some(format!("its pods and volumes ({error})")));
-    Ok(Some(Target { node, can_taint: can_taint(&version), clinging }))
+    let attached = if is_tainted(&node) { still_attached(writer, name).await } else { Ok(None) };
+    // A failed list is not an error: the Node itself could be read, so it can still be restored.
+    let attached = attached.unwrap_or_else(|error| Some(format!("its pods and volumes ({error})")));
+    Ok(Some(Target { node, can_taint: can_taint(&version), attached }))
 }
 
-async fn clinging(writer: &Writer, node: &str) -> Result<Option<String>, ApiError> {
+async fn still_attached(writer: &Writer, node: &str) -> Result<Option<String>, ApiError> {
     let name = |object: &Value| object["metadata"]["name"].as_str().unwrap_or_default().to_owned();
     let on_node = ListParams::default().fields(&format!("spec.nodeName={node}"));
     let pods = writer.list(&Kind::of::<Pod>(), &on_node).await?;
@@ -82,7 +79,8 @@ async fn clinging(writer: &Writer, node: &str) -> Result<Option<String>, ApiErro
         .map(|it| format!("VolumeAttachment {}", name(it))))
 }
 
-/// Distributions add to the minor version, as in `28+`.
+/// Whether this Kubernetes version supports the taint. Distributions add to the minor version, as
+/// in `28+`.
 pub fn can_taint(version: &Value) -> bool {
     let number = |field: &str| {
         version[field].as_str()?.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok()
@@ -102,12 +100,12 @@ pub fn has_backup(remediation: &Metal3Remediation) -> bool {
     BACKUPS.iter().any(|key| remediation.has_annotation(key))
 }
 
-/// Whether the Node may be owed its restoration.
+/// Whether the Node may have been fenced, and so has to be restored.
 pub fn is_fenced(remediation: &Metal3Remediation) -> bool {
-    remediation.has_annotation(note::FENCED) || has_backup(remediation)
+    remediation.has_annotation(annotation::FENCED) || has_backup(remediation)
 }
 
-/// Fences the Node of a host that is off. Says what is awaited, or `None` once it is done.
+/// Fences the Node of a host that is off. Returns what to wait for, or `None` once it is done.
 pub fn fence(
     remediation: &Metal3Remediation,
     target: &Target,
@@ -119,7 +117,7 @@ pub fn fence(
     if !target.can_taint {
         let backup = Write::patch("back up the Node", remediation, |remediation| {
             for (key, map) in BACKUPS.into_iter().zip([node.annotations(), node.labels()]) {
-                // What an earlier attempt saved may never have been restored.
+                // Merge with an earlier attempt's backup, which may never have been restored.
                 let mut all = backup(remediation, key);
                 all.extend(map.clone());
                 remediation.metadata.set_annotation(
@@ -128,19 +126,20 @@ pub fn fence(
                 );
             }
         });
-        plan.add(backup.into_iter().chain(Write::delete("delete the Node", node)));
+        let delete = Write::delete("delete the Node", node).map(Write::in_workload_cluster);
+        plan.add(backup.into_iter().chain(delete));
         return Some(format!("waiting for Node {name} to be deleted"));
     }
     let record = Write::patch("record the fencing", remediation, |it| {
-        it.metadata.set_annotation(note::FENCED, name)
+        it.metadata.set_annotation(annotation::FENCED, name)
     });
     if is_tainted(node) {
-        // A taint that CAPM3 began with has no record yet, and is owed its removal all the same.
+        // A taint that CAPM3 added has no annotation yet, but it too must be removed later.
         if plan.add(record) {
             return Some(format!("tainting Node {name}"));
         }
-        let clinging = target.clinging.as_ref();
-        return clinging.map(|what| format!("waiting for Node {name} to give up {what}"));
+        let attached = target.attached.as_ref();
+        return attached.map(|what| format!("waiting for Node {name} to give up {what}"));
     }
     let taint = Write::patch("taint the Node", node, |node| {
         node.spec.get_or_insert_default().taints.get_or_insert_default().push(Taint {
@@ -150,11 +149,11 @@ pub fn fence(
             time_added: Some(Time(now)),
         });
     });
-    plan.add(record.into_iter().chain(taint));
+    plan.add(record.into_iter().chain(taint.map(Write::in_workload_cluster)));
     Some(format!("tainting Node {name}"))
 }
 
-/// Undoes either kind of fencing. What the Node has now wins over its backup.
+/// Undoes either kind of fencing. The Node's current labels and annotations win over the backup.
 pub fn restore(remediation: &Metal3Remediation, node: &Node) -> Option<Write> {
     Write::patch("restore the Node", node, |node| {
         if let Some(taints) = node.spec.as_mut().and_then(|spec| spec.taints.as_mut()) {
@@ -168,13 +167,14 @@ pub fn restore(remediation: &Metal3Remediation, node: &Node) -> Option<Write> {
             }
         }
     })
+    .map(Write::in_workload_cluster)
 }
 
-/// Drops the record of a fencing that has been undone.
+/// Removes the annotations that record a fencing, once it has been undone.
 pub fn forget(remediation: &mut Metal3Remediation) {
     BACKUPS
         .iter()
-        .chain([&note::FENCED])
+        .chain([&annotation::FENCED])
         .for_each(|key| remediation.metadata.remove_annotation(key));
 }
 

@@ -7,9 +7,7 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use super::{fence::Target, *};
-use crate::fixture::{
-    self, CAPI, INFRA, World, body, merged, now, object, owner, parsed, purposes,
-};
+use crate::fixture::{self, CAPI, INFRA, body, merged, now, object, owner, parsed, purposes};
 
 const PHASE: &str = "change the phase";
 const POWER_ON: &str = "power the host on";
@@ -30,7 +28,8 @@ struct Case {
 }
 
 impl Case {
-    /// Ten seconds into this phase of the first attempt, which may take 600. The host is on.
+    /// A remediation ten seconds into this phase of its first attempt, with a timeout of 600
+    /// seconds. The host is on.
     fn new(phase: &str) -> Self {
         let remediation = json!({
             "metadata": {"ownerReferences": [owner(CAPI, "Machine", "m")], "finalizers": [finalizer::REMEDIATION]},
@@ -50,14 +49,14 @@ impl Case {
         }
     }
 
-    /// Running, with the host held off and seen off.
+    /// In phase `Running`, with the power-off annotation on the host, which reports that it is off.
     fn off() -> Self {
         Self::new("Running").held().host(&json!({"status": {"poweredOn": false}}))
     }
 
     fn held(self) -> Self {
         self.host(&annotated(
-            &marks::hold_key("Metal3Remediation-m"),
+            &power_cycle::hold_key("Metal3Remediation-m"),
             r#"{"mode":"hard","force":false}"#,
         ))
     }
@@ -83,7 +82,7 @@ impl Case {
     }
 
     fn fenced(self) -> Self {
-        self.with(&annotated(note::FENCED, "n"))
+        self.with(&annotated(annotation::FENCED, "n"))
     }
 
     fn backed_up(self) -> Self {
@@ -98,7 +97,7 @@ impl Case {
     fn decide(self) -> (Observed, Plan, Outcome) {
         let metal3_machine =
             merged(object(INFRA, "Metal3Machine", "m"), &annotated(annotation::HOST, "ns/h"));
-        let world = World::new([self.remediation, self.machine, self.host, metal3_machine]);
+        let world = fixture::world([self.remediation, self.machine, self.host, metal3_machine]);
         let (pass, mut plan) = (fixture::pass("m"), Plan::default());
         let view = world.view(&pass);
         let observed =
@@ -112,19 +111,19 @@ fn annotated(key: &str, value: &str) -> Value {
     json!({"metadata": {"annotations": {key: value}}})
 }
 
-fn node(patch: &Value, can_taint: bool, clinging: Option<&str>) -> Probe {
+fn node(patch: &Value, can_taint: bool, attached: Option<&str>) -> Probe {
     let node =
         Arc::new(parsed(json!({"metadata": {"name": "n", "labels": {"zone": "now"}}}), patch));
-    Probe::Node(Target { node, can_taint, clinging: clinging.map(str::to_owned) })
+    Probe::Node(Target { node, can_taint, attached: attached.map(str::to_owned) })
 }
 
 fn plain() -> Probe {
     node(&json!({}), true, None)
 }
 
-fn tainted(clinging: Option<&str>) -> Probe {
+fn tainted(attached: Option<&str>) -> Probe {
     let taints = json!([{"key": OUT_OF_SERVICE_TAINT, "effect": "NoExecute"}]);
-    node(&json!({"spec": {"taints": taints}}), true, clinging)
+    node(&json!({"spec": {"taints": taints}}), true, attached)
 }
 
 /// A Node of a cluster that is too old for the taint.
@@ -285,13 +284,14 @@ fn a_timeout_counts_in_any_wait_until_the_limit_is_reached_or_passed() {
 #[test]
 fn a_wait_keeps_one_timer_for_its_deadline() {
     let (observed, _, outcome) = Case::new("Running").held().decide();
-    assert_eq!(report::wake(&observed, &outcome, now()), Next::After(Duration::from_secs(590)));
+    assert_eq!(report::wake(&observed, &outcome, now()), Requeue::After(Duration::from_secs(590)));
 }
 
 #[test]
 fn a_host_that_cannot_power_off_is_rebooted_once_and_not_fenced() {
     let case = |phase| Case::new(phase).host(&json!({"spec": {"disablePowerOff": true}}));
-    let asked = |phase| case(phase).host(&annotated(note::REBOOTED_FOR, "Metal3Remediation-m/0"));
+    let asked =
+        |phase| case(phase).host(&annotated(annotation::REBOOTED_FOR, "Metal3Remediation-m/0"));
     table(vec![
         (case("Running"), &["reboot the host"], ""),
         (asked("Running").probed(plain()), &[PHASE], ""),

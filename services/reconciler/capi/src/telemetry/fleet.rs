@@ -1,12 +1,12 @@
-//! Gauges of the fleet, counted from the caches at each scrape.
+//! Gauges of machines, hosts and pool addresses, counted from the caches at each scrape.
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use ferrule_api::{bmo::BareMetalHost, progress::Stage};
+use ferrule_api::{bmo::BareMetalHost, ipam::IPPool, progress::Stage, v1beta2::Metal3Machine};
+use ferrule_common::WatchFilter;
+use ferrule_controller::{Cache, Meta};
 use jiff::Timestamp;
 use prometheus_client::{collector::Collector, encoding::DescriptorEncoder, metrics::MetricType};
-
-use crate::{context::Context, host, meta::Meta};
 
 const FREE: &str = "free";
 const CLAIMED: &str = "claimed";
@@ -14,23 +14,32 @@ const UNAVAILABLE: &str = "unavailable";
 
 type Series<'a> = BTreeMap<Vec<(&'static str, &'a str)>, f64>;
 
-/// A shard counts the machines and pools that it acts on, and every host that it sees.
-pub struct Fleet(pub Arc<Context>);
+/// The Prometheus collector of those gauges. A shard counts the machines and pools that it acts on,
+/// and every host that it sees.
+pub struct Fleet {
+    /// The caches to count from.
+    pub cache: Arc<Cache>,
+    /// Which machines and pools are this shard's.
+    pub filter: WatchFilter,
+}
 
 impl Collector for Fleet {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let Context { cache, settings, .. } = &*self.0;
+        let Self { cache, filter } = self;
         let mut gauge = |name, help, series: &Series<'_>| {
             let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
             series
                 .iter()
                 .try_for_each(|(labels, value)| family.encode_family(labels)?.encode_gauge(value))
         };
-        let (machines, hosts, pools) =
-            (cache.metal3_machines.peek_all(), cache.hosts.peek_all(), cache.pools.peek_all());
+        let (machines, hosts, pools) = (
+            cache.store::<Metal3Machine>().peek_all(),
+            cache.store::<BareMetalHost>().peek_all(),
+            cache.store::<IPPool>().peek_all(),
+        );
 
         let (mut stages, mut waits, now) = (Series::new(), Series::new(), Timestamp::now());
-        for machine in machines.iter().filter(|it| settings.acts_on(&***it)) {
+        for machine in machines.iter().filter(|it| filter.acts_on(&***it)) {
             let stage = Stage::of(machine);
             let labels = vec![("namespace", machine.namespace()), ("stage", stage.as_str())];
             if let Some(since) = Stage::since(machine).filter(|_| stage != Stage::Ready) {
@@ -48,7 +57,7 @@ impl Collector for Fleet {
 
         let mut states = Series::new();
         for host in &hosts {
-            // Every state gets a series, since no free host is what an alert looks for.
+            // Export every state, even at zero, so that an alert can match "no free host".
             for state in [FREE, CLAIMED, UNAVAILABLE] {
                 let labels = vec![("namespace", host.namespace()), ("state", state)];
                 *states.entry(labels).or_default() += f64::from(state == state_of(host));
@@ -57,7 +66,7 @@ impl Collector for Fleet {
         gauge("hosts", "BareMetalHosts by whether a machine could have them", &states)?;
 
         let mut usage = Series::new();
-        for pool in pools.iter().filter(|it| settings.acts_on(&***it)) {
+        for pool in pools.iter().filter(|it| filter.acts_on(&***it)) {
             let Some(status) = &pool.status else { continue };
             for (state, count) in [("used", &status.used), (FREE, &status.free)] {
                 let labels =
@@ -70,9 +79,9 @@ impl Collector for Fleet {
 }
 
 fn state_of(host: &BareMetalHost) -> &'static str {
-    if !host::is_unclaimed(host) {
+    if !host.is_unclaimed() {
         CLAIMED
-    } else if host::is_claimable(host) && host::error(host).is_none() && !host.is_unhealthy() {
+    } else if host.is_claimable() && host.error().is_none() && !host.is_unhealthy() {
         FREE
     } else {
         UNAVAILABLE

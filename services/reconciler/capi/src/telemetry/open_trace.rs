@@ -1,4 +1,4 @@
-//! The spans that outlast a pass: a trace's root, and the waits under it.
+//! The spans that last longer than one pass: a trace's root span, and the waits under it.
 
 use std::{collections::HashMap, sync::LazyLock, time::SystemTime};
 
@@ -7,6 +7,7 @@ use ferrule_api::{
     progress::{Stage, TraceId},
     v1beta2::{Metal3Machine, Metal3Remediation},
 };
+use ferrule_controller::{Key, Meta};
 use ferrule_service::{
     metrics::{self, Histograms},
     trace::{Parent, Span},
@@ -14,8 +15,6 @@ use ferrule_service::{
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus_client::metrics::histogram::Histogram;
-
-use crate::{engine::Key, meta::Meta};
 
 const DELETE: &str = "delete machine";
 
@@ -30,7 +29,8 @@ static STAGES: LazyLock<Histograms<[(&str, &str); 1]>> = LazyLock::new(|| {
     )
 });
 
-/// The controller that reports, since objects of two kinds may have one name.
+/// The controller that reports a trace. It is part of the key, as objects of two kinds may share a
+/// name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Track {
     Machine,
@@ -39,17 +39,17 @@ pub enum Track {
     Remediation,
 }
 
-/// A trace that is under way, as its object shows it.
-pub struct Route {
+/// The root span of a trace in progress, derived from its object.
+pub struct TraceRoot {
     name: &'static str,
     pub(super) trace: TraceId,
     began: Option<Timestamp>,
     attributes: Vec<(&'static str, String)>,
-    /// The wait that the status reports, and since when. It bridges a restart.
+    /// The wait that the status reports, and its start, so that the span survives a restart.
     pub reported: Option<(Step, Timestamp)>,
 }
 
-/// What is waited for.
+/// What an object is waiting for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     Stage(Stage),
@@ -59,12 +59,13 @@ pub enum Step {
     Reason(&'static str),
 }
 
-impl Route {
+impl TraceRoot {
     pub(super) fn trace_of(machine: &Metal3Machine) -> Option<TraceId> {
         match Stage::of(machine) {
             Stage::Deleting => Some(TraceId::of_deletion(machine.uid())),
             Stage::Ready => None,
-            // A fault of a machine that has run does not start its provisioning again.
+            // An error on a machine that has been provisioned does not reopen its provisioning
+            // trace.
             stage if stage != Stage::Node && machine.is_provisioned() => None,
             _ => Some(TraceId::of(machine.uid())),
         }
@@ -103,58 +104,65 @@ fn attributes(object: &impl Meta) -> Vec<(&'static str, String)> {
     all.into_iter().chain(cluster).map(|(key, value)| (key, value.to_owned())).collect()
 }
 
-/// The traces under way. Settled objects have no entry.
-pub struct Journeys(Mutex<HashMap<(Track, Key), Journey>>);
+/// The traces in progress. An object without one has no entry.
+pub struct OpenTraces(Mutex<HashMap<(Track, Key), OpenTrace>>);
 
-struct Journey {
-    route: Route,
+struct OpenTrace {
+    trace_root: TraceRoot,
     wait: Option<Wait>,
 }
 
 struct Wait {
     step: Step,
     since: SystemTime,
-    /// The last fault that was met, with its reason.
+    /// The reason and message of the last error during this wait.
     fault: Option<(&'static str, String)>,
 }
 
-impl Journeys {
+impl OpenTraces {
     pub fn new() -> Self {
-        // Prometheus sees an increase only in a series that was there before.
+        // Create every series now: Prometheus sees an increase only in a series that already
+        // exists.
         for stage in Stage::ALL.into_iter().filter(|stage| *stage != Stage::Ready) {
             drop(STAGES.get_or_create(&[("stage", stage.as_str())]));
         }
         Self(Mutex::default())
     }
 
-    /// Notes which trace the object is in now, if any. The one that it was in ends, and has failed
-    /// if there is an `interruption`.
+    /// Records which trace the object is in now, if any. If that is a change, the previous trace
+    /// ends, and is marked as failed if there is an `interruption`.
     pub fn follow(
         &self,
         track: Track,
         key: &Key,
-        route: Option<Route>,
+        trace_root: Option<TraceRoot>,
         interruption: Option<&'static str>,
     ) {
         let (mut all, key) = (self.0.lock(), (track, key.clone()));
-        let trace = route.as_ref().map(|route| route.trace);
-        if all.get(&key).is_some_and(|journey| Some(journey.route.trace) != trace)
-            && let Some(journey) = all.remove(&key)
+        let trace = trace_root.as_ref().map(|trace_root| trace_root.trace);
+        if all.get(&key).is_some_and(|open_trace| Some(open_trace.trace_root.trace) != trace)
+            && let Some(open_trace) = all.remove(&key)
         {
-            journey.end(track, interruption);
+            open_trace.end(track, interruption);
         }
-        if let Some(route) = route {
-            let wait =
-                route.reported.map(|(step, since)| Wait { step, since: since.into(), fault: None });
-            let journey = all
-                .entry(key)
-                .or_insert(Journey { route: Route { attributes: Vec::new(), ..route }, wait });
-            // The cluster's label comes a moment after the object.
-            journey.route.attributes = route.attributes;
+        if let Some(trace_root) = trace_root {
+            let wait = trace_root.reported.map(|(step, since)| Wait {
+                step,
+                since: since.into(),
+                fault: None,
+            });
+            let open_trace = all.entry(key).or_insert(OpenTrace {
+                trace_root: TraceRoot { attributes: Vec::new(), ..trace_root },
+                wait,
+            });
+            // Refresh the attributes, as the cluster label is added shortly after the object is
+            // created.
+            open_trace.trace_root.attributes = trace_root.attributes;
         }
     }
 
-    /// Notes what the object waits for now, and the fault that holds it up, with its reason.
+    /// Records what the object is waiting for now, and the reason and message of any blocking
+    /// error.
     pub fn wait(
         &self,
         track: Track,
@@ -163,16 +171,17 @@ impl Journeys {
         fault: Option<(&'static str, String)>,
     ) {
         let mut all = self.0.lock();
-        let Some(journey) = all.get_mut(&(track, key.clone())) else { return };
-        if journey.wait.as_ref().map(|wait| wait.step) != step {
-            journey.end_wait();
-            journey.wait = step.map(|step| Wait { step, since: SystemTime::now(), fault: None });
+        let Some(open_trace) = all.get_mut(&(track, key.clone())) else { return };
+        if open_trace.wait.as_ref().map(|wait| wait.step) != step {
+            open_trace.end_wait();
+            open_trace.wait = step.map(|step| Wait { step, since: SystemTime::now(), fault: None });
         }
-        let (Some(wait), Some((reason, message))) = (&mut journey.wait, fault) else { return };
-        // A wait is sent when it ends, so a machine that is stuck needs a span that is sent now.
+        let (Some(wait), Some((reason, message))) = (&mut open_trace.wait, fault) else { return };
+        // A wait's span is exported only when it ends, so export one now to show a stuck machine.
         if wait.fault.as_ref().is_none_or(|(known, _)| *known != reason) {
-            let root = Parent::root(journey.route.trace.0);
-            let mut span = journey.route.span(Span::since("blocked", root, SystemTime::now()));
+            let root = Parent::root(open_trace.trace_root.trace.0);
+            let mut span =
+                open_trace.trace_root.span(Span::since("blocked", root, SystemTime::now()));
             span.set("ferrule.stage", wait.step.name());
             span.set("error.type", reason);
             span.fail(message.clone());
@@ -181,15 +190,15 @@ impl Journeys {
     }
 }
 
-impl Journey {
+impl OpenTrace {
     fn end_wait(&mut self) {
         let Some(Wait { step, since, fault }) = self.wait.take() else { return };
         let name = match step {
             Step::Reason(reason) => reason.to_owned(),
             _ => format!("wait for {}", step.name()),
         };
-        let root = Parent::root(self.route.trace.0);
-        let mut span = self.route.span(Span::since(name, root, since));
+        let root = Parent::root(self.trace_root.trace.0);
+        let mut span = self.trace_root.span(Span::since(name, root, since));
         span.set("ferrule.stage", step.name());
         if let Some((reason, message)) = fault {
             span.set("error.type", reason);
@@ -202,13 +211,14 @@ impl Journey {
 
     fn end(mut self, track: Track, interruption: Option<&'static str>) {
         self.end_wait();
-        let route = &self.route;
-        let began = route.began.map_or_else(SystemTime::now, SystemTime::from);
+        let trace_root = &self.trace_root;
+        let began = trace_root.began.map_or_else(SystemTime::now, SystemTime::from);
         if track == Track::Data {
             return;
         }
-        let mut root = route.span(Span::root(route.name, &Parent::root(route.trace.0), began));
-        if route.name == DELETE {
+        let mut root =
+            trace_root.span(Span::root(trace_root.name, &Parent::root(trace_root.trace.0), began));
+        if trace_root.name == DELETE {
             observe(Stage::Deleting, began);
         } else if let Some(cause) = interruption {
             root.fail(cause);

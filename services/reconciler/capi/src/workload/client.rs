@@ -1,6 +1,7 @@
 //! A client that costs little while it only watches, as there is one for each workload cluster.
 //!
-//! `kube`'s own keeps room for 256 TLS sessions, and opens a spare connection with each new watch.
+//! `kube`'s default client keeps room for 256 TLS sessions, and opens an extra connection with each
+//! new watch.
 
 use std::time::Duration;
 
@@ -20,10 +21,10 @@ use tower::{BoxError, ServiceBuilder};
 
 /// Keeps a quiet watch open through a firewall, and ends it if the server is gone.
 const KEEPALIVE: Duration = Duration::from_secs(30);
-/// How long a connection that a write has needed, beside the watch's, stays for the next.
-const SPARE: Duration = Duration::from_secs(10);
-/// A connection is free again just after its answer has ended. A request that came sooner would
-/// open another.
+/// How long an idle connection stays open for the next write. The watch has a separate one.
+const IDLE: Duration = Duration::from_secs(10);
+/// A short delay before each request. A connection returns to the pool just after its response
+/// ends, and a request that came sooner would open another.
 const HANDOVER: Duration = Duration::from_millis(1);
 
 pub fn new(config: Config) -> Result<Client, BoxError> {
@@ -46,7 +47,7 @@ pub fn new(config: Config) -> Result<Client, BoxError> {
 
     let pool = legacy::Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
-        .pool_idle_timeout(SPARE)
+        .pool_idle_timeout(IDLE)
         .build(https.enable_http1().wrap_connector(tcp));
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())

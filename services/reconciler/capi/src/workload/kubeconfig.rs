@@ -1,13 +1,13 @@
-//! Turns a tenant's kubeconfig into a client, without letting it act on this machine.
+//! Turns a tenant's kubeconfig into a client, without letting it run programs or read local files.
 
+use ferrule_controller::Writer;
 use k8s_openapi::api::core::v1::Secret;
 use kube::config::Kubeconfig;
 use serde_json::Value;
 
 use super::client;
-use crate::engine::Writer;
 
-/// None carries a parser's own message, which could quote the Secret.
+/// No variant includes a parser's own message, which could quote the Secret.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum KubeconfigError {
     #[error("it has no key `value`")]
@@ -24,14 +24,14 @@ pub async fn connect(secret: Value) -> Result<Writer, KubeconfigError> {
     let secret: Secret = serde_json::from_value(secret).map_err(|_| KubeconfigError::Malformed)?;
     let value =
         secret.data.and_then(|mut data| data.remove("value")).ok_or(KubeconfigError::NoValue)?;
-    let config = ferrule_api::kubeconfig::load(vet(&value.0)?).await;
+    let config = ferrule_api::kubeconfig::load(validate(&value.0)?).await;
     config
         .ok()
         .and_then(|config| Writer::new(config, client::new).ok())
         .ok_or(KubeconfigError::Unusable)
 }
 
-fn vet(bytes: &[u8]) -> Result<Kubeconfig, KubeconfigError> {
+fn validate(bytes: &[u8]) -> Result<Kubeconfig, KubeconfigError> {
     let parsed = str::from_utf8(bytes).ok().and_then(|text| Kubeconfig::from_yaml(text).ok());
     let config = parsed.ok_or(KubeconfigError::Malformed)?;
     let clusters = config.clusters.iter().filter_map(|named| named.cluster.as_ref());
@@ -60,12 +60,12 @@ mod tests {
 
     use super::*;
 
-    fn vetted(cluster: &Value, user: &Value) -> Result<(), KubeconfigError> {
+    fn validated(cluster: &Value, user: &Value) -> Result<(), KubeconfigError> {
         let config = json!({
             "clusters": [{"name": "c", "cluster": cluster}],
             "users": [{"name": "harmless", "user": {"token": "t"}}, {"name": "u", "user": user}],
         });
-        vet(config.to_string().as_bytes()).map(drop)
+        validate(config.to_string().as_bytes()).map(drop)
     }
 
     #[test]
@@ -78,13 +78,13 @@ mod tests {
             ("client-key", json!("tls.key")),
         ] {
             assert_eq!(
-                vetted(&json!({}), &json!({field: value})),
+                validated(&json!({}), &json!({field: value})),
                 Err(KubeconfigError::Refused(field))
             );
         }
         let field = "certificate-authority";
         assert_eq!(
-            vetted(&json!({field: "ca.crt"}), &json!({})),
+            validated(&json!({field: "ca.crt"}), &json!({})),
             Err(KubeconfigError::Refused(field))
         );
     }
@@ -92,12 +92,12 @@ mod tests {
     #[test]
     fn embedded_credentials_are_accepted() {
         let user = json!({"client-certificate-data": "YQ==", "client-key-data": "YQ=="});
-        assert_eq!(vetted(&json!({"certificate-authority-data": "YQ=="}), &user), Ok(()));
+        assert_eq!(validated(&json!({"certificate-authority-data": "YQ=="}), &user), Ok(()));
     }
 
     #[test]
     fn an_error_does_not_quote_the_secret() {
-        let error = vet(b"users: hunter2").map(drop).unwrap_err();
+        let error = validate(b"users: hunter2").map(drop).unwrap_err();
         assert_eq!(error.to_string(), "it is not a kubeconfig");
     }
 }

@@ -1,44 +1,46 @@
-//! Hosts whose claim the API server refused, as the baremetal operator's webhook does for one
-//! whose spec it finds invalid.
+//! Remembers the hosts whose claim the API server rejected, so that placement skips them. The
+//! baremetal operator's webhook rejects a claim if it finds the host's spec invalid.
 
 use std::{collections::HashMap, time::Duration};
 
 use ferrule_api::bmo::BareMetalHost;
+use ferrule_controller::Meta;
 use tokio::time::Instant;
 
-use crate::meta::Meta;
-
-/// A refusal can end without any change to the host, so a machine that has no other tries again.
+/// A refusal can end without any change to the host. So a machine that has no other host tries
+/// again after this long.
 const PAUSE: Duration = Duration::from_secs(8);
-/// Where many hosts refuse, the pause grows so that they cost this much time each.
+/// With many refused hosts, the pause grows to this much per host, which limits the rate of
+/// retries.
 const PAUSE_PER_HOST: Duration = Duration::from_secs(1);
 
 struct Refusal {
-    /// The resourceVersion that was refused. Any other is worth a try.
+    /// The resourceVersion that was refused; any other is worth a try. `None` once the refusal is
+    /// lifted.
     version: Option<String>,
     cause: String,
     at: Instant,
 }
 
-/// By host.
+/// The latest refusal of each host, by host name.
 #[derive(Default)]
 pub struct Refusals(HashMap<String, Refusal>);
 
 impl Refusals {
-    /// Says whether this is news.
+    /// Records a refusal. Returns whether its cause is new for this host.
     pub fn add(&mut self, host: &BareMetalHost, cause: &str, now: Instant) -> bool {
         let version = host.metadata.resource_version.clone();
         let refusal = Refusal { version, cause: cause.to_owned(), at: now };
         self.0.insert(host.name().to_owned(), refusal).is_none_or(|old| old.cause != cause)
     }
 
-    /// Why the host is to be passed over, if it is.
+    /// Why the host must be skipped, if this version of it was refused.
     pub fn cause(&self, host: &BareMetalHost) -> Option<&str> {
         let refusal = self.0.get(host.name())?;
         (refusal.version == host.metadata.resource_version).then_some(&refusal.cause)
     }
 
-    /// Lifts the refusals that are old enough, and says how soon hosts are worth another look.
+    /// Lifts the refusals that are old enough. Returns how soon to try placement again.
     pub fn lift(&mut self, now: Instant) -> Option<Duration> {
         let pause = PAUSE.max(PAUSE_PER_HOST * self.0.len().try_into().unwrap_or(u32::MAX));
         let standing = self.0.values_mut().filter(|refusal| refusal.version.is_some());

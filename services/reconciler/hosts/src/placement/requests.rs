@@ -1,4 +1,4 @@
-//! The open requests and their answers.
+//! The machines' pending requests for hosts, and the answers to them.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -6,72 +6,84 @@ use std::{
     time::Duration,
 };
 
-use ferrule_api::{bmo::BareMetalHost, v1beta2::Metal3Machine};
+use ferrule_api::bmo::BareMetalHost;
+use ferrule_controller::{Cached, Key, Kind, Meta, Queue, Subscriptions, View};
 use ferrule_proto::selector::v1::{Consumer, ConsumerKind, Host};
 use ferrule_wire::selector as wire;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::{Answer, Request, batch::Batch, fit::Misfits, refusals::Refusals};
-use crate::{
-    cache::View,
-    engine::{Bus, Key, Queue},
-    host, index,
-    meta::Meta,
-};
+use super::{Answer, FrontEnd, Request, batch::Batch, misfits::Misfits, refusals::Refusals};
+use crate::index;
 
-/// A burst of machines is placed as one batch, as an early answer could take the only host of a
-/// later machine. It is over once no request has come for this long.
+/// Machines that are created together are placed as one batch, because an early answer could take
+/// the only host that suits a later machine. The batch starts once no request has come for this
+/// long.
 const LULL: Duration = Duration::from_millis(90);
-/// A steady stream of requests holds none of them back for longer than this.
+/// The longest that a batch waits, even if requests keep coming.
 const MAX_GATHERING: Duration = Duration::from_secs(1);
 
-struct Entry {
-    request: Request,
-    /// A host is kept as the selector saw it. The offer stands for as long as it looks the same.
+struct Entry<T> {
+    request: Request<T>,
+    /// An offered host is stored as the selector saw it. The offer is valid while that is
+    /// unchanged.
     answer: Option<Answer<Host>>,
 }
 
 /// The requests of one namespace.
-#[derive(Default)]
-struct Board {
-    entries: BTreeMap<Arc<str>, Entry>,
-    /// When the first and the last request came that no batch has had yet.
+struct Namespace<T> {
+    entries: BTreeMap<Arc<str>, Entry<T>>,
+    /// When the first and the last request arrived since the previous batch.
     burst: Option<(Instant, Instant)>,
     refusals: Refusals,
     misfits: Misfits,
 }
 
-/// The open requests, by namespace and machine.
-#[derive(Default)]
-pub struct Placement {
-    boards: Mutex<HashMap<Arc<str>, Board>>,
-    answers: Bus,
+/// The pending requests for hosts, by namespace and machine.
+pub struct Requests<F: FrontEnd> {
+    namespaces: Mutex<HashMap<Arc<str>, Namespace<F::Template>>>,
+    answers: Subscriptions,
     queue: OnceLock<Arc<Queue>>,
 }
 
-impl Placement {
-    pub fn connect(&self, queue: Arc<Queue>) {
+impl<T> Default for Namespace<T> {
+    fn default() -> Self {
+        let (entries, burst, refusals, misfits) = <_>::default();
+        Self { entries, burst, refusals, misfits }
+    }
+}
+
+impl<F: FrontEnd> Default for Requests<F> {
+    fn default() -> Self {
+        let (namespaces, answers, queue) = <_>::default();
+        Self { namespaces, answers, queue }
+    }
+}
+
+impl<F: FrontEnd> Requests<F> {
+    pub(super) fn connect(&self, queue: Arc<Queue>) {
         self.queue.get_or_init(|| queue);
     }
 
-    /// Posts the request of the pass's machine, and gives the answer if there is one yet.
-    pub fn ask(&self, view: View<'_>, request: Request) -> Option<Answer> {
+    /// Submits the request of the pass's machine, and returns the answer if there is one yet. A new
+    /// answer triggers another pass.
+    pub fn ask(&self, view: View<'_>, request: Request<F::Template>) -> Option<Answer> {
         let key = &view.pass.key;
         self.answers.subscribe(view.pass, key);
-        let mut boards = self.boards.lock();
-        let board = boards.entry(key.namespace.clone()).or_default();
-        let Some(entry) = board.entries.get(&key.name).filter(|it| it.request == request) else {
-            board.entries.insert(key.name.clone(), Entry { request, answer: None });
+        let mut namespaces = self.namespaces.lock();
+        let open = namespaces.entry(key.namespace.clone()).or_default();
+        let Some(entry) = open.entries.get(&key.name).filter(|it| it.request == request) else {
+            open.entries.insert(key.name.clone(), Entry { request, answer: None });
             let now = Instant::now();
-            board.burst = Some((board.burst.map_or(now, |(first, _)| first), now));
+            open.burst = Some((open.burst.map_or(now, |(first, _)| first), now));
             self.wake(key);
             return None;
         };
         match entry.answer.as_ref()? {
             Answer::Host(seen) => {
                 let host = view.get(&seen.name).filter(|host| wire::host(host) == *seen);
-                host.filter(|_| named_by(view, &seen.name).is_none()).map(Answer::Host)
+                host.filter(|_| named_by::<F::Consumer>(view, &seen.name).is_none())
+                    .map(Answer::Host)
             }
             Answer::Unfit(message) => Some(Answer::Unfit(message.clone())),
             Answer::Soon(message) => Some(Answer::Soon(message.clone())),
@@ -79,39 +91,39 @@ impl Placement {
         }
     }
 
-    /// Takes back a machine's request, and any host on offer to it.
+    /// Removes a machine's request, which frees any host that was offered to it.
     pub fn withdraw(&self, machine: &Key) {
-        let mut boards = self.boards.lock();
-        let Some(board) = boards.get_mut(&machine.namespace) else { return };
-        if board.entries.remove(&machine.name).is_some() {
-            if board.entries.is_empty() {
-                boards.remove(&machine.namespace);
+        let mut namespaces = self.namespaces.lock();
+        let Some(open) = namespaces.get_mut(&machine.namespace) else { return };
+        if open.entries.remove(&machine.name).is_some() {
+            if open.entries.is_empty() {
+                namespaces.remove(&machine.namespace);
             }
             self.wake(machine);
         }
     }
 
-    /// Takes word that the machine's claim of the host on offer was refused, and says whether that
-    /// is news.
+    /// Records that the API server refused the machine's claim of `host`, and asks for another
+    /// host. Returns whether the cause is new for that host.
     pub fn pass_over(&self, machine: &Key, host: &BareMetalHost, cause: &str) -> bool {
-        let mut boards = self.boards.lock();
-        let Some(board) = boards.get_mut(&machine.namespace) else { return false };
-        if let Some(entry) = board.entries.get_mut(&machine.name) {
+        let mut namespaces = self.namespaces.lock();
+        let Some(open) = namespaces.get_mut(&machine.namespace) else { return false };
+        if let Some(entry) = open.entries.get_mut(&machine.name) {
             entry.answer = None;
         }
         self.wake(machine);
-        board.refusals.add(host, cause, Instant::now())
+        open.refusals.add(host, cause, Instant::now())
     }
 
-    /// For when a machine has no other host. Says how soon a batch may find one.
+    /// Lifts old refusals, for when a machine found no other host. Returns how soon to try again.
     pub(super) fn lift_refusals(&self, namespace: &Key) -> Option<Duration> {
-        self.boards.lock().get_mut(&namespace.namespace)?.refusals.lift(Instant::now())
+        self.namespaces.lock().get_mut(&namespace.namespace)?.refusals.lift(Instant::now())
     }
 
-    /// Keeps what a batch has learnt for the next.
+    /// Keeps the unfit hosts that a batch has found, for the next batch.
     pub(super) fn remember(&self, namespace: &Key, misfits: Misfits) {
-        if let Some(board) = self.boards.lock().get_mut(&namespace.namespace) {
-            board.misfits = misfits;
+        if let Some(open) = self.namespaces.lock().get_mut(&namespace.namespace) {
+            open.misfits = misfits;
         }
     }
 
@@ -121,34 +133,40 @@ impl Placement {
 
     /// How much longer to wait for further requests in the namespace, if at all.
     pub(super) fn gathering(&self, namespace: &Key, now: Instant) -> Option<Duration> {
-        let (first, last) = self.boards.lock().get(&namespace.namespace)?.burst?;
+        let (first, last) = self.namespaces.lock().get(&namespace.namespace)?.burst?;
         let end = (last + LULL).min(first + MAX_GATHERING);
         (end > now).then(|| end - now)
     }
 
-    /// The requests that need an answer, and the hosts with those on offer shown as claimed.
-    pub(super) fn batch(&self, view: View<'_>) -> Option<Batch> {
-        // Held while the hosts are read: an offer is withdrawn only once its claim is in the cache.
-        let mut boards = self.boards.lock();
-        let board = boards.get_mut(&view.pass.key.namespace)?;
-        board.burst = None;
+    /// The next batch: the requests that need an answer, and the namespace's hosts. A host that is
+    /// offered to a machine is shown as claimed.
+    pub(super) fn batch(&self, view: View<'_>) -> Option<Batch<F>> {
+        // Hold the lock while reading hosts. An offer is withdrawn only once its claim is cached,
+        // so the batch sees either the offer or the claim.
+        let mut namespaces = self.namespaces.lock();
+        let open = namespaces.get_mut(&view.pass.key.namespace)?;
+        open.burst = None;
         let all = view.find::<BareMetalHost>(index::ALL, "");
-        let holders: HashSet<_> = all.iter().filter_map(|it| host::machine(it)).collect();
+        let holders: HashSet<_> =
+            all.iter().filter_map(|it| it.consumer::<F::Consumer>()).collect();
         let mut hosts: BTreeMap<_, _> =
             all.iter().map(|it| (it.name().to_owned(), (wire::host(it), it.clone()))).collect();
         let mut withheld = HashMap::new();
-        for (name, (shown, host)) in hosts.iter_mut().filter(|(_, it)| host::is_unclaimed(&it.1)) {
-            if let Some(machine) = named_by(view, name) {
+        for (name, (shown, host)) in hosts.iter_mut().filter(|(_, it)| it.1.is_unclaimed()) {
+            if let Some(machine) = named_by::<F::Consumer>(view, name) {
                 shown.named_by_machine = true;
-                withheld.insert(name.clone(), format!("Metal3Machine {}", machine.name()));
-            } else if let Some(cause) = board.refusals.cause(host) {
+                withheld.insert(
+                    name.clone(),
+                    format!("{} {}", Kind::of::<F::Consumer>(), machine.name()),
+                );
+            } else if let Some(cause) = open.refusals.cause(host) {
                 shown.refused_claim = true;
                 withheld.insert(name.clone(), cause.to_owned());
             }
         }
         let mut requests = Vec::new();
-        for (machine, entry) in &mut board.entries {
-            // It has just claimed a host, and is about to withdraw.
+        for (machine, entry) in &mut open.entries {
+            // The machine has just claimed a host, and is about to withdraw its request.
             if holders.contains(&**machine) {
                 continue;
             }
@@ -167,7 +185,7 @@ impl Placement {
         }
         requests.sort_by_key(|request| request.since);
         let wanted: HashSet<_> = requests.iter().map(|it| &*it.wanted.unfit_hosts).collect();
-        let mut misfits = std::mem::take(&mut board.misfits);
+        let mut misfits = std::mem::take(&mut open.misfits);
         misfits.refresh(view, |id| wanted.contains(id));
         Some(Batch { requests, hosts, withheld, misfits })
     }
@@ -175,13 +193,13 @@ impl Placement {
     pub(super) fn answer<'a>(
         &self,
         namespace: &Key,
-        answers: impl Iterator<Item = (&'a Request, Answer<Host>)>,
+        answers: impl Iterator<Item = (&'a Request<F::Template>, Answer<Host>)>,
     ) {
-        let mut boards = self.boards.lock();
-        let Some(board) = boards.get_mut(&namespace.namespace) else { return };
+        let mut namespaces = self.namespaces.lock();
+        let Some(open) = namespaces.get_mut(&namespace.namespace) else { return };
         for (request, answer) in answers {
             let machine = namespace.sibling(&request.wanted.machine_name);
-            if let Some(entry) = board.entries.get_mut(&machine.name)
+            if let Some(entry) = open.entries.get_mut(&machine.name)
                 && entry.request == *request
                 && entry.answer.as_ref() != Some(&answer)
             {
@@ -193,6 +211,6 @@ impl Placement {
 }
 
 /// A machine whose annotation names the host. It may have run on it, or be about to claim it.
-fn named_by(view: View<'_>, host: &str) -> Option<Arc<Metal3Machine>> {
+fn named_by<C: Cached>(view: View<'_>, host: &str) -> Option<Arc<C>> {
     view.find(index::HOST, host).into_iter().next()
 }

@@ -1,10 +1,10 @@
-//! The decisions that keep a pool's objects and its providers' records in step.
+//! Tests of the decisions that keep a pool's objects consistent with its providers' records.
 
 use super::*;
-use crate::pool::{
-    census::{self, Stamp},
-    servers::{self, Registered},
-    vet::Bounds,
+use crate::{
+    providers::Registered,
+    registration::{self, ProviderRecord},
+    validate::bounds::Bounds,
 };
 
 fn on(provider: &str) -> Value {
@@ -15,7 +15,7 @@ fn asked(providers: &str) -> Value {
     annotated(annotation::PROVIDERS_ASKED, providers)
 }
 
-fn stamped(provider: &str, digest: &str) -> Value {
+fn recorded(provider: &str, digest: &str) -> Value {
     with(
         annotated(annotation::PROVIDER, provider),
         &[&annotated(annotation::PROVIDER_DIGEST, digest)],
@@ -31,7 +31,7 @@ fn ended(release: &release::Release<'_>) -> Vec<String> {
 }
 
 #[test]
-fn a_provider_is_noted_before_it_is_asked() {
+fn a_provider_is_recorded_before_it_is_asked() {
     let one = key("1");
     for (pool, patches, expected) in [
         (on("b"), vec![], json!({annotation::LEASE: "new", annotation::PROVIDERS_ASKED: "b"})),
@@ -40,9 +40,9 @@ fn a_provider_is_noted_before_it_is_asked() {
         (on("b"), vec![&one, &asked("")], json!({annotation::PROVIDERS_ASKED: "b"})),
         (pool(&[]), vec![&one, &asked("")], json!({annotation::PROVIDERS_ASKED: null})),
     ] {
-        let ledger = ledger([pool, claim(&patches)]);
-        assert!(matches!(step::of_claim(&ledger, &ledger.accounts[0]), Step::Guard));
-        let plan = Plan::of(step::guard(&ledger, &ledger.accounts[0], || "new".into()));
+        let state = state([pool, claim(&patches)]);
+        assert!(matches!(step::of_claim(&state, &state.claims[0]), Step::Guard));
+        let plan = Plan::of(step::guard(&state, &state.claims[0], || "new".into()));
         assert_eq!(body(&plan, "guard the claim")["metadata"]["annotations"], expected);
     }
     assert_eq!(step_of(vec![on("b"), claim(&[&one, &asked("a,b")])]), "Allocate(None)");
@@ -59,31 +59,31 @@ fn a_release_reaches_every_provider_that_was_asked() {
         ("CAPM3's, in a switch", vec![], vec![address(&[&one, &asked("b")])], vec!["b/1"]),
     ] {
         let claim = with(claim(&on_claim), &[&gone]);
-        let ledger = ledger([vec![on("b"), claim], addresses].concat());
-        let release = release::of_claim(&ledger, &ledger.accounts[0], now());
+        let state = state([vec![on("b"), claim], addresses].concat());
+        let release = release::of_claim(&state, &state.claims[0], now());
         assert_eq!(ended(&release), expected, "{case}");
     }
 }
 
 #[test]
-fn a_stamp_of_an_earlier_release_finds_its_server_under_any_name() {
-    let given_up = annotated(servers::GONE, "other, old");
+fn a_provider_record_of_an_earlier_release_finds_its_server_under_any_name() {
+    let given_up = annotated(annotation::SERVERS_GONE, "other, old");
     for (registered, on_pool, expected) in [
         (&[("default", "old")][..], json!({}), Some(vec!["default/1"])),
         (&[("default", "new"), ("b", "old")], json!({}), Some(vec!["b/1", "default/1"])),
         (&[("default", "new")], given_up, Some(vec!["default/1"])),
         (&[("default", "new")], json!({}), None),
     ] {
-        let (claim, stamp) = (claim(&[&key("1"), &deleting()]), stamped("default", "old"));
-        let mut ledger = ledger([pool(&[&on_pool]), claim, address(&[&key("1"), &stamp])]);
+        let (claim, record) = (claim(&[&key("1"), &deleting()]), recorded("default", "old"));
+        let mut state = state([pool(&[&on_pool]), claim, address(&[&key("1"), &record])]);
         for &(name, id) in registered {
-            ledger.providers.push(Registered {
+            state.providers.push(Registered {
                 name: name.into(),
                 id: id.into(),
-                stamp: id.into(),
+                record: id.into(),
             });
         }
-        let release = release::of_claim(&ledger, &ledger.accounts[0], now());
+        let release = release::of_claim(&state, &state.claims[0], now());
         assert_eq!(ended(&release), expected.clone().unwrap_or_default());
         let is_kept = release.writes[0].purpose == "hold the address back from reuse";
         assert_eq!(is_kept, expected.is_none());
@@ -93,13 +93,13 @@ fn a_stamp_of_an_earlier_release_finds_its_server_under_any_name() {
 #[test]
 fn a_copy_of_a_key_ends_no_lease() {
     let (one, copy) = (key("1"), json!({"metadata": {"name": "b", "creationTimestamp": NOW}}));
-    let claims = ledger([pool(&[]), claim(&[&one]), claim(&[&one, &copy, &deleting()])]);
-    assert!(release::of_claim(&claims, &claims.accounts[1], now()).leases.is_empty());
+    let claims = state([pool(&[]), claim(&[&one]), claim(&[&one, &copy, &deleting()])]);
+    assert!(release::of_claim(&claims, &claims.claims[1], now()).leases.is_empty());
 
-    let orphans = ledger([pool(&[]), address(&[&one]), address(&[&one, &second()])]);
-    let both: Vec<_> = orphans.loose.iter().collect();
-    assert!(release::of_loose(&orphans, &both[..1])[0].leases.is_empty());
-    assert_eq!(ended(&release::of_loose(&orphans, &both)[0]), ["default/1"]);
+    let orphans = state([pool(&[]), address(&[&one]), address(&[&one, &second()])]);
+    let both: Vec<_> = orphans.unclaimed.iter().collect();
+    assert!(release::of_unclaimed(&orphans, &both[..1])[0].leases.is_empty());
+    assert_eq!(ended(&release::of_unclaimed(&orphans, &both)[0]), ["default/1"]);
 }
 
 #[test]
@@ -109,9 +109,9 @@ fn every_address_that_stays_is_registered_under_a_key_of_its_own() {
     let (paused, soon) = (annotated(annotation::PAUSED, ""), held_back("2031-04-05T12:01:00Z"));
     let held = || address(&[&one]);
     for (case, objects, expected) in [
-        ("confirmed", vec![address(&[&one, &stamped("b", "d")])], vec![]),
-        ("another name", vec![address(&[&one, &stamped("a", "d")])], vec!["10 1"]),
-        ("another URL", vec![address(&[&one, &stamped("b", "e")])], vec!["10 1"]),
+        ("confirmed", vec![address(&[&one, &recorded("b", "d")])], vec![]),
+        ("another name", vec![address(&[&one, &recorded("a", "d")])], vec!["10 1"]),
+        ("another URL", vec![address(&[&one, &recorded("b", "e")])], vec!["10 1"]),
         ("CAPM3's", vec![claim(&[]), address(&[])], vec!["10 new"]),
         ("its claim's key", vec![claim(&[&one, &bound(TEN)]), address(&[])], vec!["10 1"]),
         ("resting", vec![address(&[&one, &soon])], vec!["10 1"]),
@@ -126,9 +126,9 @@ fn every_address_that_stays_is_registered_under_a_key_of_its_own() {
             vec!["11 1", "10 new"],
         ),
     ] {
-        let ledger = ledger([vec![on("b")], objects].concat());
-        let stamp = Stamp { provider: "b", digest: Some("d".into()) };
-        let found = census::unconfirmed(&ledger, &stamp, now()).into_iter().map(|it| {
+        let state = state([vec![on("b")], objects].concat());
+        let record = ProviderRecord { provider: "b", digest: Some("d".into()) };
+        let found = registration::unconfirmed(&state, &record, now()).into_iter().map(|it| {
             let paused = if it.is_paused { " paused" } else { "" };
             format!("{} {}{paused}", &it.address.text()[8..], it.key.unwrap_or("new"))
         });
@@ -138,10 +138,10 @@ fn every_address_that_stays_is_registered_under_a_key_of_its_own() {
 
 #[test]
 fn capm3s_addresses_are_left_alone_only_by_a_default_without_records() {
-    let ledger = ledger([pool(&[]), claim(&[]), address(&[])]);
+    let state = state([pool(&[]), claim(&[]), address(&[])]);
     for (digest, expected) in [(None, 0), (Some("d".into()), 1)] {
-        let stamp = Stamp { provider: "default", digest };
-        assert_eq!(census::unconfirmed(&ledger, &stamp, now()).len(), expected);
+        let record = ProviderRecord { provider: "default", digest };
+        assert_eq!(registration::unconfirmed(&state, &record, now()).len(), expected);
     }
 }
 
@@ -162,14 +162,14 @@ fn a_lease_that_no_host_could_use_is_refused() {
         (&ranged, "192.0.2.5", "fe80::1", "::1", "with a gateway of the wrong family"),
         (&ranged, "192.0.2.5", "", "ns1", "with a DNS server that is not an address"),
     ] {
-        let ledger = ledger([pool(&[&json!({"spec": spec})])]);
+        let state = state([pool(&[&json!({"spec": spec})])]);
         let lease = Lease {
             prefix: 24,
             gateway: gateway.into(),
             dns_servers: vec![dns.into()],
             ..<_>::default()
         };
-        let fault = Bounds::of(ledger.live_pool().unwrap()).fault(address.parse().unwrap(), &lease);
+        let fault = Bounds::of(state.live_pool().unwrap()).fault(address.parse().unwrap(), &lease);
         assert_eq!(fault.unwrap_or_default(), expected, "{spec} {address}");
     }
 }
@@ -177,8 +177,8 @@ fn a_lease_that_no_host_could_use_is_refused() {
 #[test]
 fn a_bad_answer_gives_up_no_lease_that_a_host_may_be_running_with() {
     let excluding = pool(&[&json!({"spec": {"excluded": ["192.0.2.0/28"]}})]);
-    let (world, pass) = (World::new([excluding, claim(&[&key("1"), &bound(TEN)])]), pass("p"));
-    let ledger = Ledger::observe(world.view(&pass), &Settings::default());
+    let (world, pass) = (fixture::world([excluding, claim(&[&key("1"), &bound(TEN)])]), pass("p"));
+    let state = PoolState::observe(world.view(&pass), &WatchFilter::default());
     for (requested, key, address, prefix, expected) in [
         ("192.0.2.10", "1", "192.0.2.10", 24, None),
         ("192.0.2.10", "1", "192.0.2.10", 99, Some(false)),
@@ -191,11 +191,12 @@ fn a_bad_answer_gives_up_no_lease_that_a_host_may_be_running_with() {
         let request = LeaseRequest { lease_key, requested_address, ..LeaseRequest::default() };
         let lease =
             Lease { lease_key: key.into(), address: address.into(), prefix, ..<_>::default() };
-        let (pool, none) = (ledger.live_pool().unwrap(), Neighbours::default());
-        let mut judge = Judge::new(world.view(&pass), &ledger, pool, &none);
-        let refusal = judge.judge(&ledger.accounts[0].claim, &request, Outcome::Lease(lease)).err();
+        let (pool, none) = (state.live_pool().unwrap(), Neighbours::default());
+        let mut validator = Validator::new(world.view(&pass), &state, pool, &none);
+        let refusal =
+            validator.validate(&state.claims[0].claim, &request, Outcome::Lease(lease)).err();
         let is_unwanted =
-            refusal.map(|it| matches!(it, Refusal::Nonsense { is_unwanted: true, .. }));
+            refusal.map(|it| matches!(it, Refusal::Invalid { is_unwanted: true, .. }));
         assert_eq!(is_unwanted, expected, "{key} {address}/{prefix}");
     }
 }

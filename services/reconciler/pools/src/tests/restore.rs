@@ -1,7 +1,6 @@
-//! What a pool takes through a backup.
+//! Tests of what a pool remembers across a backup and restore.
 
 use super::*;
-use crate::pool::inventory::{self, Inventory};
 
 fn addresses(count: usize, name_length: usize) -> Vec<Value> {
     let one = |number: usize| {
@@ -12,12 +11,12 @@ fn addresses(count: usize, name_length: usize) -> Vec<Value> {
     (0..count).map(one).collect()
 }
 
-/// The pool once it has listed the objects beside it, if that takes a write.
+/// The pool after it has recorded `others` in its inventory, or `None` if that needs no write.
 fn listed(pool: &Value, others: &[Value]) -> Option<Value> {
-    let (world, pass) = (World::new(others.iter().chain([pool]).cloned()), pass("p"));
-    let ledger = Ledger::observe(world.view(&pass), &Settings::default());
-    let live = ledger.live_pool().unwrap();
-    let write = Inventory::take(world.view(&pass), &ledger, live).write(&ledger, live, now())?;
+    let (world, pass) = (fixture::world(others.iter().chain([pool]).cloned()), pass("p"));
+    let state = PoolState::observe(world.view(&pass), &WatchFilter::default());
+    let live = state.live_pool().unwrap();
+    let write = state.inventory(world.view(&pass), live).write(&state.missing, live, now())?;
     let purpose = write.purpose;
     Some(merged(pool.clone(), body(&Plan::of([write]), purpose)))
 }
@@ -47,7 +46,7 @@ fn a_pool_with_too_much_to_list_serves_nothing_until_all_is_back() {
             assert!(step_beside(&pool, &all[1..]).contains(&count));
             assert_eq!(step_beside(&pool, &all), "Allocate(None)");
             let done = listed(&pool, &all).unwrap();
-            assert!(done["metadata"]["annotations"][inventory::AWAITED].is_null());
+            assert!(done["metadata"]["annotations"][annotation::AWAITED].is_null());
         }
     }
 }
@@ -57,9 +56,9 @@ fn only_the_pool_that_was_backed_up_awaits_its_addresses() {
     let backup = restored(listed(&pool(&[]), &[address(&[])]).unwrap());
     assert!(step_beside(&backup, &[]).contains("the IPAddress of 192.0.2.10"));
 
-    let note = backup["metadata"]["annotations"][inventory::HELD].as_str().unwrap();
+    let note = backup["metadata"]["annotations"][annotation::HELD].as_str().unwrap();
     for text in [&note.replace(r#""pool":"p""#, r#""pool":"original""#), "{", ""] {
-        let copy = merged(backup.clone(), &annotated(inventory::HELD, text));
+        let copy = merged(backup.clone(), &annotated(annotation::HELD, text));
         assert_eq!(step_beside(&copy, &[]), "Allocate(None)", "{text}");
     }
 }

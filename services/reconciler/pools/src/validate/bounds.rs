@@ -1,4 +1,4 @@
-//! What a pool's own text says of a lease, whoever holds which address.
+//! Checks a lease against the IPPool's spec alone, without regard to who holds which address.
 
 use std::{
     collections::HashMap,
@@ -6,24 +6,24 @@ use std::{
 };
 
 use ferrule_api::{ipam::IPPool, names::annotation};
+use ferrule_controller::Meta;
 use ferrule_ipam::Extent;
 use ferrule_proto::ipam::v1::{Lease, PoolRange};
+use ferrule_wire::ipam::address as parse;
 
-use crate::{
-    address::{Claim, parse},
-    meta::Meta,
-};
+use crate::address::Claim;
 
 pub const NO_PREFIX: &str = "with prefix length 0";
 
 pub struct Bounds {
     ranges: Extent,
-    /// Every address but those that are excluded.
+    /// Every address that is not in `spec.excluded`.
     allowed: Extent,
     preallocations: HashMap<String, IpAddr>,
     preallocated_to: HashMap<IpAddr, String>,
     gateways: Vec<IpAddr>,
-    /// An address of each family that the pool has. Empty if only its provider knows.
+    /// One or more addresses of each IP family that the pool has. Empty if only the provider knows
+    /// the families.
     samples: Vec<IpAddr>,
 }
 
@@ -46,8 +46,9 @@ impl Bounds {
         Self { ranges, allowed, preallocations, preallocated_to, gateways, samples }
     }
 
-    /// Why no host could use the lease. A gateway that the user wrote is taken as meant. An address
-    /// may be outside the ranges, as a provider may have its own.
+    /// Why no host could use the lease. A gateway from the pool's spec is trusted, even of the
+    /// other IP family. An address outside the ranges is accepted, as a provider may have ranges of
+    /// its own.
     pub fn fault(&self, ip: IpAddr, lease: &Lease) -> Option<&'static str> {
         let is_kin = |other: &IpAddr| other.is_ipv4() == ip.is_ipv4();
         let is_special = ip.is_unspecified()
@@ -86,13 +87,14 @@ impl Bounds {
         self.preallocated_to.contains_key(&ip)
     }
 
-    /// Whether the claim asks for this very address.
+    /// Whether the claim asks for this specific address, by preallocation or by annotation.
     pub fn is_named(&self, claim: &Claim, ip: IpAddr) -> bool {
         let requested = claim.annotation(annotation::REQUESTED_ADDRESS).and_then(parse);
         [self.preallocation(claim), requested].contains(&Some(ip))
     }
 
-    /// Why the pool would not give the address to the claim now. It completes "the address is …".
+    /// Why the pool would not give the address to the claim now, worded to complete "the address is
+    /// …". The ranges are checked only if `is_ranged`.
     pub fn objection(&self, claim: &Claim, ip: IpAddr, is_ranged: bool) -> Option<String> {
         let own = self.preallocation(claim);
         if self.excludes(ip) {
@@ -108,7 +110,8 @@ impl Bounds {
     }
 }
 
-/// What the lease's own settings make of its address, which only a claim that names it may have.
+/// The special role that the lease's own settings give its address, such as gateway or broadcast.
+/// Only a claim that asks for such an address may have it.
 pub fn role(ip: IpAddr, lease: &Lease) -> Option<&'static str> {
     let (bits, width) = match ip {
         IpAddr::V4(ip) => (ip.to_bits().into(), 32_u32),
@@ -128,7 +131,8 @@ pub fn role(ip: IpAddr, lease: &Lease) -> Option<&'static str> {
     }
 }
 
-/// Why the pool's ranges are of no use with any provider, or with one that gives no prefix length.
+/// Why the pool's ranges are invalid whatever the provider. A missing prefix length counts only
+/// with `lacks_prefix`, as a provider may supply one.
 pub fn unusable(pool: &IPPool, lacks_prefix: bool) -> Option<String> {
     let all = ferrule_ipam::unusable(&ferrule_wire::ipam::pool(pool));
     let first = all.iter().find(|it| lacks_prefix || !it.lacks_prefix)?;

@@ -1,5 +1,7 @@
+use ferrule_common::Lifecycle;
+
 use super::*;
-use crate::{life::Life, note, reuse::Group};
+use crate::reuse::Group;
 
 const WIPE: &str = "deprovision the host";
 const RELEASE: &str = "release the host";
@@ -17,7 +19,7 @@ fn idle() -> Site {
 fn the_host_is_deprovisioned_before_the_data_goes_and_released_after() {
     let without_data = || idle().without(CLAIM).without(DATA);
     let ruled_out = |generation: i64| {
-        let site = idle().annotate(HOST, note::UNUSED, "Metal3DataClaim-m/2");
+        let site = idle().annotate(HOST, annotation::UNUSED, "Metal3DataClaim-m/2");
         site.meta(M3M, json!({"generation": generation}))
     };
     table(&[
@@ -32,7 +34,7 @@ fn the_host_is_deprovisioned_before_the_data_goes_and_released_after() {
             "DeletionHeld",
         ),
         (idle(), &["release the data claim"], "Deleting"),
-        (idle().annotate(HOST, note::UNUSED, ""), &["rule out a late image"], "Deleting"),
+        (idle().annotate(HOST, annotation::UNUSED, ""), &["rule out a late image"], "Deleting"),
         (ruled_out(2), &["release the data claim"], "Deleting"),
         (ruled_out(4), &["rule out a late image"], "Deleting"),
         (idle().without(HOST), &["release the data claim"], "Deleting"),
@@ -59,7 +61,7 @@ fn a_host_that_the_machine_does_not_hold_is_never_wiped() {
 }
 
 #[test]
-fn each_brake_holds_the_image() {
+fn protection_a_pause_and_the_limit_each_hold_the_image() {
     let limit = |limit| running().spec(M3C, json!({"maxConcurrentDeprovisions": limit}));
     let busy = |cluster| {
         let patch = json!({
@@ -87,7 +89,7 @@ fn an_uninstall_wipes_nothing() {
     let mut observed = running().observe();
     observed.deletion.removed_crd = Some("MachineSet".into());
     expect(&observed, &["record why the deletion is held"], "DeletionHeld", 0);
-    observed.life = Life::Leaving;
+    observed.lifecycle = Lifecycle::MoveOrUninstall;
     expect(&observed, FINISH, "Deleting", 1);
 }
 
@@ -132,7 +134,11 @@ fn only_the_secrets_that_the_machine_gave_are_taken_back() {
         (on_host("metaData", "was-mine").status(M3M, reported), "metaData", None),
         (on_host("networkData", "m-networkdata").without(CLAIM).without(DATA), "networkData", None),
         (
-            on_host("networkData", "m-networkdata").annotate(HOST, note::DISPLACED, displaced),
+            on_host("networkData", "m-networkdata").annotate(
+                HOST,
+                annotation::DISPLACED,
+                displaced,
+            ),
             "networkData",
             Some("site"),
         ),

@@ -1,7 +1,10 @@
 use k8s_openapi::api::core::v1::Node;
 
 use super::*;
-use crate::{engine::Cached, machine::node::Nodes, workload::Workload};
+use crate::{
+    machine::observed::Nodes,
+    workload::{self, Workload},
+};
 
 const ID: &str = "metal3://ns/h/m";
 const LEGACY: &str = "metal3://BareMetalHost-h";
@@ -29,11 +32,11 @@ fn with_nodes(site: &Site, nodes: &[Arc<Node>]) -> Observed {
     let find = |index, value: &str| {
         nodes
             .iter()
-            .filter(|node| node.indexes().contains(&(index, value.to_owned())))
+            .filter(|node| workload::node_options().values(index, node).contains(&value.to_owned()))
             .cloned()
             .collect()
     };
-    observed.nodes = Some(Nodes::observe(&observed, observed.hosts.paired().unwrap(), find));
+    observed.nodes = Some(Nodes::observe(&observed, observed.binding.paired().unwrap(), find));
     observed
 }
 
@@ -97,6 +100,7 @@ fn an_id_that_either_side_has_is_the_one_that_the_other_gets() {
     ] {
         let (plan, _) = outcome(&with_nodes(&site, &[node]));
         assert_eq!(body(&plan, purpose)["spec"]["providerID"], id);
+        assert!(plan.writes().all(|write| write.is_for_workload == (write.purpose == ON_NODE)));
     }
 }
 

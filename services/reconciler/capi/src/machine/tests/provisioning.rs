@@ -2,9 +2,9 @@ use super::*;
 
 const IMAGE: &str = "give the host its image";
 
-/// A pair as Ferrule's own claim leaves it.
+/// A machine and its host as they are just after Ferrule has claimed the host.
 fn claimed() -> Site {
-    Site::paired().annotate(HOST, crate::note::UNUSED, "")
+    Site::paired().annotate(HOST, annotation::UNUSED, "")
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn the_image_waits_for_data_that_was_rendered_for_this_very_machine_and_host() {
         (site().deleting(DATA), RELEASE, WAITING),
         (site().deleting(CLAIM), RELEASE, WAITING),
         (
-            site().deleting(DATA).annotate(HOST, crate::note::UNUSED, ""),
+            site().deleting(DATA).annotate(HOST, annotation::UNUSED, ""),
             &["rule out a late image"],
             WAITING,
         ),

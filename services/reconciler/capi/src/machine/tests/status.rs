@@ -8,7 +8,7 @@ fn reported(site: &Site, stage: &Stage, failure: Option<&str>) -> Plan {
     report(&site.observe(), stage, failure, now())
 }
 
-/// The site once the report is stored.
+/// The objects after the status has been written.
 fn after(site: &Site, stage: &Stage) -> Site {
     site.clone().with(M3M, body(&reported(site, stage, None), UPDATE))
 }

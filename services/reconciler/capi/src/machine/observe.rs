@@ -1,0 +1,215 @@
+//! Reads everything on which a machine's next step depends.
+
+use std::sync::Arc;
+
+use ferrule_api::{
+    bmo::{BareMetalHost, HostState},
+    names::{finalizer, label},
+    v1beta2::{Metal3DataClaim, Metal3Machine, Metal3MachineTemplate},
+};
+use ferrule_common::{Lifecycle, secret};
+use ferrule_controller::{ApiError, Meta, Pass, View, Writer};
+use ferrule_hosts::{
+    Binding, BindingState, Consumer, DeprovisionLocks, cleaning, pause, placement::Hardware,
+};
+use ferrule_pools::Claim;
+
+use super::{
+    crd_removal,
+    observed::{Deletion, Fit, Nodes, Observed},
+    secrets,
+};
+use crate::{
+    control_planes::ControlPlanes,
+    data_template, fit, index, machine_template,
+    owners::Owners,
+    renderer::Renderer,
+    reuse, still_running,
+    workload::{Workload, Workloads},
+};
+
+/// What a machine's pass consults beyond the management cluster's caches.
+pub struct Remote {
+    pub renderer: Renderer,
+    pub workloads: Workloads,
+    pub control_planes: Arc<ControlPlanes>,
+}
+
+impl Observed {
+    pub fn from_cache(view: View<'_>, machine: Arc<Metal3Machine>, fast_track: bool) -> Self {
+        let owners = Owners::observe(view, &machine);
+        let binding =
+            Binding::observe(view, Consumer::new(&*machine, owners.cluster_name.as_deref()));
+        // A claim that only happens to have the machine's name is not the machine's.
+        let claim = view.get::<Metal3DataClaim>(machine.name()).filter(|claim| {
+            machine.spec.data_template.is_some()
+                || claim.has_finalizer(finalizer::MACHINE)
+                || claim.owner::<Metal3Machine>().is_some()
+        });
+        let mut observed = Self {
+            lifecycle: Lifecycle::of(&*machine, false),
+            fast_track,
+            owned: view.find(index::OWNER, machine.uid()),
+            hardware_data: binding.claimed().and_then(|host| view.get(host.name())),
+            credentials: None,
+            credentials_shared: false,
+            earlier_user: None,
+            fit: Fit::Yes,
+            host_status: None,
+            claim,
+            all_data: view.find(index::CLAIM, machine.name()),
+            allocated: Vec::new(),
+            missing_secrets: Vec::new(),
+            stale_secrets: Vec::new(),
+            lost_host: None,
+            workload: None,
+            nodes: None,
+            deletion: Deletion::default(),
+            metal3_machine: machine,
+            owners,
+            binding,
+        };
+        observed.credentials = observed.credentials_name().and_then(|name| view.get(name));
+        // A deletion must find every address, even where a move has left the claim unbound.
+        let data = match observed.lifecycle {
+            Lifecycle::Deleting => &observed.all_data[..],
+            _ => observed.data().map_or(&[][..], std::slice::from_ref),
+        };
+        let claims = data.iter().flat_map(|data| Claim::find(view, index::DATA, data.name()));
+        observed.allocated = claims.filter_map(|it| still_running::address_of(view, &it)).collect();
+        // Neither a lost host nor a shared BMC Secret matters while the machine's own host is
+        // running.
+        if observed.binding.claimed().is_none_or(|host| host.is_idle()) {
+            let name = observed.metal3_machine.name();
+            observed.lost_host = data_template::running_host(view, name, &observed.all_data);
+            let is_letting_go =
+                observed.lifecycle == Lifecycle::Deleting || observed.binding.is_unfit();
+            observed.credentials_shared = is_letting_go && observed.shares_credentials(view);
+        }
+        if let BindingState::Unclaimed(host) = &observed.binding.state {
+            let naming = view.find::<Metal3Machine>(index::HOST, host.name());
+            let has_run = naming.iter().find(|it| it.spec.provider_id.is_some());
+            observed.earlier_user = has_run.map(|it| it.name().to_owned());
+        }
+        observed
+    }
+
+    fn shares_credentials(&self, view: View<'_>) -> bool {
+        let Some(secret) = self.credentials_name() else { return false };
+        view.find::<BareMetalHost>(index::CREDENTIALS, secret).iter().any(|host| {
+            host.consumer::<Metal3Machine>() != Some(self.metal3_machine.name())
+                && host.label(label::CLUSTER_NAME) == self.owners.cluster_name.as_deref()
+        })
+    }
+
+    pub fn count_deprovisions(&mut self, view: View<'_>) {
+        if let Some(cluster) = self.limited_cluster() {
+            self.deletion.deprovisions = DeprovisionLocks::count(view, &cluster.name);
+        }
+    }
+
+    /// Adds what the management cluster's caches do not have.
+    pub async fn complete(
+        &mut self,
+        view: View<'_>,
+        writer: &Writer,
+        remote: &Remote,
+    ) -> Result<(), ApiError> {
+        if self.owners.is_paused() {
+            if let Some(host) = self.binding.claimed().filter(|it| !pause::is_ready_to_move(it)) {
+                self.host_status = pause::status_to_save(writer, host).await?;
+            }
+            return Ok(());
+        }
+        if let Some(name) = self.credentials_name() {
+            self.credentials = secret::read(view, writer, name).await?;
+        }
+        self.lifecycle = Lifecycle::read(view, writer, &*self.metal3_machine).await?;
+        match self.lifecycle {
+            Lifecycle::Live => {
+                self.observe_nodes(view.pass, &remote.workloads);
+                self.observe_fit(view, &remote.renderer).await;
+                self.missing_secrets = secrets::find_missing(self, view, writer).await?;
+                self.stale_secrets = secrets::find_stale(self, view, writer).await?;
+            }
+            Lifecycle::Deleting => {
+                self.complete_deletion(view, writer, &remote.control_planes).await?
+            }
+            Lifecycle::MoveOrUninstall => {}
+        }
+        Ok(())
+    }
+
+    fn observe_nodes(&mut self, pass: &Pass, workloads: &Workloads) {
+        let host = self.binding.paired().filter(|host| *host.state() == HostState::Provisioned);
+        let (Some(host), Some(cluster)) = (host, &self.owners.cluster) else { return };
+        let workload = workloads.get(pass, &**cluster);
+        if let Workload::Ready(connection) = &workload {
+            self.nodes = Some(Nodes::observe(self, host, |index, value| {
+                connection.nodes(pass, index, value)
+            }));
+        }
+        self.workload = Some(workload);
+    }
+
+    async fn observe_fit(&mut self, view: View<'_>, renderer: &Renderer) {
+        let status = self.data().and_then(|data| data.status.as_ref());
+        let has_failed = status.is_some_and(|status| status.error_message.is_some());
+        let host = match &self.binding.state {
+            BindingState::Unclaimed(host) if host.is_claimable() => host,
+            BindingState::Paired(host) if has_failed && self.binding.exchangeable().is_some() => {
+                host
+            }
+            _ => return,
+        };
+        let template = fit::Template::observe(view, &self.metal3_machine, &self.owners);
+        let Some(template) = template else { return };
+        let pair = [(&template, Hardware::observe(view, host))];
+        self.fit = match fit::faults(renderer, &pair).await {
+            Ok(mut faults) => faults.pop().flatten().map_or(Fit::Yes, Fit::No),
+            Err(error) => Fit::Unknown(error.to_string()),
+        };
+    }
+
+    /// Whether cleaning is disabled. Reads from the API server, as an edit made just before the
+    /// deletion may not have reached the cache, which watches each kind separately.
+    async fn keeps_disks(&self, view: View<'_>, writer: &Writer) -> Result<bool, ApiError> {
+        let machine = &self.metal3_machine;
+        let fresh = writer.read::<Metal3Machine>(&view.pass.key).await?;
+        let template = match machine_template::of(machine) {
+            Some(name) => {
+                writer.read::<Metal3MachineTemplate>(&view.pass.key.sibling(name)).await?
+            }
+            None => None,
+        };
+        let specs = fresh.iter().map(|it| &it.spec).chain([&machine.spec]);
+        let mut specs = specs.chain(template.iter().map(|it| &it.spec.template.spec));
+        Ok(specs.any(|spec| cleaning::is_disabled(spec.automated_cleaning_mode.as_ref())))
+    }
+
+    async fn complete_deletion(
+        &mut self,
+        view: View<'_>,
+        writer: &Writer,
+        control_planes: &ControlPlanes,
+    ) -> Result<(), ApiError> {
+        // Addresses are freed if the host is gone, so confirm that with the API server.
+        if let BindingState::Missing(host) = &self.binding.state
+            && writer.read::<BareMetalHost>(host).await?.is_some()
+        {
+            return Err(ApiError::Stale);
+        }
+        let Some(host) = self.binding.claimed() else { return Ok(()) };
+        if host.has_deployment() {
+            let (own, machine) = (&self.metal3_machine, self.owners.machine.as_deref());
+            self.deletion.removed_crd = crd_removal::find(view, writer, own, machine).await?;
+            self.deletion.keeps_disks = self.keeps_disks(view, writer).await?;
+        } else if let (Some(machine), Some(cluster)) = (&self.owners.machine, &self.owners.cluster)
+            && host.is_idle()
+            && !cluster.is_deleting()
+        {
+            self.deletion.reserve_for = reuse::wanted(view, control_planes, machine).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,24 @@
+//! What all of the reconciler's controllers share: conditions, Events, deletion, pauses, the watch
+//! filter and calls to services.
+
+pub mod condition;
+pub mod event;
+pub mod index;
+pub mod lifecycle;
+mod pause;
+pub mod secret;
+pub mod service;
+pub mod trace;
+mod watch_filter;
+
+pub use condition::{ConditionValue, some_of};
+pub use lifecycle::Lifecycle;
+pub use pause::{ClusterPause, ClusterState, ClusterStates, Pause};
+pub use secret::SecretMeta;
+pub use service::ServiceError;
+pub use watch_filter::WatchFilter;
+
+/// Registers the kinds that this crate reads for any front end.
+pub fn register(cache: &mut ferrule_controller::Cache) {
+    cache.register::<lifecycle::CrdMeta>().is_cluster_wide = true;
+}

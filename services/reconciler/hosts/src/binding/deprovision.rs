@@ -1,0 +1,66 @@
+//! Deprovisioning a host, which removes its image and may wipe its disks, and then releasing it.
+
+use ferrule_api::{bmo::HostState, names::annotation};
+use ferrule_controller::{Meta, Write};
+
+use super::Binding;
+use crate::{
+    boot::Teardown,
+    deprovision_limit::LimitUse,
+    edits::{self, Reservation},
+};
+
+/// Why a host may not be deprovisioned now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Blocked {
+    /// It is detached from the baremetal operator.
+    Detached,
+    /// It is paused.
+    Paused,
+    /// It has the annotation `ferrule.io/protected`.
+    Protected,
+    /// The cluster is already deprovisioning this many hosts at once, which is its limit.
+    Limit(usize),
+}
+
+impl Binding {
+    /// The write that deprovisions the host, or `None` if none is needed. It can wipe disks, so
+    /// every safety check is made here, where no front end can forget one.
+    pub fn deprovision(
+        &self,
+        teardown: &Teardown,
+        limit: Option<LimitUse>,
+    ) -> Result<Option<Write>, Blocked> {
+        let Some(host) = self.claimed() else { return Ok(None) };
+        if host.has_annotation(annotation::HOST_DETACHED) {
+            return Err(Blocked::Detached);
+        }
+        if host.has_annotation(annotation::HOST_PAUSED) {
+            return Err(Blocked::Paused);
+        }
+        if !host.has_deployment() && *host.state() != HostState::ExternallyProvisioned {
+            return Ok(None);
+        }
+        if host.has_annotation(annotation::PROTECTED) {
+            return Err(Blocked::Protected);
+        }
+        match limit {
+            Some(LimitUse { limit, used }) if host.has_deployment() && used >= limit => {
+                Err(Blocked::Limit(limit))
+            }
+            _ => Ok(self.patch("deprovision the host", |host| edits::deprovision(host, teardown))),
+        }
+    }
+
+    /// Releases the host, if it is idle, and reserves it in the same write if asked to.
+    pub fn release(&self, teardown: &Teardown, reservation: Option<Reservation>) -> Option<Write> {
+        self.claimed().filter(|host| host.is_idle())?;
+        self.patch("release the host", |host| {
+            edits::deprovision(host, teardown);
+            edits::release(host);
+            if let Some(reservation) = reservation {
+                edits::reserve(host, reservation);
+            }
+        })
+    }
+}

@@ -1,0 +1,27 @@
+//! Chooses, claims, provisions and releases BareMetalHosts. No other crate edits a host's spec.
+//!
+//! A front end is a crate that implements one machine API, such as Cluster API's. This crate serves
+//! any of them. A front end describes its machine as a [`Consumer`] and a [`BootSpec`], and gets
+//! the writes for each step from a [`Binding`].
+
+mod binding;
+mod boot;
+pub mod cleaning;
+pub mod cleanup;
+mod consumer;
+mod deprovision_limit;
+mod edits;
+#[cfg(test)]
+mod fixture;
+pub mod index;
+pub mod pause;
+pub mod placement;
+pub mod power_cycle;
+pub mod still_running;
+
+pub use binding::{Binding, BindingState, Blocked, ChosenBy};
+pub use boot::{BootSpec, SecretRefs, Teardown};
+pub use consumer::Consumer;
+pub use deprovision_limit::{DeprovisionLocks, LimitUse};
+pub use edits::Reservation;
+pub use index::register;
