@@ -12,7 +12,9 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"testing"
+	"time"
 )
 
 // These tests are not parallel: every Collector has its own metrics on the same port.
@@ -58,12 +60,36 @@ func TestRealTracingOverMutualTLS(t *testing.T) {
 				id, _ := send(variables)
 				f.awaitTrace(byID(id), hasSpans("ferrule-host-selector", selectCall))
 			}
+			f.renewsWithoutRestart(send, outsider, client)
 			// Later spans have come through the same queue by now.
 			for what, id := range refused {
 				f.must(differ("traces sent with "+what, 0, len(f.askJaeger(byID(id)))))
 			}
 		})
 	}
+}
+
+// renewsWithoutRestart starts a server with a certificate that is refused, and replaces the files.
+func (f *fleet) renewsWithoutRestart(send func(map[string]string) (string, *daemon), old, renewed pemFiles) {
+	cert, key := filepath.Join(f.TempDir(), "tls.crt"), filepath.Join(f.TempDir(), "tls.key")
+	mount := func(files pemFiles) {
+		for to, from := range map[string]string{cert: files.cert, key: files.key} {
+			pem, err := os.ReadFile(from)
+			f.must(err)
+			f.must(os.WriteFile(to, pem, 0o600))
+		}
+	}
+	mount(old)
+	_, sender := send(map[string]string{"CLIENT_CERTIFICATE": cert, "CLIENT_KEY": key})
+	sender.awaitLine("cannot export traces")
+	mount(renewed)
+	// The export that fails is the one that has the files read again.
+	for range 20 {
+		f.callInNewTrace(sender.address)
+		time.Sleep(100 * time.Millisecond)
+	}
+	sender.awaitLine("exporting traces again")
+	f.awaitTrace(byID(f.callInNewTrace(sender.address)), hasSpans("ferrule-host-selector", selectCall))
 }
 
 func TestRealTracingOnIPv6WhileTheStoreIsDown(t *testing.T) {
@@ -88,8 +114,13 @@ func (f *fleet) sendOneSpan(otlp map[string]string) (traceID string, sender *dae
 	address := listener.Addr().String()
 	f.must(listener.Close())
 	sender = f.startDaemon(os.Getenv("FERRULE"), variables, "serve", "host-selector", "--plaintext", "--listen="+address)
+	sender.address = address
 	sender.awaitLine(address)
+	return f.callInNewTrace(address), sender
+}
 
+func (f *fleet) callInNewTrace(address string) (traceID string) {
+	f.Helper()
 	var id [16]byte
 	_, _ = rand.Read(id[:])
 	traceID = hex.EncodeToString(id[:])
@@ -107,7 +138,7 @@ func (f *fleet) sendOneSpan(otlp map[string]string) (traceID string, sender *dae
 	_, err = io.Copy(io.Discard, response.Body)
 	f.must(err)
 	f.must(differ("the call's status", "0", response.Trailer.Get("Grpc-Status")))
-	return traceID, sender
+	return traceID
 }
 
 // pemFiles are a certificate, its key and its authority.

@@ -26,6 +26,8 @@ type daemon struct {
 	*fleet
 	log   string
 	ended chan struct{}
+	// Where it listens, if it is a server of Ferrule's.
+	address string
 }
 
 // startDaemon gives the program no variables but these.
@@ -43,7 +45,7 @@ func (f *fleet) startDaemon(program string, variables map[string]string, args ..
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	f.must(cmd.Start())
-	d := &daemon{f, log.Name(), make(chan struct{})}
+	d := &daemon{fleet: f, log: log.Name(), ended: make(chan struct{})}
 	go func() { _ = cmd.Wait(); close(d.ended) }()
 	f.Cleanup(func() { _ = cmd.Process.Kill(); <-d.ended })
 	return d

@@ -3,7 +3,7 @@
 use std::{
     env, fs,
     sync::{
-        LazyLock, OnceLock,
+        Arc, LazyLock, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -21,6 +21,7 @@ use opentelemetry_sdk::{
         span_processor_with_async_runtime::BatchSpanProcessor,
     },
 };
+use parking_lot::Mutex;
 use tokio::{task::spawn_blocking, time::timeout};
 use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 use tower::BoxError;
@@ -65,8 +66,8 @@ pub(super) fn samples(trace_id: TraceId) -> bool {
 pub(crate) fn start(program: &'static str) -> Result<(), Error> {
     let variable = |name: &str| env::var(name).ok().filter(|value| !value.is_empty());
     let Some(settings) = Settings::read(variable).map_err(Error::Traces)? else { return Ok(()) };
-    let otlp =
-        Reporting { otlp: settings.connect().map_err(Error::Traces)?, failing: false.into() };
+    let protocol = settings.protocol;
+    let otlp = Collector::new(settings).map_err(Error::Traces)?;
     let mut batches = BatchConfigBuilder::default();
     if variable("OTEL_BSP_MAX_QUEUE_SIZE").is_none() {
         batches = batches.with_max_queue_size(QUEUE);
@@ -86,7 +87,7 @@ pub(crate) fn start(program: &'static str) -> Result<(), Error> {
     processor.set_resource(&resource.build());
     let scope = InstrumentationScope::builder("ferrule").with_version(version).build();
     EXPORTER.get_or_init(|| Exporter { processor, scope });
-    info!(protocol = ?settings.protocol, "exporting traces");
+    info!(?protocol, "exporting traces");
     Ok(())
 }
 
@@ -189,16 +190,39 @@ impl Settings {
     }
 }
 
-/// Logs when exports begin to fail, and when they work again.
+/// The connection to the collector. Logs when exports begin to fail, and when they work again.
 #[derive(Debug)]
-struct Reporting {
-    otlp: opentelemetry_otlp::SpanExporter,
+struct Collector {
+    settings: Settings,
+    resource: Resource,
+    otlp: Mutex<Arc<opentelemetry_otlp::SpanExporter>>,
     failing: AtomicBool,
 }
 
-impl SpanExporter for Reporting {
+impl Collector {
+    fn new(settings: Settings) -> Result<Self, BoxError> {
+        let otlp = Mutex::new(Arc::new(settings.connect()?));
+        let resource = Resource::builder_empty().build();
+        Ok(Self { settings, resource, otlp, failing: false.into() })
+    }
+
+    /// Reads the certificates again, since they may have been renewed. If they cannot be read just
+    /// now, the old ones stay until the next failure.
+    fn reconnect(&self) {
+        if let Ok(mut otlp) = self.settings.connect() {
+            otlp.set_resource(&self.resource);
+            *self.otlp.lock() = Arc::new(otlp);
+        }
+    }
+}
+
+impl SpanExporter for Collector {
     async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
-        let outcome = self.otlp.export(batch).await;
+        let otlp = Arc::clone(&self.otlp.lock());
+        let outcome = otlp.export(batch).await;
+        if outcome.is_err() && self.settings.uses_tls {
+            self.reconnect();
+        }
         match (&outcome, self.failing.swap(outcome.is_err(), Ordering::Relaxed)) {
             (Err(error), false) => warn!(%error, "cannot export traces; dropping them for now"),
             (Ok(()), true) => info!("exporting traces again"),
@@ -208,7 +232,10 @@ impl SpanExporter for Reporting {
     }
 
     fn set_resource(&mut self, resource: &Resource) {
-        self.otlp.set_resource(resource);
+        self.resource = resource.clone();
+        if let Some(otlp) = Arc::get_mut(self.otlp.get_mut()) {
+            otlp.set_resource(resource);
+        }
     }
 }
 
