@@ -18,7 +18,8 @@ use ferrule_harness::*;
 
 tests! {
     an_uninstall_wipes_nothing_and_every_overlay_applies => own(),
-    the_records_outlast_delete_install_prune_and_uninstall => own();
+    // It takes the reconciler's rights away, and one that loses its Lease restarts its webhooks.
+    the_records_outlast_delete_install_prune_and_uninstall => own().arg("--leader-elect=false");
     standalone:
     every_overlay_keeps_the_promises,
     the_shipped_arguments_and_certificates_let_only_the_reconciler_call,
