@@ -421,6 +421,34 @@ spec:
                                 fromHostInterface:
                                   description: The name of one of the host's NICs, as inspection found it.
                                   type: string
+                                fromNIC:
+                                  description: One of the host's NICs, by what inspection found out about it.
+                                  properties:
+                                    index:
+                                      description: >-
+                                        Which of several matching NICs, counted from 0 in the order of their MAC
+                                        addresses.
+                                      format: int32
+                                      type: integer
+                                    minSpeedGbps:
+                                      description: Its least speed, in gigabits per second.
+                                      format: int32
+                                      type: integer
+                                    model:
+                                      description: >-
+                                        Text that its model must contain, in any case. Inspection gives the vendor's
+                                        and the product's id, such as `0x8086 0x1572`.
+                                      type: string
+                                    pxe:
+                                      description: Whether the host boots from it over the network.
+                                      type: boolean
+                                    switchName:
+                                      description: The system name that the switch at the other end announces over LLDP.
+                                      type: string
+                                    switchPort:
+                                      description: The port id that the switch announces.
+                                      type: string
+                                  type: object
                                 string:
                                   description: The address itself.
                                   type: string
@@ -479,6 +507,34 @@ spec:
                                 fromHostInterface:
                                   description: The name of one of the host's NICs, as inspection found it.
                                   type: string
+                                fromNIC:
+                                  description: One of the host's NICs, by what inspection found out about it.
+                                  properties:
+                                    index:
+                                      description: >-
+                                        Which of several matching NICs, counted from 0 in the order of their MAC
+                                        addresses.
+                                      format: int32
+                                      type: integer
+                                    minSpeedGbps:
+                                      description: Its least speed, in gigabits per second.
+                                      format: int32
+                                      type: integer
+                                    model:
+                                      description: >-
+                                        Text that its model must contain, in any case. Inspection gives the vendor's
+                                        and the product's id, such as `0x8086 0x1572`.
+                                      type: string
+                                    pxe:
+                                      description: Whether the host boots from it over the network.
+                                      type: boolean
+                                    switchName:
+                                      description: The system name that the switch at the other end announces over LLDP.
+                                      type: string
+                                    switchPort:
+                                      description: The port id that the switch announces.
+                                      type: string
+                                  type: object
                                 string:
                                   description: The address itself.
                                   type: string
@@ -545,6 +601,34 @@ spec:
                                 fromHostInterface:
                                   description: The name of one of the host's NICs, as inspection found it.
                                   type: string
+                                fromNIC:
+                                  description: One of the host's NICs, by what inspection found out about it.
+                                  properties:
+                                    index:
+                                      description: >-
+                                        Which of several matching NICs, counted from 0 in the order of their MAC
+                                        addresses.
+                                      format: int32
+                                      type: integer
+                                    minSpeedGbps:
+                                      description: Its least speed, in gigabits per second.
+                                      format: int32
+                                      type: integer
+                                    model:
+                                      description: >-
+                                        Text that its model must contain, in any case. Inspection gives the vendor's
+                                        and the product's id, such as `0x8086 0x1572`.
+                                      type: string
+                                    pxe:
+                                      description: Whether the host boots from it over the network.
+                                      type: boolean
+                                    switchName:
+                                      description: The system name that the switch at the other end announces over LLDP.
+                                      type: string
+                                    switchPort:
+                                      description: The port id that the switch announces.
+                                      type: string
+                                  type: object
                                 string:
                                   description: The address itself.
                                   type: string
@@ -1765,6 +1849,36 @@ spec:
                                 fromHostInterface:
                                   description: The name of one of the host's NICs, as inspection found it.
                                   type: string
+                                fromNIC:
+                                  description: One of the host's NICs, by what inspection found out about it.
+                                  properties:
+                                    index:
+                                      description: >-
+                                        Which of several matching NICs, counted from 0 in the order of their MAC
+                                        addresses.
+                                      format: int32
+                                      minimum: 0.0
+                                      type: integer
+                                    minSpeedGbps:
+                                      description: Its least speed, in gigabits per second.
+                                      format: int32
+                                      minimum: 1.0
+                                      type: integer
+                                    model:
+                                      description: >-
+                                        Text that its model must contain, in any case. Inspection gives the vendor's
+                                        and the product's id, such as `0x8086 0x1572`.
+                                      type: string
+                                    pxe:
+                                      description: Whether the host boots from it over the network.
+                                      type: boolean
+                                    switchName:
+                                      description: The system name that the switch at the other end announces over LLDP.
+                                      type: string
+                                    switchPort:
+                                      description: The port id that the switch announces.
+                                      type: string
+                                  type: object
                                 string:
                                   description: The address itself.
                                   type: string
@@ -1842,6 +1956,36 @@ spec:
                                 fromHostInterface:
                                   description: The name of one of the host's NICs, as inspection found it.
                                   type: string
+                                fromNIC:
+                                  description: One of the host's NICs, by what inspection found out about it.
+                                  properties:
+                                    index:
+                                      description: >-
+                                        Which of several matching NICs, counted from 0 in the order of their MAC
+                                        addresses.
+                                      format: int32
+                                      minimum: 0.0
+                                      type: integer
+                                    minSpeedGbps:
+                                      description: Its least speed, in gigabits per second.
+                                      format: int32
+                                      minimum: 1.0
+                                      type: integer
+                                    model:
+                                      description: >-
+                                        Text that its model must contain, in any case. Inspection gives the vendor's
+                                        and the product's id, such as `0x8086 0x1572`.
+                                      type: string
+                                    pxe:
+                                      description: Whether the host boots from it over the network.
+                                      type: boolean
+                                    switchName:
+                                      description: The system name that the switch at the other end announces over LLDP.
+                                      type: string
+                                    switchPort:
+                                      description: The port id that the switch announces.
+                                      type: string
+                                  type: object
                                 string:
                                   description: The address itself.
                                   type: string
@@ -1913,6 +2057,36 @@ spec:
                                 fromHostInterface:
                                   description: The name of one of the host's NICs, as inspection found it.
                                   type: string
+                                fromNIC:
+                                  description: One of the host's NICs, by what inspection found out about it.
+                                  properties:
+                                    index:
+                                      description: >-
+                                        Which of several matching NICs, counted from 0 in the order of their MAC
+                                        addresses.
+                                      format: int32
+                                      minimum: 0.0
+                                      type: integer
+                                    minSpeedGbps:
+                                      description: Its least speed, in gigabits per second.
+                                      format: int32
+                                      minimum: 1.0
+                                      type: integer
+                                    model:
+                                      description: >-
+                                        Text that its model must contain, in any case. Inspection gives the vendor's
+                                        and the product's id, such as `0x8086 0x1572`.
+                                      type: string
+                                    pxe:
+                                      description: Whether the host boots from it over the network.
+                                      type: boolean
+                                    switchName:
+                                      description: The system name that the switch at the other end announces over LLDP.
+                                      type: string
+                                    switchPort:
+                                      description: The port id that the switch announces.
+                                      type: string
+                                  type: object
                                 string:
                                   description: The address itself.
                                   type: string

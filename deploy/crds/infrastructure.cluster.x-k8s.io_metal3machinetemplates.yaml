@@ -266,6 +266,11 @@ spec:
                             description: "Where the image is fetched from: an HTTP, file or `oci://` URL."
                             type: string
                         type: object
+                      keepDisks:
+                        description: "`WithinGroup` keeps the host, uncleaned, for the next machine of the same control plane or MachineDeployment. It is cleaned before any other machine runs on it."
+                        enum:
+                        - WithinGroup
+                        type: string
                       metaData:
                         description: A Secret with metaData, used in place of the rendered one.
                         properties:
@@ -319,6 +324,158 @@ spec:
                       providerID:
                         description: Ties the machine to its Node. Ferrule sets it once the host is provisioned.
                         type: string
+                      provisioningAttempts:
+                        description: >-
+                          How often provisioning may fail on a host before the machine takes another.
+                          Unset means 3. With 0, the machine keeps its host.
+                        format: int32
+                        type: integer
+                      raid:
+                        description: The RAID volumes to build, unless the host has a `raid` of its own.
+                        properties:
+                          hardwareRAIDVolumes:
+                            description: Volumes of the RAID controller. An empty list removes those that it has.
+                            items:
+                              description: A volume of a RAID controller.
+                              properties:
+                                controller:
+                                  description: The name of the controller.
+                                  type: string
+                                level:
+                                  description: The RAID level.
+                                  enum:
+                                  - "0"
+                                  - "1"
+                                  - "2"
+                                  - "5"
+                                  - "6"
+                                  - 1+0
+                                  - 5+0
+                                  - 6+0
+                                  type: string
+                                name:
+                                  description: The volume's name.
+                                  type: string
+                                numberOfPhysicalDisks:
+                                  description: How many disks to use. Unset means the fewest that the level needs.
+                                  format: int32
+                                  type: integer
+                                physicalDisks:
+                                  description: The disks to use, as that controller names them.
+                                  items:
+                                    type: string
+                                  type: array
+                                rotational:
+                                  description: Whether to use only disks that spin, or only those that do not.
+                                  type: boolean
+                                sizeGibibytes:
+                                  description: Its size, in GiB. Unset means all the room there is.
+                                  format: int32
+                                  type: integer
+                              required:
+                              - level
+                              type: object
+                            type: array
+                          softwareRAIDVolumes:
+                            description: >-
+                              Linux software RAID volumes, in place of the controller's. The first must have
+                              level `1`.
+                            items:
+                              description: A software RAID volume.
+                              properties:
+                                level:
+                                  description: The RAID level.
+                                  enum:
+                                  - "0"
+                                  - "1"
+                                  - 1+0
+                                  type: string
+                                physicalDisks:
+                                  description: "The disks to use: two or more. Unset means all."
+                                  items:
+                                    description: Describes a disk. It must meet every hint.
+                                    properties:
+                                      deviceName:
+                                        description: Its name, such as `/dev/sda`, or a link to it under `/dev/disk/by-path/`.
+                                        type: string
+                                      hctl:
+                                        description: Its SCSI address, such as `0:0:0:0`.
+                                        type: string
+                                      minSizeGigabytes:
+                                        description: Its least size, in gigabytes.
+                                        format: int32
+                                        type: integer
+                                      model:
+                                        description: Text that its model must contain.
+                                        type: string
+                                      rotational:
+                                        description: Whether it spins.
+                                        type: boolean
+                                      serialNumber:
+                                        description: Its serial number.
+                                        type: string
+                                      vendor:
+                                        description: Text that its vendor's name must contain.
+                                        type: string
+                                      wwn:
+                                        description: Its World Wide Name.
+                                        type: string
+                                      wwnVendorExtension:
+                                        description: The vendor's extension of its World Wide Name.
+                                        type: string
+                                      wwnWithExtension:
+                                        description: Its World Wide Name, followed by the vendor's extension.
+                                        type: string
+                                    type: object
+                                  type: array
+                                rootVolume:
+                                  description: Whether the image goes to this volume.
+                                  type: boolean
+                                sizeGibibytes:
+                                  description: Its size, in GiB. Unset means all the room there is.
+                                  format: int32
+                                  type: integer
+                              required:
+                              - level
+                              type: object
+                            maxItems: 2
+                            type: array
+                        type: object
+                      rootDeviceHints:
+                        description: The disk to write the image to, unless the host has hints of its own.
+                        properties:
+                          deviceName:
+                            description: Its name, such as `/dev/sda`, or a link to it under `/dev/disk/by-path/`.
+                            type: string
+                          hctl:
+                            description: Its SCSI address, such as `0:0:0:0`.
+                            type: string
+                          minSizeGigabytes:
+                            description: Its least size, in gigabytes.
+                            format: int32
+                            type: integer
+                          model:
+                            description: Text that its model must contain.
+                            type: string
+                          rotational:
+                            description: Whether it spins.
+                            type: boolean
+                          serialNumber:
+                            description: Its serial number.
+                            type: string
+                          vendor:
+                            description: Text that its vendor's name must contain.
+                            type: string
+                          wwn:
+                            description: Its World Wide Name.
+                            type: string
+                          wwnVendorExtension:
+                            description: The vendor's extension of its World Wide Name.
+                            type: string
+                          wwnWithExtension:
+                            description: Its World Wide Name, followed by the vendor's extension.
+                            type: string
+                        type: object
                       userData:
                         description: A Secret with user data. The Machine's bootstrap data takes precedence.
                         properties:
@@ -601,6 +758,11 @@ spec:
                             minLength: 1
                             type: string
                         type: object
+                      keepDisks:
+                        description: "`WithinGroup` keeps the host, uncleaned, for the next machine of the same control plane or MachineDeployment. It is cleaned before any other machine runs on it."
+                        enum:
+                        - WithinGroup
+                        type: string
                       metaData:
                         description: A Secret with metaData, used in place of the rendered one.
                         properties:
@@ -656,6 +818,165 @@ spec:
                         description: Ties the machine to its Node. Ferrule sets it once the host is provisioned.
                         maxLength: 512
                         type: string
+                      provisioningAttempts:
+                        description: >-
+                          How often provisioning may fail on a host before the machine takes another.
+                          Unset means 3. With 0, the machine keeps its host.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      raid:
+                        description: The RAID volumes to build, unless the host has a `raid` of its own.
+                        properties:
+                          hardwareRAIDVolumes:
+                            description: Volumes of the RAID controller. An empty list removes those that it has.
+                            items:
+                              description: A volume of a RAID controller.
+                              properties:
+                                controller:
+                                  description: The name of the controller.
+                                  type: string
+                                level:
+                                  description: The RAID level.
+                                  enum:
+                                  - "0"
+                                  - "1"
+                                  - "2"
+                                  - "5"
+                                  - "6"
+                                  - 1+0
+                                  - 5+0
+                                  - 6+0
+                                  type: string
+                                name:
+                                  description: The volume's name.
+                                  maxLength: 64
+                                  type: string
+                                numberOfPhysicalDisks:
+                                  description: How many disks to use. Unset means the fewest that the level needs.
+                                  format: int32
+                                  minimum: 1.0
+                                  type: integer
+                                physicalDisks:
+                                  description: The disks to use, as that controller names them.
+                                  items:
+                                    type: string
+                                  type: array
+                                rotational:
+                                  description: Whether to use only disks that spin, or only those that do not.
+                                  type: boolean
+                                sizeGibibytes:
+                                  description: Its size, in GiB. Unset means all the room there is.
+                                  format: int32
+                                  minimum: 0.0
+                                  type: integer
+                              required:
+                              - level
+                              type: object
+                            type: array
+                          softwareRAIDVolumes:
+                            description: >-
+                              Linux software RAID volumes, in place of the controller's. The first must have
+                              level `1`.
+                            items:
+                              description: A software RAID volume.
+                              properties:
+                                level:
+                                  description: The RAID level.
+                                  enum:
+                                  - "0"
+                                  - "1"
+                                  - 1+0
+                                  type: string
+                                physicalDisks:
+                                  description: "The disks to use: two or more. Unset means all."
+                                  items:
+                                    description: Describes a disk. It must meet every hint.
+                                    properties:
+                                      deviceName:
+                                        description: Its name, such as `/dev/sda`, or a link to it under `/dev/disk/by-path/`.
+                                        type: string
+                                      hctl:
+                                        description: Its SCSI address, such as `0:0:0:0`.
+                                        type: string
+                                      minSizeGigabytes:
+                                        description: Its least size, in gigabytes.
+                                        format: int32
+                                        minimum: 0.0
+                                        type: integer
+                                      model:
+                                        description: Text that its model must contain.
+                                        type: string
+                                      rotational:
+                                        description: Whether it spins.
+                                        type: boolean
+                                      serialNumber:
+                                        description: Its serial number.
+                                        type: string
+                                      vendor:
+                                        description: Text that its vendor's name must contain.
+                                        type: string
+                                      wwn:
+                                        description: Its World Wide Name.
+                                        type: string
+                                      wwnVendorExtension:
+                                        description: The vendor's extension of its World Wide Name.
+                                        type: string
+                                      wwnWithExtension:
+                                        description: Its World Wide Name, followed by the vendor's extension.
+                                        type: string
+                                    type: object
+                                  type: array
+                                rootVolume:
+                                  description: Whether the image goes to this volume.
+                                  type: boolean
+                                sizeGibibytes:
+                                  description: Its size, in GiB. Unset means all the room there is.
+                                  format: int32
+                                  minimum: 0.0
+                                  type: integer
+                              required:
+                              - level
+                              type: object
+                            maxItems: 2
+                            type: array
+                        type: object
+                      rootDeviceHints:
+                        description: The disk to write the image to, unless the host has hints of its own.
+                        properties:
+                          deviceName:
+                            description: Its name, such as `/dev/sda`, or a link to it under `/dev/disk/by-path/`.
+                            type: string
+                          hctl:
+                            description: Its SCSI address, such as `0:0:0:0`.
+                            type: string
+                          minSizeGigabytes:
+                            description: Its least size, in gigabytes.
+                            format: int32
+                            minimum: 0.0
+                            type: integer
+                          model:
+                            description: Text that its model must contain.
+                            type: string
+                          rotational:
+                            description: Whether it spins.
+                            type: boolean
+                          serialNumber:
+                            description: Its serial number.
+                            type: string
+                          vendor:
+                            description: Text that its vendor's name must contain.
+                            type: string
+                          wwn:
+                            description: Its World Wide Name.
+                            type: string
+                          wwnVendorExtension:
+                            description: The vendor's extension of its World Wide Name.
+                            type: string
+                          wwnWithExtension:
+                            description: Its World Wide Name, followed by the vendor's extension.
+                            type: string
+                        type: object
                       userData:
                         description: A Secret with user data. The Machine's bootstrap data takes precedence.
                         properties:

@@ -76,7 +76,7 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters, machinesets, machinedeployments]
     verbs: [get, list, watch]
-  # Label sync patches a Machine; remediation patches its status.
+  # Label sync and maintenance patch a Machine; remediation and evacuation patch its status.
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines]
     verbs: [get, list, watch, patch]

@@ -3,6 +3,7 @@
 pub mod brakes;
 pub mod cleaning;
 pub mod crds;
+pub mod kept_disks;
 pub mod still_running;
 
 use futures::future::join_all;

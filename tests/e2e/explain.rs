@@ -3,7 +3,7 @@
 
 pub mod all_clears;
 pub mod commands;
-mod viewer;
+pub mod viewer;
 
 use std::time::Duration;
 

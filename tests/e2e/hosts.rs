@@ -1,6 +1,7 @@
 //! Choosing, claiming and keeping a host.
 
 pub mod conflicts;
+pub mod failures;
 pub mod passed_over;
 pub mod spec;
 

@@ -25,11 +25,15 @@ mod explain;
 mod external_ipam;
 mod hand_back;
 mod hosts;
+mod inventory;
 mod limits;
+mod maintenance;
 mod manifests;
+mod mixed_hardware;
 mod netbox;
 mod networks;
 mod nodes;
+mod other_systems;
 mod pause;
 mod placement;
 mod pools;
@@ -68,6 +72,7 @@ fn main() -> std::process::ExitCode {
         deletion::brakes::tests(),
         deletion::cleaning::tests(),
         deletion::crds::tests(),
+        deletion::kept_disks::tests(),
         deletion::still_running::tests(),
         deploy::tests(),
         deploy::programs::tests(),
@@ -78,14 +83,19 @@ fn main() -> std::process::ExitCode {
         hand_back::tests(),
         hosts::tests(),
         hosts::conflicts::tests(),
+        hosts::failures::tests(),
         hosts::passed_over::tests(),
         hosts::spec::tests(),
+        inventory::tests(),
         limits::tests(),
+        maintenance::tests(),
         manifests::tests(),
+        mixed_hardware::tests(),
         netbox::tests(),
         networks::tests(),
         nodes::tests(),
         nodes::workload::tests(),
+        other_systems::tests(),
         pause::tests(),
         placement::tests(),
         pools::tests(),

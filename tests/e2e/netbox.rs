@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use ferrule_ipam_netbox::NetBoxArgs;
+use ferrule_ipam_netbox::{Connection, NetBoxArgs};
 use ferrule_netbox_testkit::{FIELD, Fault, Method, NetBox, Proxy, Vrf};
 use ferrule_proto::ipam::v1::{LeaseRelease, Pool, ReleaseRequest, ipam_client::IpamClient};
 use ferrule_service::{CancellationToken, Channel, Server, ServerArgs, TlsArgs};
@@ -60,10 +60,12 @@ async fn start_adapter(t: &T, netbox: &NetBox, proxy: &Proxy) {
     let netbox_token_file = t.sandbox.dir().join("netbox-token");
     std::fs::write(&netbox_token_file, &netbox.token).unwrap();
     let args = NetBoxArgs {
-        netbox_url: proxy.url.clone(),
-        netbox_token_file,
-        netbox_ca: None,
-        netbox_allow_http: false,
+        connection: Connection {
+            netbox_url: proxy.url.clone(),
+            netbox_token_file,
+            netbox_ca: None,
+            netbox_allow_http: false,
+        },
         lease_field: FIELD.into(),
         settle: Duration::from_mins(2),
         allow: Vec::new(),

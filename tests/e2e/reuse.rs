@@ -9,7 +9,6 @@ tests! {
     a_ready_host_in_the_domain_comes_first_among_those_kept,
 }
 
-const REUSE: &str = "infrastructure.cluster.x-k8s.io/node-reuse";
 const DOMAIN: &str = "infrastructure.cluster.x-k8s.io/failure-domain";
 
 const HARBOR_CONTROL_PLANE: Kind = Kind {
@@ -25,15 +24,7 @@ fn owned_by(owner: &Value) -> Value {
 
 /// A MachineDeployment, its MachineSet and their template. Returns a patch for a Machine of theirs.
 pub async fn deployment(t: &T, name: &str, node_reuse: bool) -> Value {
-    t.apply(machine_template(name, json!({"nodeReuse": node_reuse}))).await;
-    let machine = machine(name)
-        .with(json!({"spec": {"infrastructureRef": reference(METAL3_MACHINE_TEMPLATE, name)}}));
-    let selector = json!({"matchLabels": {"group": name}});
-    let spec = json!({"spec": {"clusterName": "c", "selector": selector, "template": {"spec": machine["spec"]}}});
-    t.apply(object(MACHINE_DEPLOYMENT, name).with(spec.clone())).await;
-    let (set, owner) = (format!("{name}-1"), t.get(MACHINE_DEPLOYMENT, name).await);
-    t.apply(object(MACHINE_SET, &set).with(spec).with(owned_by(&owner))).await;
-    owned_by(&t.get(MACHINE_SET, &set).await)
+    t.add_deployment("c", name, json!({"nodeReuse": node_reuse})).await
 }
 
 /// Runs a machine and deletes it. Returns its host as it was left.
@@ -49,7 +40,7 @@ async fn run_and_delete(t: &T, name: &str, in_group: &Value) -> Value {
 /// Replaces a machine on the only host, `h0`, with one that could also take another.
 async fn roll(t: &T, in_group: &Value, label: &str) {
     let kept = run_and_delete(t, "old", in_group).await;
-    assert_eq!(kept.label(REUSE), Some(label));
+    assert_eq!(kept.label(REUSE_LABEL), Some(label));
     let consumer =
         ["apiVersion", "kind", "name"].map(|it| kept["spec"]["consumerRef"][it].text(""));
     assert_eq!(consumer, [CLUSTER.api_version, "Cluster", "c"]);
@@ -67,15 +58,17 @@ async fn roll(t: &T, in_group: &Value, label: &str) {
         new.condition("AssociateBareMetalHost")["reason"],
         "AssociateBareMetalHostViaNodeReuseSuccess"
     );
-    assert_eq!(t.get(HOST, "h0").await.label(REUSE), None);
+    assert_eq!(t.get(HOST, "h0").await.label(REUSE_LABEL), None);
     t.delete(MACHINE, "new").await;
     t.gone(MACHINE, "new").await;
-    assert_eq!(t.get(HOST, "h0").await.label(REUSE), Some(label));
+    assert_eq!(t.get(HOST, "h0").await.label(REUSE_LABEL), Some(label));
 }
 
 async fn is_freed(t: &T, host: &str) {
-    t.wait(HOST, host, |it| it.label(REUSE).is_none() && it.at("/spec/consumerRef").is_null())
-        .await;
+    t.wait(HOST, host, |it| {
+        it.label(REUSE_LABEL).is_none() && it.at("/spec/consumerRef").is_null()
+    })
+    .await;
 }
 
 async fn a_machine_deployment_gets_its_host_back(t: &T) {
@@ -106,7 +99,7 @@ async fn a_control_plane_of_any_kind_gets_its_host_back(t: &T) {
     roll(t, &in_group, "cp-harbor").await;
 
     // As CAPM3 left a host before v1.6. It outlasts a look at whether its group exists.
-    let old = json!({"spec": {"consumerRef": null}}).with(labelled(REUSE, "kcp-harbor"));
+    let old = json!({"spec": {"consumerRef": null}}).with(labelled(REUSE_LABEL, "kcp-harbor"));
     t.patch(HOST, "h0", old).await;
     t.settled().await;
     assert_eq!(run_and_delete(t, "newer", &in_group).await.name(), "h0");
@@ -117,20 +110,20 @@ async fn a_control_plane_of_any_kind_gets_its_host_back(t: &T) {
 async fn nothing_is_kept_without_node_reuse_or_for_a_deleted_cluster(t: &T) {
     t.site(1).await;
     let host = run_and_delete(t, "m", &deployment(t, "plain", false).await).await;
-    assert_eq!((host.label(REUSE), host.at("/spec/consumerRef")), (None, &Value::Null));
+    assert_eq!((host.label(REUSE_LABEL), host.at("/spec/consumerRef")), (None, &Value::Null));
 
     t.add_machine_with("last", deployment(t, "workers", true).await, no_template()).await;
     t.running("last").await;
     t.delete(CLUSTER, "c").await;
     t.nothing_is_left().await;
-    assert!(!t.writes_to(HOST, "h0").iter().any(|write| write.body.label(REUSE).is_some()));
+    assert!(!t.writes_to(HOST, "h0").iter().any(|write| write.body.label(REUSE_LABEL).is_some()));
 }
 
 async fn a_ready_host_in_the_domain_comes_first_among_those_kept(t: &T) {
     t.site(1).await;
     let in_west =
         deployment(t, "workers", true).await.with(json!({"spec": {"failureDomain": "west"}}));
-    let kept = |domain| labelled(REUSE, "md-workers").with(labelled(DOMAIN, domain));
+    let kept = |domain| labelled(REUSE_LABEL, "md-workers").with(labelled(DOMAIN, domain));
     t.add_host("h1", kept("west").with(annotated(SIM_HOLD, "inspecting"))).await;
     t.add_host("h2", kept("east")).await;
     t.add_host("h3", kept("west")).await;

@@ -44,6 +44,8 @@ pub enum Fault {
 pub struct Script {
     /// Chooses the fault of each write other than a Lease's.
     pub on_write: Box<dyn FnMut() -> Option<Fault> + Send>,
+    /// Which writes that is asked about, by their path.
+    pub is_concerned: fn(&str) -> bool,
     /// How late watch events come.
     pub lag: Duration,
     /// Patches lose their resourceVersion, and so are no compare-and-swap.
@@ -58,6 +60,7 @@ impl Default for Script {
     fn default() -> Self {
         Self {
             on_write: Box::new(|| None),
+            is_concerned: |_| true,
             lag: Duration::ZERO,
             strips_versions: false,
             is_cut_off: false,
@@ -162,7 +165,7 @@ impl ApiProxy {
                 drop(sender.send(Request::from_parts(head, body)));
                 return Err("the request is held up");
             }
-            fault = (script.on_write)();
+            fault = (script.is_concerned)(head.uri.path()).then(|| (script.on_write)()).flatten();
             script.is_cut_off = matches!(fault, Some(Fault::Crash { .. }));
             if script.strips_versions && head.method == Method::PATCH {
                 let mut patch: Value = serde_json::from_slice(&body).unwrap();

@@ -12,6 +12,7 @@
 #![allow(clippy::wildcard_imports, reason = "the harness is a prelude")]
 
 mod api_proxy;
+mod disks;
 mod etcd;
 mod rig;
 mod service_proxy;
@@ -22,6 +23,7 @@ mod crashes;
 mod late;
 mod mix;
 mod restore;
+mod week;
 
 use std::sync::LazyLock;
 
@@ -35,7 +37,14 @@ fn main() -> std::process::ExitCode {
     eprintln!("FERRULE_SEED={}", *SEED);
     ferrule_harness::run_in(
         sandbox,
-        [addresses::tests(), crashes::tests(), late::tests(), mix::tests(), restore::tests()],
+        [
+            addresses::tests(),
+            crashes::tests(),
+            late::tests(),
+            mix::tests(),
+            restore::tests(),
+            week::tests(),
+        ],
     )
 }
 

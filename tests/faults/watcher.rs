@@ -3,13 +3,14 @@
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 
-use ferrule_api::bmo::BareMetalHost;
+use ferrule_api::bmo::{BareMetalHost, HostState};
 use ferrule_check::{Holds, Snapshot};
 use futures::StreamExt;
 use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use tokio::task::JoinSet;
 
+use crate::disks::Disks;
 use crate::etcd::{self, Change};
 use ferrule_harness::*;
 
@@ -25,6 +26,7 @@ struct State {
     is_incomplete: bool,
     revision: i64,
     breaches: Vec<String>,
+    disks: Disks,
 }
 
 impl Watcher {
@@ -47,6 +49,12 @@ impl Watcher {
         work.await;
         self.breaches(t).await;
         self.state.lock().unwrap().is_incomplete = false;
+    }
+
+    /// The machines whose data is on a host's disks.
+    pub async fn data_on(&self, t: &T, host: &str) -> Vec<String> {
+        self.breaches(t).await;
+        self.state.lock().unwrap().disks.on(host)
     }
 
     /// What has been wrong at any time so far.
@@ -77,9 +85,10 @@ impl State {
             "baremetalhosts" => {
                 let before = put(&mut all.hosts, name, json);
                 let after = all.hosts.iter().find(|host| host.name_any() == name);
-                found.extend(
-                    before.zip(after).and_then(|(before, after)| harm(all, &before, after)),
-                );
+                if let Some((before, after)) = before.zip(after) {
+                    self.disks.follow(&before, after);
+                    found.extend(harm(all, &before, after));
+                }
             }
             "metal3clusters" => drop(put(&mut all.clusters, name, json)),
             "metal3machines" => drop(put(&mut all.machines, name, json)),
@@ -120,14 +129,22 @@ fn put<K: Resource + DeserializeOwned>(objects: &mut Vec<K>, name: &str, json: &
 
 /// What no single state shows: a host that is wiped, or taken, without its machine's deletion.
 fn harm(all: &Snapshot, before: &BareMetalHost, after: &BareMetalHost) -> Option<String> {
-    let holder = &before.spec.consumer_ref.as_ref()?.name;
+    // A reservation is no claim.
+    let holder = &before.spec.consumer_ref.as_ref().filter(|_| !before.is_unclaimed())?.name;
     let machine = all.machines.iter().find(|machine| machine.name_any() == *holder);
     let is_deleting = machine.is_some_and(|it| it.metadata.deletion_timestamp.is_some());
-    let successor =
-        after.spec.consumer_ref.as_ref().map(|it| &it.name).filter(|name| *name != holder);
+    let has_never_run = machine.is_some_and(|it| it.spec.provider_id.is_none())
+        && before.error().is_some()
+        && *before.state() != HostState::Provisioned;
+    let successor = after.spec.consumer_ref.as_ref().filter(|_| !after.is_unclaimed());
+    let successor = successor.map(|it| &it.name).filter(|name| *name != holder);
     if let Some(successor) = successor {
         Some(format!("{successor} took the host from {holder}"))
-    } else if before.has_deployment() && before.spec.image != after.spec.image && !is_deleting {
+    } else if before.has_deployment()
+        && before.spec.image != after.spec.image
+        && !is_deleting
+        && !has_never_run
+    {
         Some(format!("the host lost its image, but {holder} is not being deleted"))
     } else {
         None

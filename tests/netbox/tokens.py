@@ -2,6 +2,7 @@
 
 `admin` is an administrator's. `v1` and `v2` have only the rights that docs/how-to/netbox.md lists.
 `no-delete` may delete only deprecated IP addresses, and `no-view` may not see the others either.
+`devices` has only the rights that docs/how-to/add-hosts.md lists.
 """
 
 import os
@@ -30,6 +31,14 @@ def user_with(name, constrained=()):
     return user
 
 
+def viewer_of_devices():
+    user = User.objects.create(username="devices")
+    permission = ObjectPermission.objects.create(name="devices", actions=["view"])
+    permission.object_types.set(ObjectType.objects.filter(app_label="dcim", model__in=["device", "interface"]))
+    permission.users.add(user)
+    return user
+
+
 adapter = user_with("ferrule")
 folder = Path(os.environ["NETBOX_ROOT"], "tokens")
 folder.mkdir()
@@ -39,6 +48,7 @@ for name, user, version in (
     ("v2", adapter, 2),
     ("no-delete", user_with("no-delete", ["delete"]), 2),
     ("no-view", user_with("no-view", ["view", "delete"]), 2),
+    ("devices", viewer_of_devices(), 2),
 ):
     token = Token(user=user, version=version)
     token.save()

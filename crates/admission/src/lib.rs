@@ -24,4 +24,4 @@ pub use fault::{Fault, Verdict};
 pub use hooks::{Hook, Phase, configurations, hooks, validate};
 pub use in_use::{AddressEdit, Claimant, Holder};
 pub use review::Request;
-pub use rules::machine_faults;
+pub use rules::{is_device_name, machine_faults};

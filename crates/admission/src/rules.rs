@@ -3,6 +3,7 @@
 mod address;
 mod data;
 mod data_template;
+mod disks;
 mod machine;
 mod pool;
 mod remediation;
@@ -10,6 +11,7 @@ mod remediation;
 use std::sync::Arc;
 
 pub(crate) use address::parse;
+pub use disks::is_device_name;
 use ferrule_api::{
     ObjectRef, ObjectReference,
     ipam::IPPool,

@@ -1,5 +1,6 @@
 //! Partial views of the baremetal operator's kinds, `metal3.io/v1alpha1`.
 
+mod disks;
 mod facts;
 
 use serde::{Deserialize, Serialize};
@@ -7,10 +8,15 @@ use serde::{Deserialize, Serialize};
 use crate::{
     ObjectRef, ObjectReference, Time,
     macros::{kind, objects, text_enums},
+    schema,
     v1beta2::{ChecksumType, CleaningMode, CustomDeploy, DiskFormat, DiskType},
 };
 
-pub use self::facts::{NamedHost, local_host, named_host};
+pub use self::{
+    disks::DiskLayout,
+    facts::{NamedHost, local_host, named_host},
+};
+
 /// The API group.
 pub const GROUP: &str = "metal3.io";
 /// The API version.
@@ -59,10 +65,21 @@ objects! {
         optional disable_power_off: bool,
         /// Whether something other than the baremetal operator installed the host.
         optional externally_provisioned: bool,
+        /// `disabled` if the host is never inspected.
+        nonempty inspection_mode: Option<String>,
+        // These two are untyped, so that any value at all counts as the host's own.
+        /// Which disk the image goes to.
+        #[schemars(schema_with = "schema::any")]
+        optional root_device_hints: Option<serde_json::Value>,
+        /// The RAID volumes to build.
+        #[schemars(schema_with = "schema::any")]
+        optional raid: Option<serde_json::Value>,
     }
 
     /// A management controller.
     pub struct Bmc {
+        /// Its URL.
+        optional address: String,
         /// The Secret with its user name and password.
         optional credentials_name: String,
     }
@@ -87,6 +104,10 @@ objects! {
         nonempty error_message: Option<String>,
         /// The class of the last error.
         nonempty error_type: Option<String>,
+        /// How often the current operation has failed. Deprovisioning resets it.
+        optional error_count: u32,
+        /// How often this image has failed in a row. Older operators do not count that.
+        optional provisioning_fail_count: u32,
         /// `OK`, `error`, `detached` and the like.
         nonempty operational_status: Option<String>,
         /// Whether the host was last seen powered on.
@@ -99,6 +120,8 @@ objects! {
 
     /// The last run of each operation on a host.
     pub struct OperationHistory {
+        /// The last attempt at provisioning.
+        optional provision: Operation,
         /// The last deprovisioning.
         optional deprovision: Operation,
     }
@@ -178,6 +201,10 @@ objects! {
         nonempty ip: Option<String>,
         /// Its speed, in gigabits per second.
         optional speed_gbps: i64,
+        /// Its vendor's and product's id, such as `0x8086 0x1572`.
+        optional model: String,
+        /// Whether the host can boot from it over the network.
+        optional pxe: bool,
         /// What the switch at the other end announced.
         optional lldp: Lldp,
     }
@@ -186,6 +213,9 @@ objects! {
     pub struct Lldp {
         /// The switch's name.
         optional switch_system_name: String,
+        /// The switch's port.
+        #[serde(rename = "portID")]
+        optional port_id: String,
     }
 
     /// The content of a HardwareData.

@@ -29,6 +29,14 @@ const ANNOTATIONS: &[(&str, &str, &str)] = &[
         "ferrule.io/displaced",
         "CAPM3 would not put your own data references back when it releases this host",
     ),
+    ("BareMetalHost", annotation::MAINTENANCE, "CAPM3 would choose and power-cycle this host"),
+    ("BareMetalHost", annotation::KEPT_DISKS, UNCLEANED),
+    ("BareMetalHost", annotation::CLEANING_DUE, UNCLEANED),
+    (
+        "BareMetalHost",
+        annotation::COPIED_LAYOUT,
+        "CAPM3 would leave a machine's rootDeviceHints and raid on this host for the next",
+    ),
     ("IPClaim", annotation::KEPT_FOR_HOST, KEPT),
     ("IPAddressClaim", annotation::KEPT_FOR_HOST, KEPT),
     (
@@ -48,6 +56,7 @@ const ANNOTATIONS: &[(&str, &str, &str)] = &[
     ),
 ];
 
+const UNCLEANED: &str = "CAPM3 could give this host to another cluster without cleaning its disks";
 const KEPT: &str = "CAPM3 would not release this claim when its host stops running";
 
 /// Lists the objects of the kinds that have fields of Ferrule's own, as they are served.

@@ -5,6 +5,7 @@ mod cluster;
 mod completions;
 mod demo;
 mod explain;
+mod hosts;
 mod ipam;
 mod namespace;
 mod plan;
@@ -40,11 +41,13 @@ enum Command {
     Sandbox(sandbox::Args),
     /// Show clusters, machines by stage, free hosts and pool usage
     Status(status::Args),
-    /// Show where one machine stands, what holds it up, and what to do
+    /// Show where a machine, a host or an address stands, what holds it up, and what to do
     Explain(explain::Args),
+    /// List hosts, import new ones, and take one out of service
+    Hosts(Box<hosts::Args>),
     /// Preview each machine's metaData and networkData from manifests, without a cluster
     Render(render::Args),
-    /// Show how many further machines of a template would come up, and where, without writing
+    /// Show how many further machines of a template would come up, or which hosts a rollout would wipe
     Plan(plan::Args),
     /// Test a cluster's objects against Ferrule's invariants, without writing
     Check(check::Args),
@@ -71,6 +74,7 @@ fn main() -> ExitCode {
         Command::Sandbox(args) => ferrule_service::main(log, sandbox::run(args)),
         Command::Status(args) => ferrule_service::main(log, status::run(args)),
         Command::Explain(args) => ferrule_service::main(log, explain::run(args)),
+        Command::Hosts(args) => ferrule_service::main(log, hosts::run(*args)),
         Command::Render(args) => render::run(args),
         Command::Plan(args) => ferrule_service::main(log, plan::run(args)),
         Command::Check(args) => ferrule_service::main(log, check::run(args)),

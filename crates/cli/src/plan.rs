@@ -1,29 +1,35 @@
-//! `ferrule plan`: how many further machines would come up, and on which hosts. It writes nothing.
+//! `ferrule plan`: how many further machines would come up, and on which hosts; or what a rollout would
+//! wipe. It writes nothing.
 
-mod cluster;
+pub mod cluster;
+pub mod rollout;
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use ferrule_explain::{Cell, Look, Table};
-use ferrule_preview::plan::{self, Chosen, Group, Plan, Question, Site};
+use ferrule_preview::plan::{self, Change, Chosen, Group, Plan, Question, Site};
 
-use crate::{Failure, namespace, render};
+use crate::{Failure, namespace, render, report};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The name of the Metal3MachineTemplate
-    template: String,
+    #[arg(required_unless_present = "rollout")]
+    template: Option<String>,
+    /// Show what a rolling update to the template would do to the disks of the group's hosts
+    #[arg(long, conflicts_with_all = ["count", "failure_domain"])]
+    rollout: bool,
+    /// With --rollout: show that for a scale-down to this many machines
+    #[arg(long, value_name = "N", requires = "rollout")]
+    replicas: Option<usize>,
     /// How many machines to add
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=100_000))]
     count: u32,
-    /// Add them to this MachineDeployment [default: the group that uses the template]
+    /// The MachineDeployment to plan for [default: the group that uses the template]
     #[arg(long, value_name = "NAME")]
     deployment: Option<String>,
-    /// Add them to the control plane of this Cluster
+    /// Plan for the control plane of this Cluster
     #[arg(long, value_name = "CLUSTER", conflicts_with = "deployment")]
     control_plane: Option<String>,
     /// The failure domain that they ask for
@@ -52,32 +58,47 @@ enum Format {
 
 pub async fn run(args: Args) -> Result<(), Failure> {
     let site = if args.filename.is_empty() {
-        cluster::read(&args.cluster, args.namespace).await?
+        cluster::read(&args.cluster.connect().await?, args.namespace).await?
     } else {
         Site::read(&ferrule_preview::read(&args.filename)?, args.namespace.as_deref())?
     };
     render::tell("warning", &site.warnings);
+    let group =
+        args.deployment.map(Group::Deployment).or(args.control_plane.map(Group::ControlPlane));
+    let render::ReconcilerFlags { enable_bmh_name_based_preallocation } = args.reconciler;
+    if args.rollout {
+        if group.is_none() && args.template.is_none() {
+            return Err("name a template, or a group with --deployment or --control-plane".into());
+        }
+        let change = Change {
+            group,
+            template: args.template,
+            replicas: args.replicas,
+            enable_bmh_name_based_preallocation,
+        };
+        let found = plan::rollout(site, &change)?;
+        let text = match args.output {
+            Format::Text => rollout::describe(&change, &found),
+            Format::Json => serde_json::to_string_pretty(&found)?,
+        };
+        return Ok(report::print(&(text + "\n")).map(drop)?);
+    }
     let question = Question {
-        template: args.template,
+        template: args.template.unwrap_or_default(),
         count: args.count.try_into()?,
-        group: args
-            .deployment
-            .map(Group::Deployment)
-            .or(args.control_plane.map(Group::ControlPlane)),
+        group,
         failure_domain: args.failure_domain,
-        enable_bmh_name_based_preallocation: args.reconciler.enable_bmh_name_based_preallocation,
+        enable_bmh_name_based_preallocation,
     };
     let plan = plan::plan(&site, &question)?;
-    let report = match args.output {
+    let text = match args.output {
         Format::Text => describe(&question, &plan),
         Format::Json => serde_json::to_string_pretty(&plan)?,
     };
-    match writeln!(io::stdout(), "{report}") {
-        // A reader such as `head` may leave when it has seen enough.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ if plan.waiting.is_empty() => Ok(()),
-        _ => Err(format!("{} of {} would wait", question.count - plan.hosts.len(), question.count)
-            .into()),
+    report::print(&(text + "\n"))?;
+    match question.count - plan.hosts.len() {
+        0 => Ok(()),
+        waiting => Err(format!("{waiting} of {} would wait", question.count).into()),
     }
 }
 
@@ -94,8 +115,7 @@ fn describe(question: &Question, plan: &Plan) -> String {
     }
     let waiting = plan.waiting.iter().map(|it| format!("{} would wait: {}", it.count, it.reason));
     let unchecked = plan.unchecked.iter().map(|what| format!("Not checked: {what}."));
-    // Reasons quote the manifests, which must not drive the terminal.
-    lines.extend(waiting.chain(unchecked).map(|line| line.replace(char::is_control, "\u{fffd}")));
+    lines.extend(waiting.chain(unchecked).map(|line| report::harmless(&line)));
     lines.join("\n")
 }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use clap::{ArgAction, ValueEnum, builder::BoolishValueParser};
-use ferrule_preview::{Document, Note, Options, Preview};
+use ferrule_preview::{Document, Options, Preview};
 use serde_json::json;
 
 /// More would bury the first ones, which usually explain the rest.
@@ -87,7 +87,7 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 /// If standard error is closed, there is nowhere left to say so.
-pub fn tell(level: &str, notes: &[Note]) {
+pub fn tell(level: &str, notes: &[impl std::fmt::Display]) {
     let mut err = BufWriter::new(io::stderr().lock());
     for note in notes.iter().take(MAX_NOTES) {
         let _ = writeln!(err, "{level}: {note}");

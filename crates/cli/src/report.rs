@@ -1,16 +1,17 @@
-//! What `ferrule status` and `ferrule explain` share: their flags, their reading and their output.
+//! What `ferrule status`, `explain` and `hosts` share: their flags, their reading and their output.
 
 use std::{
     cell::RefCell,
+    collections::BTreeSet,
     io::{self, IsTerminal, Write},
 };
 
 use ferrule_api::pages::{self, Part};
-use ferrule_explain::{Kind, Look, Objects, Query, Unseen};
+use ferrule_explain::{FindError, Kind, Look, Objects, Query, Unseen};
 use futures::future::try_join_all;
 use kube::{Client, api::ListParams};
 
-use crate::{Failure, cluster};
+use crate::{Failure, cluster, namespace};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -47,25 +48,66 @@ pub async fn read(
             Ok(version) => return Ok(Some(version)),
             Err(error) => error,
         };
-        let resource = kind.resource();
-        match (unseen(&error), kind) {
-            (Unseen::NotServed, Kind::Metal3Machine) => {
-                Err(format!("the cluster does not serve {resource}: is Ferrule installed in it?"))
-            }
-            (Unseen::Forbidden, Kind::Metal3Machine) => Err(match &query.namespace {
-                Some(namespace) => format!("you may not list {resource} in namespace {namespace}"),
-                None => format!("you may not list {resource} in all namespaces: name one with -n"),
-            }),
-            (Unseen::Failed(cause), Kind::Metal3Machine) => {
-                Err(format!("cannot list {resource}: {cause}"))
-            }
-            (why, _) => {
-                objects.borrow_mut().unseen.insert(kind, why);
-                Ok(None)
-            }
+        if kind == Kind::Metal3Machine {
+            return Err(unlisted(&unseen(&error), kind, query.namespace.as_deref()));
         }
+        objects.borrow_mut().unseen.insert(kind, unseen(&error));
+        Ok(None)
     });
     Ok(try_join_all(lists).await?)
+}
+
+/// Reads what `wanted` asks for, given what has been read so far, until it asks for nothing new.
+pub async fn follow(
+    client: &Client,
+    wanted: impl Fn(&Objects) -> Vec<Query>,
+) -> Result<Objects, Failure> {
+    let (mut objects, mut asked) = (Objects::default(), BTreeSet::new());
+    loop {
+        let mut queries = wanted(&objects);
+        queries.retain(|query| asked.insert(query.clone()));
+        if queries.is_empty() {
+            return Ok(objects);
+        }
+        read(client, &queries, Part::Whole, &mut objects).await?;
+    }
+}
+
+/// For a name that nothing has: the error with the nearest names, or else that its namespace is missing.
+pub async fn suggest(client: &Client, error: FindError) -> Failure {
+    let FindError::Unknown { name, .. } = &error else { return error.into() };
+    let mut names = Objects::default();
+    let searched = async {
+        read(client, &name.searches(), Part::Metadata, &mut names).await?;
+        namespace::confirm(client, name.namespace().filter(|_| names.has_none_in(name.namespace())))
+            .await
+    };
+    match searched.await {
+        Ok(()) => name.find_host(&names).err().unwrap_or(error).into(),
+        Err(failure) => failure,
+    }
+}
+
+/// Fails unless a kind could be read.
+pub fn require(objects: &Objects, kind: Kind, namespace: Option<&str>) -> Result<(), String> {
+    objects.unseen.get(&kind).map_or(Ok(()), |why| Err(unlisted(why, kind, namespace)))
+}
+
+fn unlisted(why: &Unseen, kind: Kind, namespace: Option<&str>) -> String {
+    let resource = kind.resource();
+    let owner = if kind == Kind::Host { "the baremetal operator" } else { "Ferrule" };
+    match (why, namespace) {
+        (Unseen::NotServed, _) => {
+            format!("the cluster does not serve {resource}: is {owner} installed in it?")
+        }
+        (Unseen::Forbidden, Some(namespace)) => {
+            format!("you may not list {resource} in namespace {namespace}")
+        }
+        (Unseen::Forbidden, None) => {
+            format!("you may not list {resource} in all namespaces: name one with -n")
+        }
+        (Unseen::Failed(cause), _) => format!("cannot list {resource}: {cause}"),
+    }
 }
 
 pub async fn list(
@@ -113,4 +155,9 @@ pub fn print(text: &str) -> io::Result<bool> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
         outcome => outcome.map(|()| true),
     }
+}
+
+/// Text that may quote a cluster or a file, with nothing that a terminal would obey.
+pub fn harmless(line: &str) -> String {
+    line.replace(char::is_control, "\u{fffd}")
 }

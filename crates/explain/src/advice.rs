@@ -65,6 +65,8 @@ impl Case<'_> {
             let text =
                 "Start the reconciler. Until then nothing moves, and the cause may be out of date.";
             vec![Action::StartReconciler.by(text)]
+        } else if self.reason() == reason::HOST_IN_MAINTENANCE {
+            vec![self.uncordon()]
         } else if let Some(service) = service {
             let text = format!("Start ferrule-{service}, or let the reconciler reach it.");
             vec![Action::StartService.by(text)]

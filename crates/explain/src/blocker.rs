@@ -180,8 +180,13 @@ impl Blocker {
             let message = "the remediation has not begun".to_owned();
             return Self::new(StepKind::Remediation, reason::NOT_RECONCILED, message, since);
         };
-        let is_meant =
-            matches!(&*said.reason, reason::PAUSED | reason::DELETING | reason::MACHINE_DELETING);
+        let is_meant = matches!(
+            &*said.reason,
+            reason::PAUSED
+                | reason::DELETING
+                | reason::MACHINE_DELETING
+                | reason::HOST_IN_MAINTENANCE
+        );
         let blocker = Self::new(StepKind::Remediation, &said.reason, words(said).to_owned(), since);
         Self { fault: said.status != "True" && !is_meant, ..blocker }
     }

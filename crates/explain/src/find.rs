@@ -1,6 +1,6 @@
-//! From the name that someone typed to one machine, or to what they may have meant.
+//! From the name that someone typed to one machine or host, or to what they may have meant.
 
-use std::{collections::BTreeSet, fmt};
+use std::{collections::BTreeSet, fmt, net::IpAddr};
 
 use ferrule_api::{bmo::BareMetalHost, capi::Machine, v1beta2::Metal3Machine};
 
@@ -9,11 +9,11 @@ use crate::{
     objects::{Kind, Meta, Objects},
 };
 
-const KINDS: [Kind; 2] = [Kind::Machine, Kind::Metal3Machine];
+const KINDS: [Kind; 3] = [Kind::Machine, Kind::Metal3Machine, Kind::Host];
 /// How many names an error lists.
 const SHOWN: usize = 5;
 
-/// `[NAMESPACE/][KIND/]NAME`, where the kind is `machine` or `metal3machine`.
+/// `[NAMESPACE/][KIND/]NAME`, where the kind is `machine`, `metal3machine` or `host`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Name {
     namespace: Option<String>,
@@ -26,16 +26,16 @@ pub struct Name {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages say what each variant and field is")]
 pub enum FindError {
-    #[error("{0:?} is not of the form [NAMESPACE/][machine/|metal3machine/]NAME")]
+    #[error("{0:?} is not of the form [NAMESPACE/][machine/|metal3machine/|host/]NAME")]
     Malformed(String),
     #[error("the name is in namespace {0}, but --namespace is {1}")]
     TwoNamespaces(String, String),
-    #[error("there is no machine {name}{}", advice(.alike))]
+    #[error("there is no {name}{}", advice(.alike))]
     Unknown { name: Name, alike: Vec<String> },
     #[error("{name} could be {}", either(.matches))]
     Ambiguous { name: String, matches: Vec<String> },
-    #[error("{name} is a host, {}", holder(.machine.as_deref()))]
-    Host { name: String, machine: Option<String> },
+    #[error("no pool, cluster, machine or host has {address}{}", .doubts.iter().flat_map(|it| ["; but ", it.as_str()]).collect::<String>())]
+    Unused { address: IpAddr, doubts: Vec<String> },
     #[error("Machine {name} is another provider's: its infrastructure is of the kind {kind:?}")]
     Foreign { name: String, kind: String },
     #[error("{object} cannot be parsed: {problem}")]
@@ -63,6 +63,15 @@ impl Name {
         Ok(Self { namespace: own.or(namespace).map(str::to_owned), kind, text: text.to_owned() })
     }
 
+    /// Like [`Name::parse`], for a command that takes only a host.
+    pub fn of_host(typed: &str, namespace: Option<&str>) -> Result<Self, FindError> {
+        let name = Self::parse(typed, namespace)?;
+        if !name.wants(Kind::Host) {
+            return Err(FindError::Malformed(typed.to_owned()));
+        }
+        Ok(Self { kind: Some(Kind::Host), ..name })
+    }
+
     /// The namespace that is searched, unless all are.
     pub fn namespace(&self) -> Option<&str> {
         self.namespace.as_deref()
@@ -71,14 +80,38 @@ impl Name {
     /// What to read next. Ask again once that is among `objects`, until nothing new is wanted.
     pub fn queries(&self, objects: &Objects) -> Vec<Query> {
         let named = |kind| Query::named(kind, self.namespace.as_deref(), &self.text);
-        let mut queries: Vec<_> = KINDS.into_iter().chain([Kind::Host]).filter_map(named).collect();
+        let mut queries: Vec<_> = self.kinds().filter_map(named).collect();
         queries.extend(self.matches(objects).iter().take(SHOWN).flat_map(Chain::queries));
         queries
     }
 
     /// Whose names to read, if [`Name::find`] says [`FindError::Unknown`], for it to suggest some.
-    pub fn searches(&self) -> [Query; 2] {
-        KINDS.map(|kind| Query::all(kind, self.namespace.as_deref()))
+    pub fn searches(&self) -> Vec<Query> {
+        self.kinds().map(|kind| Query::all(kind, self.namespace.as_deref())).collect()
+    }
+
+    fn kinds(&self) -> impl Iterator<Item = Kind> {
+        // A machine needs both of its kinds.
+        let is_host_alone = self.kind == Some(Kind::Host);
+        KINDS.into_iter().filter(move |kind| *kind == Kind::Host || !is_host_alone)
+    }
+
+    fn wants(&self, kind: Kind) -> bool {
+        self.kind.is_none_or(|own| own == kind)
+    }
+
+    /// The one host that has this name.
+    pub fn find_host<'a>(&self, objects: &'a Objects) -> Result<&'a BareMetalHost, FindError> {
+        let hosts =
+            objects.all::<BareMetalHost>().filter(|it| self.wants(Kind::Host) && self.is(*it));
+        match hosts.collect::<Vec<_>>()[..] {
+            [] => Err(self.miss(objects)),
+            [only] => Ok(only),
+            ref several => {
+                let matches = several.iter().map(|it| format!("{}/{}", it.namespace(), it.name()));
+                Err(FindError::Ambiguous { name: self.text.clone(), matches: matches.collect() })
+            }
+        }
     }
 
     /// The one machine that has this name.
@@ -116,7 +149,7 @@ impl Name {
     }
 
     fn matches<'a>(&self, objects: &'a Objects) -> Vec<Chain<'a>> {
-        let wants = |kind| self.kind.is_none_or(|own| own == kind);
+        let wants = |kind| self.wants(kind);
         let machines = objects.all::<Machine>().filter(|it| wants(Kind::Machine) && self.is(*it));
         let metal3 =
             objects.all::<Metal3Machine>().filter(|it| wants(Kind::Metal3Machine) && self.is(*it));
@@ -148,10 +181,6 @@ impl Name {
             self.is(*it) && !reference.kind.is_empty() && !reference.is::<Metal3Machine>()
         }) {
             FindError::Foreign { name, kind: machine.spec.infrastructure_ref.kind.clone() }
-        } else if let Some(host) = objects.all::<BareMetalHost>().find(|it| self.is(*it)) {
-            let machine =
-                host.consumer::<Metal3Machine>().map(|it| format!("{}/{it}", host.namespace()));
-            FindError::Host { name, machine }
         } else {
             FindError::Unknown { name: self.clone(), alike: self.alike(objects) }
         }
@@ -164,6 +193,7 @@ impl Name {
         let edits = (typed.len() / 3).clamp(1, 3);
         let machines = objects.all::<Machine>().map(|it| (it.namespace(), it.name()));
         let metal3 = objects.all::<Metal3Machine>().map(|it| (it.namespace(), it.name()));
+        let hosts = objects.all::<BareMetalHost>().map(|it| (it.namespace(), it.name()));
         let score = |name: &str| match name {
             _ if name == self.text => None,
             _ if name == typed => Some(0),
@@ -173,7 +203,7 @@ impl Name {
                 Some(strsim::osa_distance(&typed, name)).filter(|it| *it <= edits).map(|it| it + 1)
             }
         };
-        let scored: BTreeSet<_> = (machines.chain(metal3))
+        let scored: BTreeSet<_> = (machines.chain(metal3).chain(hosts))
             .filter_map(|(namespace, name)| Some((score(name)?, namespace, name)))
             .collect();
         let best = scored.first().map(|it| it.0);
@@ -184,7 +214,12 @@ impl Name {
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} in ", self.text)?;
+        let what = match self.kind {
+            None => "machine or host",
+            Some(Kind::Host) => "host",
+            Some(_) => "machine",
+        };
+        write!(f, "{what} {:?} in ", self.text)?;
         match &self.namespace {
             Some(namespace) => write!(f, "namespace {namespace}"),
             None => f.write_str("any namespace"),
@@ -195,11 +230,8 @@ impl fmt::Display for Name {
 /// Also as `kubectl get -o name` spells it, with the group.
 fn kind(text: &str) -> Option<Kind> {
     let word = text.split('.').next()?;
-    KINDS.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(word))
-}
-
-fn holder(machine: Option<&str>) -> String {
-    machine.map_or("and no machine has it".to_owned(), |name| format!("whose machine is {name}"))
+    let short = ["host", "bmh"].contains(&word).then_some(Kind::Host);
+    short.or(KINDS.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(word)))
 }
 
 fn advice(alike: &[String]) -> String {

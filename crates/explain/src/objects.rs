@@ -126,6 +126,7 @@ kinds! {
     Cluster: clusters of capi::Cluster,
     Metal3Cluster: metal3_clusters of v1beta2::Metal3Cluster,
     Host: hosts of bmo::BareMetalHost,
+    HardwareData: hardware_data of bmo::HardwareData,
     DataClaim: data_claims of v1beta2::Metal3DataClaim,
     Data: data of v1beta2::Metal3Data,
     Pool: pools of ipam::IPPool,

@@ -16,6 +16,7 @@ use serde::{Serialize, Serializer};
 use crate::{
     blocker::{Blocker, is_stale},
     chain::{Chain, metal3_cluster_of},
+    inventory::Obstacle,
     objects::{Conditions, Kind, Meta, Objects, words},
     serialize::stage_name,
     warning::Warning,
@@ -181,27 +182,16 @@ fn hosts(objects: &Objects) -> Vec<HostRow> {
     let mut rows = BTreeMap::<_, HostRow>::new();
     for host in objects.all::<BareMetalHost>() {
         let row = rows.entry(host.namespace()).or_default();
-        let seen = ferrule_wire::selector::host(host);
-        row.protected.extend(host.annotation(annotation::PROTECTED).map(|_| seen.name.clone()));
-        let is_reserved = !seen.reuse_group.is_empty();
-        let faults = [
-            (seen.deleting, "being deleted"),
-            (seen.in_error, "in error"),
-            (seen.unhealthy, "marked unhealthy"),
-            (seen.paused, "paused"),
-            (seen.detached, "detached"),
-            (seen.has_image, "with an image"),
-            (seen.state.is_empty(), "unregistered"),
-            (!matches!(&*seen.state, "available" | "ready"), &seen.state),
-        ];
+        row.protected
+            .extend(host.annotation(annotation::PROTECTED).map(|_| host.name().to_owned()));
         if !host.is_unclaimed() {
             row.claimed += 1;
-        } else if let Some((_, cause)) = faults.into_iter().find(|(applies, _)| *applies) {
+        } else if let Some(Obstacle { cause, .. }) = Obstacle::of(host) {
             row.unavailable += 1;
             *row.unavailable_by_cause.entry(cause.to_owned()).or_default() += 1;
         } else {
             row.free += 1;
-            row.reserved += usize::from(is_reserved);
+            row.reserved += usize::from(host.reservation().is_some());
         }
     }
     rows.into_iter().map(|(name, row)| HostRow { namespace: name.to_owned(), ..row }).collect()

@@ -1,6 +1,7 @@
 //! Reports for people. Colour only repeats what the words and marks say.
 
 mod explanation;
+mod hosts;
 mod status;
 mod table;
 

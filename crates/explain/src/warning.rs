@@ -49,8 +49,10 @@ impl Warning {
         let (mut absent, mut forbidden, mut failed) = (vec![], vec![], BTreeMap::new());
         for (kind, why) in &objects.unseen {
             match (kind, why) {
-                // Few may read Leases, and a cluster need not have Cluster API's claims.
-                (Kind::Lease, Unseen::Forbidden) | (Kind::CapiClaim, Unseen::NotServed) => {}
+                // Few may read Leases, and a cluster need not have the other three.
+                (Kind::Lease, Unseen::Forbidden)
+                | (Kind::CapiClaim | Kind::CapiAddress | Kind::HardwareData, Unseen::NotServed) => {
+                }
                 (_, Unseen::NotServed) => absent.push(kind.resource()),
                 (_, Unseen::Forbidden) => forbidden.push(kind.resource()),
                 (_, Unseen::Failed(error)) => {

@@ -1,8 +1,11 @@
 //! How many further machines of a template would come up, on which hosts, and why not the rest.
 
+mod evacuation;
 mod group;
+mod rollout;
 mod site;
 mod supply;
+mod vacate;
 
 use std::{borrow::Cow, collections::HashSet};
 
@@ -14,7 +17,12 @@ use ferrule_wire::selector as wire;
 use serde::Serialize;
 
 use self::supply::Supply;
-pub use self::{group::Group, site::Site};
+pub use self::{
+    evacuation::{Evacuation, evacuation},
+    group::Group,
+    rollout::{Affected, Change, Disks, Fate, Rollout, rollout},
+    site::Site,
+};
 use crate::{
     Note,
     applicant::{Applicant, Placed},
@@ -24,6 +32,7 @@ use crate::{
     placement::Batch,
     report::Report,
 };
+
 /// What if these machines were added?
 #[derive(Clone, Debug)]
 pub struct Question {
@@ -102,6 +111,13 @@ pub enum Error {
     /// The template, or a host, makes no sense to the selector.
     #[error("{0}")]
     Invalid(String),
+    /// The question needs a group, and none uses the template.
+    #[error("no group uses the template yet; name one with --deployment or --control-plane")]
+    NoGroup,
+    /// Cluster API could not or would not replace the host's machine.
+    #[error("host {host} cannot be evacuated: {why}")]
+    #[allow(missing_docs, reason = "the message says it")]
+    Immovable { host: String, why: String },
 }
 
 impl From<Note> for Error {

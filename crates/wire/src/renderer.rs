@@ -59,11 +59,7 @@ pub fn explain(findings: &[Finding]) -> String {
 
 fn facts(subject: Subject<'_>, named: &Named<'_>) -> Facts {
     let Subject { machine, metal3_machine, host, .. } = subject;
-    let in_status = host.status.as_ref().and_then(|status| status.hardware.as_ref());
-    let hardware = in_status
-        .filter(|hardware| !hardware.nics.is_empty())
-        .or_else(|| subject.hardware_data?.spec.hardware.as_ref());
-    let nics = hardware.iter().flat_map(|hardware| &hardware.nics);
+    let nics = host.hardware(subject.hardware_data).map_or(&[][..], |hardware| &hardware.nics);
     let is_own = |secret: &Option<ObjectRef>, rendered: fn(&str) -> String| {
         secret.as_ref().is_some_and(|secret| secret.name != rendered(&metal3_machine.name_any()))
     };
@@ -74,9 +70,15 @@ fn facts(subject: Subject<'_>, named: &Named<'_>) -> Facts {
         metal3_machine: Some(named.of(&metal3_machine.metadata)),
         host: Some(named.of(&host.metadata)),
         boot_mac_address: text(host.spec.boot_mac_address.as_ref()),
-        nics: nics
-            .map(|nic| Nic { name: nic.name.clone(), mac_address: nic.mac.clone() })
-            .collect(),
+        nics: each(nics, |nic| Nic {
+            name: nic.name.clone(),
+            mac_address: nic.mac.clone(),
+            pxe: nic.pxe,
+            model: nic.model.clone(),
+            speed_gbps: nic.speed_gbps.try_into().unwrap_or(0),
+            switch_name: nic.lldp.switch_system_name.clone(),
+            switch_port: nic.lldp.port_id.clone(),
+        }),
         control_plane_endpoint: subject.endpoint.map(|endpoint| Endpoint {
             host: text(endpoint.host.as_ref()),
             port: endpoint.port.and_then(|port| port.try_into().ok()).unwrap_or(0),

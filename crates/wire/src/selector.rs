@@ -47,6 +47,8 @@ pub fn host(host: &BareMetalHost) -> Host {
         unhealthy: host.is_unhealthy(),
         detached: annotated(annotation::HOST_DETACHED),
         has_image: host.has_deployment(),
+        in_maintenance: host.maintenance().is_some(),
+        awaits_cleaning: host.awaits_cleaning(),
         ..Host::default()
     }
 }

@@ -17,6 +17,7 @@ mod link_dns;
 mod links;
 mod names;
 mod networks;
+mod nic_match;
 mod parameters;
 mod routing;
 mod stack;

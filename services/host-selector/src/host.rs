@@ -14,11 +14,13 @@ pub fn is_claimed(host: &Host) -> bool {
 pub fn fault(host: &Host) -> Option<RejectionReason> {
     let faults = [
         (host.deleting, RejectionReason::Deleting),
+        (host.in_maintenance, RejectionReason::InMaintenance),
         (host.in_error, RejectionReason::InError),
         (host.unhealthy, RejectionReason::Unhealthy),
         (host.paused, RejectionReason::Paused),
         (host.detached, RejectionReason::Detached),
         (host.has_image, RejectionReason::HasImage),
+        (host.awaits_cleaning, RejectionReason::AwaitsCleaning),
         (host.named_by_machine, RejectionReason::NamedByMachine),
         (host.refused_claim, RejectionReason::RefusedClaim),
     ];

@@ -29,7 +29,7 @@ use std::{path::PathBuf, time::Duration};
 
 use ferrule_service::{LogArgs, ServerArgs};
 pub use grpc::{Service, server};
-pub use netbox::SettingsError;
+pub use netbox::{SettingsError, devices};
 pub use policy::Grant;
 
 /// Leases addresses from NetBox, for Ferrule's reconciler.
@@ -51,6 +51,24 @@ pub struct Args {
 #[derive(Clone, Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct NetBoxArgs {
+    /// How to reach NetBox.
+    #[command(flatten)]
+    pub connection: Connection,
+    /// The custom field of IP addresses that holds a lease's mark
+    #[arg(long, default_value = "ferrule_lease", value_name = "NAME")]
+    pub lease_field: String,
+    /// How long NetBox may still carry out a write that it did not answer
+    #[arg(long = "settle-seconds", default_value = "120", value_parser = seconds, value_name = "N")]
+    pub settle: Duration,
+    /// Let a namespace, or *, use these addresses, and refuse whatever is not allowed; repeatable
+    #[arg(long, env = "NETBOX_ALLOW", value_delimiter = ',', value_name = "NAMESPACE=CIDR[@VRF]")]
+    pub allow: Vec<Grant>,
+}
+
+/// How to reach NetBox.
+#[derive(Clone, Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Connection {
     /// NetBox's URL, without /api
     #[arg(long, env = "NETBOX_URL", hide_env_values = true, value_name = "URL")]
     pub netbox_url: String,
@@ -63,15 +81,6 @@ pub struct NetBoxArgs {
     /// Send the token unencrypted to an http:// URL that is not on loopback
     #[arg(long)]
     pub netbox_allow_http: bool,
-    /// The custom field of IP addresses that holds a lease's mark
-    #[arg(long, default_value = "ferrule_lease", value_name = "NAME")]
-    pub lease_field: String,
-    /// How long NetBox may still carry out a write that it did not answer
-    #[arg(long = "settle-seconds", default_value = "120", value_parser = seconds, value_name = "N")]
-    pub settle: Duration,
-    /// Let a namespace, or *, use these addresses, and refuse whatever is not allowed; repeatable
-    #[arg(long, env = "NETBOX_ALLOW", value_delimiter = ',', value_name = "NAMESPACE=CIDR[@VRF]")]
-    pub allow: Vec<Grant>,
 }
 
 fn seconds(text: &str) -> Result<Duration, std::num::ParseIntError> {

@@ -1,8 +1,9 @@
-//! The part of NetBox's REST API that leases need.
+//! The part of NetBox's REST API that leases need, and in [`devices`] the part that an import reads.
 //!
 //! NetBox ignores a filter that it does not know, and matches others loosely. So a filter only
 //! saves work here: each result is tested again.
 
+pub mod devices;
 mod error;
 mod http;
 mod objects;
@@ -40,19 +41,19 @@ impl NetBox {
         if field.is_empty() || !plain || field.contains("__") {
             return Err(SettingsError::Field);
         }
-        Ok(Self { http: Http::new(args).await?, field })
+        Ok(Self { http: Http::new(&args.connection).await?, field })
     }
 
     /// NetBox lets VRFs share a name.
     pub async fn vrfs_named(&self, name: &str) -> Result<Vec<Vrf>, Error> {
-        let vrfs = self.all::<NamedVrf>(&vec![filter("name", name)]).await?;
+        let vrfs = self.http.all::<NamedVrf>(&vec![filter("name", name)]).await?;
         Ok(vrfs.into_iter().filter(|vrf| vrf.name == name).map(|vrf| Vrf::Id(vrf.id)).collect())
     }
 
     /// The prefixes that are or contain `network`, but for containers, which hosts are not on.
     pub async fn prefixes_around(&self, vrf: Vrf, network: IpNet) -> Result<Vec<IpNet>, Error> {
         let filters = vec![filter("vrf_id", vrf), filter("contains", network)];
-        let prefixes = self.all::<Prefix>(&filters).await?.into_iter();
+        let prefixes = self.http.all::<Prefix>(&filters).await?.into_iter();
         let usable = prefixes.filter(|found| found.vrf == vrf && found.status.value != "container");
         Ok(usable.map(|found| found.prefix).filter(|prefix| prefix.contains(&network)).collect())
     }
@@ -60,7 +61,7 @@ impl NetBox {
     /// The prefix length of the IP range that has exactly these addresses.
     pub async fn range_length(&self, vrf: Vrf, span: Span) -> Result<Option<u8>, Error> {
         let filters = vec![filter("vrf_id", vrf), filter("start_address", span.first())];
-        let mut ranges = self.all::<Range>(&filters).await?.into_iter();
+        let mut ranges = self.http.all::<Range>(&filters).await?.into_iter();
         let found = ranges.find(|range| range.vrf == vrf && range.span() == Some(span));
         Ok(found.map(|range| range.start_address.prefix_len()))
     }
@@ -69,7 +70,7 @@ impl NetBox {
     pub async fn taken_ranges(&self, vrf: Vrf) -> Result<Vec<Block>, Error> {
         // NetBox has no way to ask for any of several filters.
         let having = async |name, value| {
-            self.all::<Range>(&vec![filter("vrf_id", vrf), filter(name, value)]).await
+            self.http.all::<Range>(&vec![filter("vrf_id", vrf), filter(name, value)]).await
         };
         let lists = tokio::try_join!(
             having("mark_populated", "true"),
@@ -83,7 +84,7 @@ impl NetBox {
     /// The prefixes that are taken, of those that are or lie within `network`.
     pub async fn taken_prefixes(&self, vrf: Vrf, network: IpNet) -> Result<Vec<Block>, Error> {
         let filters = vec![filter("vrf_id", vrf), filter("within_include", network)];
-        let prefixes = self.all::<Prefix>(&filters).await?.into_iter();
+        let prefixes = self.http.all::<Prefix>(&filters).await?.into_iter();
         let within = prefixes.filter(|found| found.vrf == vrf && network.contains(&found.prefix));
         Ok(within.filter_map(|found| found.block()).collect())
     }
@@ -95,7 +96,7 @@ impl NetBox {
         for some in networks.chunks(32) {
             let mut filters = vec![filter("vrf_id", vrf)];
             filters.extend(some.iter().map(|network| filter("parent", network)));
-            let found = self.records(self.all(&filters).await?)?;
+            let found = self.records(self.http.all(&filters).await?)?;
             records.extend(found.into_iter().filter(|record| record.is_in(vrf, some)));
         }
         Ok(records)
@@ -119,7 +120,7 @@ impl NetBox {
         after: u64,
     ) -> Result<(Vec<Record>, Option<u64>), Error> {
         let filters = vec![filter(&format!("cf_{}__isw", self.field), stem)];
-        let (addresses, next) = self.page(&filters, after).await?;
+        let (addresses, next) = self.http.page(&filters, after).await?;
         let mut records = self.records(addresses)?;
         records.retain(|record| record.mark.starts_with(stem));
         Ok((records, next))
@@ -150,7 +151,7 @@ impl NetBox {
         match self.http.call(Method::DELETE, &format!("{}/{id}/", Address::PATH), &[], None).await {
             // NetBox says the same of a record that a permission's constraint leaves out.
             Err(Error::NotFound { by_netbox: true }) => {
-                let found = self.all::<Address>(&vec![filter("id", id)]).await?;
+                let found = self.http.all::<Address>(&vec![filter("id", id)]).await?;
                 if found.iter().any(|address| address.id() == id) {
                     return Err(Error::Refused("the token may not delete it".into()));
                 }
@@ -183,7 +184,9 @@ impl NetBox {
         }
         Ok(addresses.into_iter().map(|address| address.into_record(&self.field)).collect())
     }
+}
 
+impl Http {
     async fn all<T: Listed>(&self, filters: &Filters) -> Result<Vec<T>, Error> {
         let (mut all, mut next) = (Vec::new(), Some(0));
         while let Some(after) = next {
@@ -208,7 +211,7 @@ impl NetBox {
             filter("id__gt", after),
             filter("limit", PAGE_SIZE),
         ]);
-        let answer = self.http.call(Method::GET, &format!("{}/", T::PATH), &query, None).await?;
+        let answer = self.call(Method::GET, &format!("{}/", T::PATH), &query, None).await?;
         let page: Page<T> = parse(&answer)?;
         let rising = |last, item: &T| (item.id() > last).then_some(item.id());
         let last = page.results.iter().try_fold(after, rising).ok_or(Error::Malformed)?;

@@ -11,6 +11,8 @@ tests! {
     a_host_that_is_not_provisioned,
     a_machine_is_made_again_over_a_host_that_still_has_its_system,
     a_running_machines_host_is_off_or_in_error,
+    a_host_is_in_maintenance,
+    the_image_is_suspected,
 }
 
 async fn no_host_is_to_be_had(t: &T) {
@@ -105,6 +107,7 @@ async fn a_host_that_is_not_provisioned(t: &T) {
 
     let (url, checksum) = ("https://images.example.com/right.qcow2", "0123");
     t.follow("m", "404", Action::CorrectImage, &[("URL", url), ("CHECKSUM", checksum)]).await;
+    t.wait_eq(HOST, "h0", "/spec/image/url", url).await;
     t.heed("m", "404", Action::MendHost, t.annotate(HOST, "h0", SIM_FAIL, None)).await;
     t.running("m").await;
     assert_eq!(t.get(HOST, "h0").await.text("/status/provisioning/image/url"), url);
@@ -143,4 +146,33 @@ async fn a_running_machines_host_is_off_or_in_error(t: &T) {
     let mend = t.patch_status(HOST, "h0", json!({"errorMessage": ""}));
     t.heed("m", "the BMC is silent", Action::MendHost, mend).await;
     is_well().await;
+}
+
+async fn a_host_is_in_maintenance(t: &T) {
+    t.site(1).await;
+    t.annotate(HOST, "h0", MAINTENANCE, "new DIMM").await;
+    t.add_machine("m", t.on("h0")).await;
+    t.follow("m", "no image while it is in maintenance", Action::Uncordon, &[]).await;
+    t.running("m").await;
+
+    t.patch(HOST, "h0", spec(json!({"online": false})).with(annotated(MAINTENANCE, "fan"))).await;
+    t.follow("m", "in maintenance (fan), and is powered off", Action::Uncordon, &[]).await;
+    assert_eq!(
+        t.wait_eq(HOST, "h0", "/status/poweredOn", true).await.annotation(MAINTENANCE),
+        None
+    );
+}
+
+async fn the_image_is_suspected(t: &T) {
+    t.site(3).await;
+    t.add_machine("m", spec(json!({"image": {"url": BROKEN_IMAGE_URL}}))).await;
+    t.told("m", "the image is suspected", Action::TrustImage).await;
+    let hosts = t.list(HOST).await;
+    let other = hosts.iter().find(|it| it.annotation(UNHEALTHY).is_some()).unwrap().name();
+    let second = t.host_of("m").await;
+    t.follow("m", &format!("so did host {other}"), Action::TrustImage, &[("HOST", other)]).await;
+
+    let blanks = [("URL", IMAGE_URL), ("CHECKSUM", "0123")];
+    t.follow("m", &format!("so did host {second}"), Action::CorrectImage, &blanks).await;
+    t.running("m").await;
 }

@@ -115,8 +115,8 @@ async fn a_name_is_either_kinds_and_a_wrong_one_gets_a_hint(t: &T) {
     for (name, hint) in [
         ("wroker-b4n9q", format!("in namespace {ns}; did you mean {ns}/worker-b4n9q?")),
         ("Worker", format!("did you mean {ns}/worker-b4n9q?")),
-        ("h0", format!("h0 is a host, whose machine is {ns}/metal-x7k2p")),
-        ("a,b=c", format!("there is no machine \"a,b=c\" in namespace {ns}")),
+        ("H0", format!("did you mean {ns}/h0?")),
+        ("a,b=c", format!("there is no machine or host \"a,b=c\" in namespace {ns}")),
     ] {
         let error = refusal(v.command(&["explain", name])).await;
         assert!(error.trim_end().ends_with(&hint), "{error}");

@@ -14,6 +14,8 @@ pub const IMAGE_URL: &str = "https://images.example.com/node.qcow2";
 pub const SIM_HOLD: &str = "ferrule.io/sim-hold";
 pub const SIM_HOLD_POWER: &str = "ferrule.io/sim-hold-power";
 pub const SIM_FAIL: &str = "ferrule.io/sim-fail";
+pub const SIM_BROKEN: &str = "ferrule.io/sim-broken";
+pub const BROKEN_IMAGE_URL: &str = "https://images.example.com/sim-broken.qcow2";
 pub const SIM_KUBELET: &str = "ferrule.io/sim-kubelet";
 
 /// An object with nothing but a name.

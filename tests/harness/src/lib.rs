@@ -29,6 +29,7 @@
 //! | `process` | sandboxes and their servers' processes |
 //! | `replica` | further reconcilers |
 //! | `machines` | shorthands for machines and hosts, and writes that the API server refuses |
+//! | `groups` | MachineDeployments, whose MachineSet the test plays |
 //! | `gate` | a workload cluster that hangs or refuses |
 //!
 //! Every test ends with the invariants of `ferrule check`. A failure shows the namespace's objects and
@@ -56,6 +57,7 @@ mod context;
 pub mod expected_case;
 mod fixtures;
 mod gate;
+mod groups;
 mod kubectl;
 mod machines;
 mod objects;
@@ -76,6 +78,7 @@ pub use {
     ferrule_sandbox::kind::*,
     fixtures::*,
     gate::Gate,
+    groups::*,
     kube::api::PropagationPolicy::{Background, Foreground, Orphan},
     kubectl::Exit,
     machines::*,

@@ -9,6 +9,7 @@ pub const HOST_PAUSED: &str = "baremetalhost.metal3.io/paused";
 pub const HOST_DETACHED: &str = "baremetalhost.metal3.io/detached";
 pub const BLOCK_MOVE: &str = "clusterctl.cluster.x-k8s.io/block-move";
 pub const UNHEALTHY: &str = "capm3.metal3.io/unhealthy";
+pub const MAINTENANCE: &str = "ferrule.io/maintenance";
 pub const SYNC_PREFIXES: &str = "metal3.io/metal3-label-sync-prefixes";
 /// The reason of a machine that gets no host.
 pub const NO_HOST: &str = "AssociateBareMetalHostFailed";
@@ -24,6 +25,11 @@ pub fn no_template() -> Value {
 /// A patch that gives an object these ownerRefs, or these finalizers.
 pub fn with_metadata(field: &str, list: &[Value]) -> Value {
     json!({"metadata": {field: list}})
+}
+
+/// The part of a machine template's spec that its machines get.
+pub fn for_machines(spec: Value) -> Value {
+    json!({"template": Value::from_iter([("spec", spec)])})
 }
 
 pub fn machine_template(name: &str, spec: Value) -> Value {

@@ -5,12 +5,14 @@
 
 #![allow(clippy::unwrap_used, clippy::missing_panics_doc, reason = "a panic is how a test fails")]
 
+mod devices;
 mod proxy;
 mod stand_in;
 
 use std::{env, fs, path::PathBuf};
 
 use axum::Router;
+pub use devices::Server;
 pub use proxy::{Fault, Gate, Proxy};
 pub use reqwest::Method;
 use serde_json::{Value, json};
@@ -31,6 +33,8 @@ pub struct NetBox {
     pub no_delete_token: String,
     /// A token whose right to view them is constrained too.
     pub no_view_token: String,
+    /// A token that may only view devices and interfaces.
+    pub devices_token: String,
     admin_token: String,
     client: reqwest::Client,
 }
@@ -43,20 +47,35 @@ impl NetBox {
                 let folder = PathBuf::from(env::var_os("FERRULE_NETBOX_TOKENS").unwrap());
                 (
                     url,
-                    ["admin", "v2", "v1", "no-delete", "no-view"]
+                    ["admin", "v2", "v1", "no-delete", "no-view", "devices"]
                         .map(|name| fs::read_to_string(folder.join(name)).unwrap()),
                 )
             }
             Err(_) => (
                 serve(stand_in::router()).await,
-                [stand_in::V2, stand_in::V2, stand_in::V1, stand_in::NO_DELETE, stand_in::NO_VIEW]
-                    .map(Into::into),
+                [
+                    stand_in::V2,
+                    stand_in::V2,
+                    stand_in::V1,
+                    stand_in::NO_DELETE,
+                    stand_in::NO_VIEW,
+                    stand_in::V2,
+                ]
+                .map(Into::into),
             ),
         };
-        let [admin_token, token, v1_token, no_delete_token, no_view_token] = tokens;
+        let [admin_token, token, v1_token, no_delete_token, no_view_token, devices_token] = tokens;
         let client = client();
-        let netbox =
-            Self { url, token, v1_token, no_delete_token, no_view_token, admin_token, client };
+        let netbox = Self {
+            url,
+            token,
+            v1_token,
+            no_delete_token,
+            no_view_token,
+            devices_token,
+            admin_token,
+            client,
+        };
         let field = json!({
             "name": FIELD, "type": "text", "object_types": ["ipam.ipaddress"],
             "unique": true, "filter_logic": "exact", "ui_editable": "no",

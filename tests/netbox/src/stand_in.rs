@@ -1,4 +1,4 @@
-//! NetBox's IPAM API in memory, with its traps. `traps.rs` in the adapter's tests holds the two
+//! NetBox's API in memory, with its traps. `traps.rs` in the adapter's tests holds the two
 //! servers to the same answers.
 
 use std::{collections::HashMap, sync::Arc};
@@ -20,7 +20,9 @@ pub const NO_DELETE: &str = "nbt_nodeletekey0.0123456789standin0123456789standin
 pub const NO_VIEW: &str = "nbt_noviewkey000.0123456789standin0123456789standin012345";
 
 const ADDRESSES: &str = "ipam/ip-addresses";
+const DEVICES: &str = "dcim/devices";
 const FIELDS: &str = "extras/custom-fields";
+const INTERFACES: &str = "dcim/interfaces";
 const PREFIXES: &str = "ipam/prefixes";
 const RANGES: &str = "ipam/ip-ranges";
 const VRFS: &str = "ipam/vrfs";
@@ -34,7 +36,9 @@ struct Store {
 }
 
 pub fn router() -> Router {
-    let objects = [ADDRESSES, FIELDS, PREFIXES, RANGES, VRFS].map(|kind| (kind, Vec::new())).into();
+    let objects = [ADDRESSES, DEVICES, FIELDS, INTERFACES, PREFIXES, RANGES, VRFS]
+        .map(|kind| (kind, Vec::new()))
+        .into();
     let store = Arc::new(Mutex::new(Store { objects, last_id: 0 }));
     Router::new().fallback(
         async move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| {
@@ -189,6 +193,8 @@ impl Store {
         match filter {
             "id__gt" => object["id"].as_u64() > value.parse().ok(),
             "vrf_id" => object["vrf"]["id"].as_u64() == value.parse().ok(),
+            "device_id" => object["device"]["id"].as_u64() == value.parse().ok(),
+            "site" => object["site"]["slug"] == value,
             "name" => object["name"] == value,
             "parent" => network().contains(&net(&object["address"]).addr()),
             "contains" => net(&object["prefix"]).contains(&network()),

@@ -9,7 +9,7 @@ use ferrule_api::{
 use ferrule_proto::selector::v1::{SelectRequest, select_result::Outcome};
 use kube::core::ObjectMeta;
 
-use super::{Rules, optional_references};
+use super::{Rules, disks, optional_references};
 use crate::Fault;
 
 const TEMPLATE_SPEC: &str = "spec.template.spec";
@@ -55,6 +55,7 @@ fn faults(holder: &ObjectMeta, spec: &Metal3MachineSpec, at: &str) -> Vec<Fault>
         ("networkData", &spec.network_data),
     ];
     faults.extend(optional_references(holder, at, references));
+    faults.extend(disks::faults(spec, at));
     faults
 }
 
@@ -119,6 +120,11 @@ fn warnings(spec: &Metal3MachineSpec, at: &str) -> Vec<String> {
     if let (Some(_), Some(image)) = (&spec.custom_deploy, &spec.image) {
         warnings.push(format!("{at}.image is set beside customDeploy: the host gets both"));
         warnings.extend(image_faults(image, at).iter().map(Fault::to_string));
+    }
+    if spec.keeps_disks_within_group() && spec.disables_cleaning() {
+        warnings.push(format!(
+            "{at}.automatedCleaningMode is disabled, so despite keepDisks the host is not cleaned for another group"
+        ));
     }
     warnings
 }

@@ -3,7 +3,7 @@
 
 use kube::{Resource, ResourceExt, core::ObjectMeta};
 
-use super::{BareMetalHost, HostState};
+use super::{BareMetalHost, Hardware, HardwareData, HostState};
 use crate::{
     ObjectReference,
     capi::Cluster,
@@ -52,6 +52,17 @@ impl BareMetalHost {
     /// Whether it is marked unhealthy, under either spelling of the annotation.
     pub fn is_unhealthy(&self) -> bool {
         self.is_annotated(annotation::UNHEALTHY) || self.is_annotated(annotation::UNHEALTHY_LEGACY)
+    }
+
+    /// Why the host is in maintenance, if it is. The reason may be empty.
+    pub fn maintenance(&self) -> Option<&str> {
+        self.annotations().get(annotation::MAINTENANCE).map(String::as_str)
+    }
+
+    /// What inspection found: from the status or, if that lists no NICs, from the HardwareData.
+    pub fn hardware<'a>(&'a self, data: Option<&'a HardwareData>) -> Option<&'a Hardware> {
+        let own = self.status.as_ref().and_then(|status| status.hardware.as_ref());
+        own.filter(|it| !it.nics.is_empty()).or_else(|| data?.spec.hardware.as_ref()).or(own)
     }
 
     /// The name of the host's consumer, if that is a `K` in the host's namespace.
@@ -116,6 +127,8 @@ impl BareMetalHost {
             && !self.spec.externally_provisioned
             && self.metadata.deletion_timestamp.is_none()
             && !self.is_unattended()
+            && self.maintenance().is_none()
+            && !self.awaits_cleaning()
     }
 
     /// The error that the baremetal operator reports.

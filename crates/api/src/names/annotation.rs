@@ -18,6 +18,9 @@ pub const HOST_PAUSED_VALUE: &str = "metal3.io/capm3";
 pub const HOST_STATUS: &str = "baremetalhost.metal3.io/status";
 /// Marks a host that the baremetal operator no longer manages.
 pub const HOST_DETACHED: &str = "baremetalhost.metal3.io/detached";
+/// On an available host: asks for another inspection, unless it is `disabled`. The baremetal
+/// operator removes the request.
+pub const INSPECT: &str = "inspect.metal3.io";
 /// Asks for one reboot of a host. The baremetal operator removes it.
 pub const REBOOT: &str = "reboot.metal3.io";
 /// With a remediation's UID appended, holds a host powered off.
@@ -30,6 +33,12 @@ pub const NODE_LABELS_BACKUP: &str = "remediation.metal3.io/node-labels-backup";
 pub const REQUESTED_ADDRESS: &str = "ipAddress";
 /// Pauses the reconciliation of one object.
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
+/// On a Machine: health checks leave it alone.
+pub const SKIP_REMEDIATION: &str = "cluster.x-k8s.io/skip-remediation";
+/// On a Machine: it is to be treated as unhealthy. With the value [`MAINTENANCE`], it is evacuated.
+pub const REMEDIATE_MACHINE: &str = "cluster.x-k8s.io/remediate-machine";
+/// On a Machine: a scale-down deletes it first.
+pub const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
 /// Marks a Metal3Cluster that another controller manages.
 pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
 /// The name of the template that an object was made from.
@@ -126,3 +135,18 @@ pub const SERVERS: &str = "ferrule.io/servers";
 /// On an IPPool, set by the user: the digests of provider servers that are gone for good, joined by
 /// commas. Ferrule no longer waits to release leases there.
 pub const SERVERS_GONE: &str = "ferrule.io/servers-gone";
+/// On a host, set by the user: it is being serviced, for this reason.
+pub const MAINTENANCE: &str = "ferrule.io/maintenance";
+/// On a claimed host: the user asked for it by name, so its machine never takes another.
+pub const REQUESTED: &str = "ferrule.io/requested";
+/// On a host that is being provisioned: its failed attempts with the current image, as JSON.
+pub const FAILED_ATTEMPTS: &str = "ferrule.io/failed-attempts";
+/// On a host that was marked [`UNHEALTHY`] because it would not provision: a digest of the image. It
+/// is removed once another host is provisioned with that image.
+pub const FAILED_IMAGE: &str = "ferrule.io/failed-image";
+/// On a host: the `rootDeviceHints` and `raid` that were copied from a machine, as JSON.
+pub const COPIED_LAYOUT: &str = "ferrule.io/copied-layout";
+/// On a host that was not cleaned: the reuse group whose data is on its disks.
+pub const KEPT_DISKS: &str = "ferrule.io/kept-disks";
+/// On a host that has left that group: its disks are cleaned before its next image is written.
+pub const CLEANING_DUE: &str = "ferrule.io/cleaning-due";

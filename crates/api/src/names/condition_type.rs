@@ -15,6 +15,7 @@ words! {
     LABEL_SYNC_READY = "LabelSyncReady",
     REMEDIATING = "Remediating",
     OWNER_REMEDIATED = "OwnerRemediated",
+    HEALTH_CHECK_SUCCEEDED = "HealthCheckSucceeded",
     ADDRESSES_AVAILABLE = "AddressesAvailable",
     ADDRESSES_CLAIMED = "AddressesClaimed",
     ADDRESSES_EXCLUSIVE = "AddressesExclusive",

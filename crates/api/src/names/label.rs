@@ -26,6 +26,8 @@ pub const MOVE_HIERARCHY: &str = "clusterctl.cluster.x-k8s.io/move-hierarchy";
 pub const NODE_REUSE: &str = "infrastructure.cluster.x-k8s.io/node-reuse";
 /// A host's failure domain.
 pub const FAILURE_DOMAIN: &str = "infrastructure.cluster.x-k8s.io/failure-domain";
+/// A host's rack, as `ferrule hosts import` labels it by default.
+pub const RACK: &str = "ferrule.io/rack";
 /// On an IPClaim named after a host: its Metal3Data.
 pub const DATA_NAME: &str = "infrastructure.cluster.x-k8s.io/data-name";
 /// On an IPClaim named after a host: its pool.

@@ -10,8 +10,8 @@ use crate::{
     macros::{Named, kind, objects},
     schema,
     v1beta2::{
-        self, ChecksumType, CleaningMode, CustomDeploy, DiskFormat, HostSelector, MachineAddress,
-        Placement,
+        self, ChecksumType, CleaningMode, CustomDeploy, DiskFormat, HostSelector, KeepDisks,
+        MachineAddress, Placement, Raid, RootDeviceHints,
     },
 };
 
@@ -49,6 +49,17 @@ objects! {
         /// Whether the host's disks are cleaned around provisioning. Unset keeps the host's mode.
         #[schemars(transform = schema::or_blank)]
         nonempty automated_cleaning_mode: Option<CleaningMode>,
+        /// `WithinGroup` keeps the host, uncleaned, for the next machine of the same control plane or
+        /// MachineDeployment. It is cleaned before any other machine runs on it.
+        nonempty keep_disks: Option<KeepDisks>,
+        /// The disk to write the image to, unless the host has hints of its own.
+        nonempty root_device_hints: Option<RootDeviceHints>,
+        /// The RAID volumes to build, unless the host has a `raid` of its own.
+        nonempty raid: Option<Raid>,
+        /// How often provisioning may fail on a host before the machine takes another. Unset means
+        /// 3. With 0, the machine keeps its host.
+        #[schemars(range(min = 0))]
+        optional provisioning_attempts: Option<i32>,
         /// The failure domain to look for a host in first. Copied from the Machine.
         nonempty failure_domain: Option<String>,
     }
@@ -177,6 +188,10 @@ impl Metal3MachineSpec {
             meta_data: self.meta_data,
             network_data: self.network_data,
             automated_cleaning_mode: self.automated_cleaning_mode,
+            keep_disks: self.keep_disks,
+            root_device_hints: self.root_device_hints,
+            raid: self.raid,
+            provisioning_attempts: self.provisioning_attempts,
             failure_domain: self.failure_domain,
         }
     }
@@ -200,6 +215,10 @@ impl From<v1beta2::Metal3MachineSpec> for Metal3MachineSpec {
             meta_data: spec.meta_data,
             network_data: spec.network_data,
             automated_cleaning_mode: spec.automated_cleaning_mode,
+            keep_disks: spec.keep_disks,
+            root_device_hints: spec.root_device_hints,
+            raid: spec.raid,
+            provisioning_attempts: spec.provisioning_attempts,
             failure_domain: spec.failure_domain,
         }
     }

@@ -1,6 +1,9 @@
 use std::collections::BTreeMap;
 
-use super::{Deprecated, GROUP, HardwareSelector, Initialization, Placement, VERSION};
+use super::{
+    Deprecated, GROUP, HardwareSelector, Initialization, KeepDisks, Placement, Raid,
+    RootDeviceHints, VERSION,
+};
 use crate::{
     Condition, ObjectRef, Time,
     macros::{Named, kind, objects, text_enums},
@@ -40,6 +43,17 @@ objects! {
         nonempty network_data: Option<ObjectRef>,
         /// Whether the host's disks are cleaned around provisioning. Unset keeps the host's mode.
         nonempty automated_cleaning_mode: Option<CleaningMode>,
+        /// `WithinGroup` keeps the host, uncleaned, for the next machine of the same control plane or
+        /// MachineDeployment. It is cleaned before any other machine runs on it.
+        nonempty keep_disks: Option<KeepDisks>,
+        /// The disk to write the image to, unless the host has hints of its own.
+        nonempty root_device_hints: Option<RootDeviceHints>,
+        /// The RAID volumes to build, unless the host has a `raid` of its own.
+        nonempty raid: Option<Raid>,
+        /// How often provisioning may fail on a host before the machine takes another. Unset means
+        /// 3. With 0, the machine keeps its host.
+        #[schemars(range(min = 0))]
+        optional provisioning_attempts: Option<i32>,
         /// The failure domain to look for a host in first. Copied from the Machine.
         #[schemars(length(max = 256))]
         nonempty failure_domain: Option<String>,
@@ -163,6 +177,24 @@ text_enums! {
 impl Named for Image {
     fn name(&self) -> &str {
         &self.url
+    }
+}
+
+impl Metal3MachineSpec {
+    /// After how many failures the machine takes another host. `None` if it never does.
+    pub fn provisioning_attempts(&self) -> Option<u32> {
+        const DEFAULT: i32 = 3;
+        u32::try_from(self.provisioning_attempts.unwrap_or(DEFAULT)).ok().filter(|it| *it > 0)
+    }
+
+    /// Whether `keepDisks` is `WithinGroup`.
+    pub fn keeps_disks_within_group(&self) -> bool {
+        self.keep_disks == Some(KeepDisks::WithinGroup)
+    }
+
+    /// Whether `automatedCleaningMode` is `disabled`.
+    pub fn disables_cleaning(&self) -> bool {
+        self.automated_cleaning_mode == Some(CleaningMode::Disabled)
     }
 }
 

@@ -107,7 +107,8 @@ objects! {
         required vlan_link: String,
     }
 
-    /// Where a MAC address comes from: `string`, else `fromHostInterface`, else `fromAnnotation`.
+    /// Where a MAC address comes from: the first that is set of `string`, `fromHostInterface`,
+    /// `fromAnnotation` and `fromNIC`.
     pub struct MacAddress {
         /// The address itself.
         nonempty string: Option<String>,
@@ -115,6 +116,28 @@ objects! {
         nonempty from_host_interface: Option<String>,
         /// An annotation that holds the address.
         nonempty from_annotation: Option<AnnotationRef>,
+        /// One of the host's NICs, by what inspection found out about it.
+        #[serde(rename = "fromNIC")]
+        nonempty from_nic: Option<NicMatch>,
+    }
+
+    /// Describes a NIC. It must meet every term, and be the only one that does unless `index` is set.
+    pub struct NicMatch {
+        /// Whether the host boots from it over the network.
+        optional pxe: Option<bool>,
+        /// Text that its model must contain, in any case. Inspection gives the vendor's and the
+        /// product's id, such as `0x8086 0x1572`.
+        nonempty model: Option<String>,
+        /// Its least speed, in gigabits per second.
+        #[schemars(range(min = 1))]
+        optional min_speed_gbps: Option<i32>,
+        /// The system name that the switch at the other end announces over LLDP.
+        nonempty switch_name: Option<String>,
+        /// The port id that the switch announces.
+        nonempty switch_port: Option<String>,
+        /// Which of several matching NICs, counted from 0 in the order of their MAC addresses.
+        #[schemars(range(min = 0))]
+        optional index: Option<i32>,
     }
 
     /// Names an annotation.

@@ -25,10 +25,16 @@ const CLUSTER: &[Field] = &[
     ),
 ];
 
+const ATTEMPTS: &str = "provisioningAttempts";
+
 const MACHINE: &[Field] = &[
     ("hostSelector.hardware", "CAPM3 would choose a host whatever its hardware"),
     ("hostSelector.names", "CAPM3 would choose a host whatever its name"),
     ("placement", "CAPM3 would choose among the matching hosts at random"),
+    ("keepDisks", "CAPM3 would wipe the disks in a rolling update"),
+    (ATTEMPTS, "CAPM3 would keep a host however often it fails to provision"),
+    ("raid", "CAPM3 would build no RAID volumes"),
+    ("rootDeviceHints", "CAPM3 would write the image to the host's default disk"),
 ];
 
 const SLOT: &str = "CAPM3 would give all slots of a pool the same address";
@@ -36,6 +42,7 @@ const SLOT: &str = "CAPM3 would give all slots of a pool the same address";
 const DATA_TEMPLATE: &[Field] = &[
     ("metaData.*.slot", SLOT),
     ("metaData.fromControlPlaneEndpoint", "CAPM3 would not render these keys"),
+    ("networkData.links.*.macAddress.fromNIC", "CAPM3 would find no MAC address for this link"),
     ("networkData.networks.*.*.slot", SLOT),
     ("networkData.networks.*.routes.gateway.*.slot", SLOT),
 ];
@@ -81,8 +88,15 @@ impl Kind {
             for name in self.root.split('.').chain(path.split('.')) {
                 found = found.iter().flat_map(|(at, value)| children(at, value, name)).collect();
             }
-            // No delay is CAPM3's way too, whereas a limit of 0 stops all deprovisioning.
-            found.retain(|(_, value)| !(is_empty(value) || path == REUSE_DELAY && **value == 0));
+            // For these two, 0 is CAPM3's way too, whereas a limit of 0 stops all deprovisioning.
+            let zero_is_unset = [REUSE_DELAY, ATTEMPTS].contains(&path);
+            // `pxe: false` and an empty list of RAID volumes do say something.
+            let any_entry_counts =
+                path.ends_with("fromNIC") || ["raid", "rootDeviceHints"].contains(&path);
+            found.retain(|(_, value)| match value {
+                Value::Object(fields) if any_entry_counts => !fields.is_empty(),
+                value => !(is_empty(value) || zero_is_unset && **value == 0),
+            });
             found.into_iter().map(move |(at, _)| (at, why))
         })
     }

@@ -3,14 +3,13 @@
 use ferrule_api::pages::{self, Part};
 use ferrule_preview::plan::Site;
 use kube::{
-    Resource,
+    Client, Resource,
     api::{DynamicObject, ListParams},
 };
 
-use crate::{Failure, cluster, namespace};
+use crate::{Failure, namespace};
 
-pub async fn read(cluster: &cluster::Args, name: Option<String>) -> Result<Site, Failure> {
-    let client = cluster.connect().await?;
+pub async fn read(client: &Client, name: Option<String>) -> Result<Site, Failure> {
     let name = name.unwrap_or_else(|| client.default_namespace().to_owned());
     let (mut site, mut is_empty) = (Site::new(&name), true);
     for (kind, is_required) in Site::kinds() {
@@ -19,7 +18,7 @@ pub async fn read(cluster: &cluster::Args, name: Option<String>) -> Result<Site,
             is_empty = false;
             site.add(object);
         };
-        match pages::list(&client, &path, ListParams::default(), Part::Whole, add).await {
+        match pages::list(client, &path, ListParams::default(), Part::Whole, add).await {
             Err(kube::Error::Api(status)) if status.code == 404 && is_required => {
                 let (kind, version) = (kind.kind, kind.api_version);
                 return Err(format!("the cluster does not serve {kind} in {version}").into());
@@ -29,7 +28,7 @@ pub async fn read(cluster: &cluster::Args, name: Option<String>) -> Result<Site,
         }
     }
     if is_empty {
-        namespace::confirm(&client, Some(&name)).await?;
+        namespace::confirm(client, Some(&name)).await?;
     }
     Ok(site)
 }

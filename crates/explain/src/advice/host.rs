@@ -22,21 +22,7 @@ impl Case<'_> {
         match self.reason() {
             reason::WAITING_FOR_METAL3_DATA => self.misfit(),
             reason::ASSOCIATE_BARE_METAL_HOST_FAILED => self.no_host(),
-            reason::WAITING_FOR_REUSED_HOST => vec![
-                Action::Wait.by("Wait for that host."),
-                Action::EndReservation.by("End its reservation, so that any host will do.").run([
-                    self.kubectl(
-                        "patch",
-                        Kind::Host,
-                        "HOST",
-                        &["--type", "merge", "-p", &json!({
-                            "metadata": {"labels": {label::NODE_REUSE: null}},
-                            "spec": {"consumerRef": null},
-                        })
-                        .to_string()],
-                    ),
-                ]),
-            ],
+            reason::WAITING_FOR_REUSED_HOST => vec![Action::Wait.by("Wait for that host."), self.end_reservation()],
             reason::WAITING_FOR_HOST => vec![Action::Wait.by("Wait: this takes a moment.")],
             reason::HOST_CONFLICT if self.chain.host().is_some() => vec![self.clear_second_host()],
             reason::HOST_NOT_FOUND | reason::HOST_CONFLICT if has_run => vec![
@@ -82,6 +68,31 @@ impl Case<'_> {
         } else {
             vec![allow_write()]
         }
+    }
+
+    fn end_reservation(&self) -> Remedy {
+        let patch = json!({"metadata": {"labels": {label::NODE_REUSE: null}}, "spec": {"consumerRef": null}});
+        let patch = self.kubectl(
+            "patch",
+            Kind::Host,
+            "HOST",
+            &["--type", "merge", "-p", &patch.to_string()],
+        );
+        let remedy = Action::EndReservation
+            .by("End its reservation, so that any host will do.")
+            .run([patch]);
+        let has_data = self.chain.metal3.is_some_and(|it| it.spec.keeps_disks_within_group());
+        if has_data { remedy.wiping("that host") } else { remedy }
+    }
+
+    pub(super) fn uncordon(&self) -> Remedy {
+        let name = self.host_name();
+        let is_off = self.chain.host().is_some_and(|it| it.has_deployment() && !it.spec.online);
+        let switch_on = is_off.then(|| self.patch(Kind::Host, name, &json!({"online": true})));
+        Action::Uncordon
+            .by(format!("When the work on {name} is done, end its maintenance."))
+            .run(switch_on)
+            .run([self.unannotate(Kind::Host, name, annotation::MAINTENANCE)])
     }
 
     fn forget_host(&self) -> Remedy {
@@ -216,6 +227,7 @@ impl Case<'_> {
             (reason::SECRET_NOT_FOUND, _) => vec![correct_field(), create_secret()],
             (_, Some(resume)) => vec![resume],
             (reason::HOST_ERROR, _) => [self.mend_host()].into_iter().chain(self.correct_image()).collect(),
+            (reason::IMAGE_SUSPECTED, _) => self.correct_image().into_iter().chain([self.blame_the_hosts()]).collect(),
             _ if self.says(phrase::BEING_DELETED) => vec![self.replace("Have the machine replaced.")],
             _ if self.says(phrase::EXTERNALLY_PROVISIONED) => vec![mend_cause().wiping(self.host_name())],
             _ => vec![Action::Wait.by(
@@ -224,7 +236,7 @@ impl Case<'_> {
         }
     }
 
-    /// An edit of the machine alone does not reach a host that has its image.
+    /// The reconciler passes the correction on to a host that is failing, unless the machine has run.
     fn correct_image(&self) -> Option<Remedy> {
         let host = self.chain.host()?;
         host.status.as_ref().filter(|it| it.error_type.as_deref() == Some("provisioning error"))?;
@@ -232,8 +244,17 @@ impl Case<'_> {
             Some(_) => json!({"image": {"url": "URL", "checksum": "CHECKSUM"}}),
             None => json!({"image": {"url": "URL"}}),
         };
-        let remedy = Action::CorrectImage.by("If the image is wrong, correct it on the host too.");
-        let patch = self.patch(Kind::Host, host.name(), &image);
-        Some(self.correct(remedy, &image).run([patch]).wiping(host.name()))
+        let has_run = self.chain.metal3.is_some_and(|it| it.spec.provider_id.is_some());
+        let on_host = has_run.then(|| self.patch(Kind::Host, host.name(), &image));
+        let remedy = Action::CorrectImage.by("If the image is wrong, correct it.");
+        let remedy = self.correct(remedy, &image).run(on_host);
+        Some(if host.kept_disks().is_some() { remedy } else { remedy.wiping(host.name()) })
+    }
+
+    fn blame_the_hosts(&self) -> Remedy {
+        Action::TrustImage
+            .by("If the image is right, blame the other host, so that the machine leaves this one too.")
+            .run([self.unannotate(Kind::Host, "HOST", annotation::FAILED_IMAGE)])
+            .wiping(self.host_name())
     }
 }

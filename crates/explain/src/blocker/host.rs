@@ -27,6 +27,21 @@ pub(crate) fn trouble(host: &BareMetalHost) -> Option<Blocker> {
     });
     let facts = off.iter().cloned().chain(error.map(|it| format!("reports an error: {it}")));
     let facts: Vec<_> = facts.collect();
+    // A host that is being serviced is expected to be off, or to have no answer from its BMC.
+    if let Some(why) = host.maintenance().filter(|_| !facts.is_empty()) {
+        let why = if why.is_empty() { String::new() } else { format!(" ({why})") };
+        return Some(Blocker {
+            step: StepKind::Host,
+            reason: reason::HOST_IN_MAINTENANCE.to_owned(),
+            message: format!(
+                "host {} is in maintenance{why}, and {}",
+                host.name(),
+                facts.join(", and ")
+            ),
+            fault: false,
+            since: None,
+        });
+    }
     (!facts.is_empty()).then(|| Blocker {
         step: StepKind::Host,
         reason: if off.is_some() { reason::HOST_POWERED_OFF } else { reason::HOST_ERROR }

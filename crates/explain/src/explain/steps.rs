@@ -152,6 +152,7 @@ fn host(chain: &Chain) -> Step {
         .noting(state)
         .noting(host.filter(|it| crate::blocker::host::is_off(it)).map(|_| "powered off"))
         .noting(host.and_then(|it| it.annotation(annotation::PROTECTED)).map(|_| "protected"))
+        .noting(host.and_then(|it| it.maintenance()).map(|_| "in maintenance"))
         .noting(domain.map(|name| format!("in failure domain {name}")))
 }
 

@@ -69,6 +69,9 @@ impl Explanation {
             Some(it) if it.reason == reason::HOST_POWERED_OFF => {
                 (if it.fault { BAD } else { SLOW }, "down")
             }
+            Some(it) if it.reason == reason::HOST_IN_MAINTENANCE => {
+                (SLOW, "on a host in maintenance")
+            }
             Some(it) if it.reason == reason::HOST_ERROR && self.stage == Stage::Ready => {
                 (BAD, "on a host in error")
             }

@@ -1,10 +1,10 @@
-use ferrule_explain::{Kind, Name};
+use ferrule_explain::{Kind, Report, Subject};
 use serde_json::json;
 
 use crate::fixture::*;
 
 #[test]
-fn a_name_gives_one_machine_or_says_why_not() {
+fn a_name_gives_one_machine_or_host_or_says_why_not() {
     let mut site = Site::new()
         .pair("a", "b")
         .pair("b", "c")
@@ -23,20 +23,25 @@ fn a_name_gives_one_machine_or_says_why_not() {
         ("ns/machine/b", None, "found b"),
         ("metal3machine.infrastructure.cluster.x-k8s.io/b", None, "found a"),
         ("cloud", None, "Machine cloud is another provider's"),
-        ("spare", None, "spare is a host, and no machine has it"),
+        ("spare", None, "found host spare"),
+        ("ns/bmh/spare", None, "found host spare"),
+        ("machine/spare", None, "there is no machine \"spare\""),
+        ("sprae", None, "did you mean ns/spare?"),
         ("broken", None, "Metal3Machine ns/broken-metal cannot be parsed"),
         ("broken-metal", None, "Metal3Machine ns/broken-metal cannot be parsed"),
         ("wokrer-3", None, "in any namespace; did you mean ns/worker-3?"),
         ("worker", None, "ns/worker-3, ns/worker-4 or 2 more?"),
-        ("other/a", None, "there is no machine \"a\" in namespace other"),
+        ("other/a", None, "there is no machine or host \"a\" in namespace other"),
         ("other/a", Some("ns"), "is in namespace other, but --namespace is ns"),
         ("", None, "is not of the form"),
         ("../a", None, "is not of the form"),
-        ("ns/host/a", None, "is not of the form"),
+        ("ns/host/a", None, "there is no host \"a\""),
+        ("ns/pool/a", None, "is not of the form"),
     ] {
-        let found = Name::parse(typed, namespace).and_then(|name| name.find(&objects));
+        let found = Subject::parse(typed, namespace).and_then(|it| it.report(&objects, now()));
         let said = match found {
-            Ok(chain) => format!("found {}", ferrule_explain::Explanation::of(&chain, now()).name),
+            Ok(Report::Machine(machine)) => format!("found {}", machine.name),
+            Ok(Report::Other(lookup)) => format!("found host {}", lookup.host.unwrap().name),
             Err(error) => error.to_string(),
         };
         assert!(said.contains(outcome), "{typed}: {said}");

@@ -67,6 +67,12 @@ impl<K: PartialEq> Objects<K> {
         self.all.first().filter(|_| self.all.len() == 1)
     }
 
+    /// Keeps the objects for which `keep`, which may edit them, says so.
+    pub(crate) fn retain(&mut self, mut keep: impl FnMut(&mut K) -> bool) {
+        self.all.retain_mut(|found| keep(&mut found.object));
+        self.positions = self.names().map(str::to_owned).zip(0..).collect();
+    }
+
     fn add(&mut self, object: K, source: &Source) -> Result<(), Note> {
         match self.get(source.name()) {
             Some(earlier) if earlier.object == object => {}

@@ -32,7 +32,7 @@ impl fmt::Display for Group {
 }
 
 impl Group {
-    fn of(machine: &Machine) -> Option<Self> {
+    pub(super) fn of(machine: &Machine) -> Option<Self> {
         if machine.labels().contains_key(label::CONTROL_PLANE) {
             return Some(Self::ControlPlane(machine.spec.cluster_name.clone()));
         }
@@ -56,6 +56,13 @@ impl Group {
             return Err(Error::Ambiguous(names.join(" and ")));
         }
         Ok(groups.pop_first())
+    }
+
+    /// The template that a MachineDeployment makes its next machine from. A control plane is not read.
+    pub(super) fn template<'a>(&self, site: &'a Site) -> Option<&'a str> {
+        let Self::Deployment(name) = self else { return None };
+        let reference = &site.objects.deployments.get(name)?.spec.template.spec.infrastructure_ref;
+        reference.is::<Metal3MachineTemplate>().then_some(&reference.name)
     }
 
     /// A Machine as the group would make it.

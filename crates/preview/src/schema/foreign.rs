@@ -9,10 +9,10 @@ use crate::yaml::{Entry, Node};
 const HOST_FIELDS: [(&str, &str); 5] = [
     (
         "/properties/spec",
-        "bootMode description firmware hardwareProfile inspectionMode networkInterfaces \
-         preprovisioningNetworkDataName raid rootDeviceHints taints",
+        "bootMode description firmware hardwareProfile networkInterfaces \
+         preprovisioningNetworkDataName taints",
     ),
-    ("/properties/spec/properties/bmc", "address disableCertificateVerification"),
+    ("/properties/spec/properties/bmc", "disableCertificateVerification"),
     ("/properties/spec/properties/consumerRef", "fieldPath resourceVersion uid"),
     ("/properties/spec/properties/customDeploy", ""),
     ("/properties/spec/properties/image", "ociAuthSecretName"),

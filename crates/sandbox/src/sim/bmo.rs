@@ -1,5 +1,6 @@
 //! The baremetal operator: a host's states, its hardware and its power. No BMC is ever dialled.
 
+mod broken;
 mod hardware;
 mod power;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use crate::kind::{self, Kind};
 const PAUSED: &str = "baremetalhost.metal3.io/paused";
 const DETACHED: &str = "baremetalhost.metal3.io/detached";
 const SAVED_STATUS: &str = "baremetalhost.metal3.io/status";
+const INSPECT: &str = "inspect.metal3.io";
 /// Makes provisioning fail, with the value as the message.
 const FAIL: &str = "ferrule.io/sim-fail";
 
@@ -46,6 +48,9 @@ impl Simulator for Bmo {
             let status = if host.text("/status/errorMessage").is_empty() { "OK" } else { "error" };
             return host.patch_status(json!({"operationalStatus": status}));
         }
+        if state(host) == "inspecting" && wants_inspection(host) {
+            return host.patch(json!({"metadata": {"annotations": {INSPECT: null}}}));
+        }
         power::decide(host)
             .or_else(|| record_hardware(host, recorded))
             .or_else(|| host.patch_status(next_status(host, recorded, view)?))
@@ -54,6 +59,10 @@ impl Simulator for Bmo {
 
 fn state(host: &Value) -> &str {
     host.text("/status/provisioning/state")
+}
+
+fn wants_inspection(host: &Value) -> bool {
+    host.annotation(INSPECT).is_some_and(|request| request != "disabled")
 }
 
 /// The fields that the schema requires, under whatever the user wrote or a move saved.
@@ -116,10 +125,16 @@ fn next_status(host: &Value, recorded: Option<&Value>, view: &View) -> Option<Va
             Err(message) => return Some(failure(INSPECTION_ERROR, &message)),
         },
         "available" | "ready" if external => enter("externally provisioned"),
-        "available" | "ready" if wanted && host.flag("/spec/online") => enter("provisioning"),
-        "provisioning" if wanted => match missing_secret(host, view) {
-            Some(message) => return Some(failure(PROVISIONING_ERROR, &message)),
-            None => provisioned(host),
+        "available" | "ready" if wants_inspection(host) => enter("inspecting"),
+        "available" | "ready" if !wanted => return broken::reset(host),
+        "available" | "ready" if host.flag("/spec/online") => enter("provisioning"),
+        "provisioning" if wanted => match (missing_secret(host, view), broken::cause(host)) {
+            (Some(message), _) => return Some(failure(PROVISIONING_ERROR, &message)),
+            (None, Some(message)) if host.text("/status/errorMessage").is_empty() => {
+                return Some(broken::count(host, failure(PROVISIONING_ERROR, message)));
+            }
+            (None, Some(_)) => broken::may_retry(host).then(|| enter("deprovisioning"))?,
+            (None, None) => provisioned(host),
         },
         "provisioned" if wanted && !is_replaced(host) => return None,
         "externally provisioned" if external => return None,
@@ -139,7 +154,8 @@ fn enter(state: &str) -> Value {
 
 fn provisioned(host: &Value) -> Value {
     let spec = &host["spec"];
-    json!({"provisioning": {"state": "provisioned", "image": spec["image"], "customDeploy": spec["customDeploy"]}})
+    let provisioning = json!({"state": "provisioned", "image": spec["image"], "customDeploy": spec["customDeploy"]});
+    json!({"provisioning": provisioning, "provisioningFailCount": 0})
 }
 
 /// The image URL and the deploy method, from a host's `spec` or `status.provisioning`.

@@ -2,7 +2,7 @@
 
 use ferrule_api::v1beta2 as api;
 use ferrule_proto::renderer::v1::{
-    Bond, BondParameter, DynamicNetwork, Ethernet, Link, MacAddress, NetworkData, Null,
+    Bond, BondParameter, DynamicNetwork, Ethernet, Link, MacAddress, NetworkData, NicMatch, Null,
     PoolAnnotation, PoolRef, PoolSource, Route, Services, StaticNetwork, Value, ValueList,
     ValueMap, Vlan, value::Kind,
 };
@@ -62,6 +62,14 @@ fn mac_address<'a>(mac: &'a api::MacAddress, named: &mut Named<'a>) -> MacAddres
         from_host_interface: text(mac.from_host_interface.as_ref()),
         from_annotation: (mac.from_annotation.as_ref())
             .map(|from| named.annotation(&from.object, &from.annotation)),
+        from_nic: mac.from_nic.as_ref().map(|nic| NicMatch {
+            pxe: nic.pxe,
+            model: text(nic.model.as_ref()),
+            min_speed_gbps: nic.min_speed_gbps.and_then(|it| it.try_into().ok()).unwrap_or(0),
+            switch_name: text(nic.switch_name.as_ref()),
+            switch_port: text(nic.switch_port.as_ref()),
+            index: nic.index,
+        }),
     }
 }
 

@@ -20,11 +20,7 @@ pub struct Candidate<'a> {
 
 /// Whether the host's status has its hardware. After a move, only its HardwareData may.
 pub fn is_inspected(host: &BareMetalHost) -> bool {
-    in_status(host).is_some_and(|hardware| !hardware.nics.is_empty())
-}
-
-fn in_status(host: &BareMetalHost) -> Option<&bmo::Hardware> {
-    host.status.as_ref()?.hardware.as_ref()
+    host.hardware(None).is_some_and(|hardware| !hardware.nics.is_empty())
 }
 
 /// What some selector or request of a call reads.
@@ -64,8 +60,7 @@ impl<'a> Asked<'a> {
     pub fn show(&self, candidate: Candidate<'_>) -> Host {
         let Candidate { mut view, host, hardware_data } = candidate;
         view.labels.retain(|key, _| self.all_labels || self.labels.contains(key.as_str()));
-        let recorded = hardware_data.filter(|_| !is_inspected(host));
-        let found = recorded.and_then(|data| data.spec.hardware.as_ref()).or(in_status(host));
+        let found = host.hardware(hardware_data);
         let mut hardware = found.map(|found| self.hardware(found)).unwrap_or_default();
         if self.architecture && hardware.architecture.is_empty() {
             hardware.architecture = host.spec.architecture.clone().unwrap_or_default();

@@ -37,6 +37,8 @@ fn count(rejection: &Rejection) -> String {
         RejectionReason::NamedByMachine => "named by another machine",
         RejectionReason::RefusedClaim => REFUSED_CLAIM,
         RejectionReason::Deleting => "being deleted",
+        RejectionReason::InMaintenance => "in maintenance",
+        RejectionReason::AwaitsCleaning => "waiting to be cleaned",
         RejectionReason::InError => "in error",
         RejectionReason::Unhealthy => "marked unhealthy",
         RejectionReason::Paused => "paused",

@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 
 use ferrule_proto::renderer::v1::{self as proto, Bond, Finding, MacAddress, NetworkData, Vlan};
 
-use super::parameters::Parameters;
+use super::{nic_match, parameters::Parameters};
 use crate::{
     address::{is_unicast_mac, parse_mac},
     finding::{Findings, Path, listed, shown},
@@ -213,8 +213,12 @@ fn mac_text<'a>(
             let at = at.field("fromAnnotation");
             subject.annotation(&at, lookup).map(|mac| (at, mac))
         }
+        Some(MacAddress { from_nic: Some(wanted), .. }) => {
+            let at = at.field("fromNIC");
+            nic_match::mac(&at, wanted, subject).map(|mac| (at, mac))
+        }
         _ => Err(at.says(
-            "bad MAC address: none is given; set string, fromHostInterface or fromAnnotation",
+            "bad MAC address: none is given; set string, fromHostInterface, fromAnnotation or fromNIC",
         )),
     }
 }

@@ -15,7 +15,11 @@ pub const MAC1: &str = "02:00:00:00:00:a1";
 /// a bond of two NICs, a VLAN on the bond, and an address and a default route from pool `v4`.
 pub fn item() -> Item {
     let object = |name: &str| Object { name: name.into(), ..Object::default() };
-    let nic = |name: &str, mac: &str| Nic { name: name.into(), mac_address: mac.into() };
+    let nic = |name: &str, mac: &str| Nic {
+        name: name.into(),
+        mac_address: mac.into(),
+        ..Nic::default()
+    };
     let annotations = [("pool", "rack"), ("mac", "02-00-00-00-00-A1"), ("blank", "")];
     let facts = Facts {
         namespace: "ns".into(),

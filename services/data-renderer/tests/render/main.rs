@@ -5,6 +5,7 @@ mod fixture;
 mod leases;
 mod meta_data;
 mod network_data;
+mod nic_match;
 mod refusals;
 mod requests;
 mod unworkable;

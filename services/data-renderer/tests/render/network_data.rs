@@ -72,6 +72,7 @@ fn the_first_mac_source_wins_and_dashes_become_colons() {
             literal: literal.into(),
             from_host_interface: nic.into(),
             from_annotation: Some(on_host("mac")),
+            from_nic: None,
         };
         let item = edited(|i| net(i).bonds[0].link.as_mut().unwrap().mac_address = Some(mac));
         assert_eq!(network_data(item)["links"][0]["ethernet_mac_address"], expected);

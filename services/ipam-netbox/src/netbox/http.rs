@@ -12,7 +12,7 @@ use reqwest::{Certificate, Client, Method, Response, Url, header, redirect};
 use serde_json::Value;
 
 use super::{Error, SettingsError};
-use crate::NetBoxArgs;
+use crate::Connection;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Below the few seconds after which gunicorn closes an idle connection, perhaps under a write.
@@ -31,7 +31,7 @@ pub struct Http {
 }
 
 impl Http {
-    pub async fn new(args: &NetBoxArgs) -> Result<Self, SettingsError> {
+    pub async fn new(args: &Connection) -> Result<Self, SettingsError> {
         ferrule_service::install_crypto();
         let base = base_url(args)?;
         read_token(&args.netbox_token_file).await?;
@@ -133,7 +133,7 @@ impl Http {
     }
 }
 
-fn base_url(args: &NetBoxArgs) -> Result<Url, SettingsError> {
+fn base_url(args: &Connection) -> Result<Url, SettingsError> {
     let url = Url::parse(&args.netbox_url).map_err(|_| SettingsError::Url("it is not a URL"))?;
     let problem = match url.scheme() {
         _ if !url.username().is_empty() || url.password().is_some() => {

@@ -31,6 +31,7 @@ mod owners;
 mod placement;
 mod remediation;
 mod renderer;
+mod replacement;
 mod reuse;
 mod still_running;
 mod stores;

@@ -8,6 +8,9 @@ mod crd_removal;
 mod credentials;
 mod data_claim;
 mod delete;
+mod disks;
+mod failures;
+mod maintenance;
 mod node;
 mod observe;
 mod observed;
@@ -86,7 +89,13 @@ impl Controller for MachineController {
             Some(cluster) => Some(self.deprovision_locks.turn(cluster).await),
             None => None,
         };
+        // Likewise, or several machines with one bad image could each mark a host.
+        let _marking = match observed.hopeless_host() {
+            Some(_) => Some(self.deprovision_locks.turn(pass.key.sibling("marking a host")).await),
+            None => None,
+        };
         observed.count_deprovisions(view);
+        observed.find_failed_hosts(view);
 
         let (mut plan, now) = (Plan::default(), Timestamp::now());
         let mut stage = match failure {

@@ -1,4 +1,5 @@
-//! Passes a Metal3MachineTemplate's cleaning mode to the machines that were cloned from it.
+//! Passes a Metal3MachineTemplate's cleaning mode and `keepDisks` to the machines that were cloned
+//! from it.
 
 use ferrule_api::{
     names::annotation,
@@ -36,7 +37,8 @@ pub fn of(machine: &Metal3Machine) -> Option<&str> {
 
 fn decide(view: View<'_>, template: &Metal3MachineTemplate) -> Plan {
     let mut plan = Plan::default();
-    let mode = template.spec.template.spec.automated_cleaning_mode.as_ref();
+    let spec = &template.spec.template.spec;
+    let mode = spec.automated_cleaning_mode.as_ref();
     if is_paused(view, template) {
         return plan;
     }
@@ -44,9 +46,13 @@ fn decide(view: View<'_>, template: &Metal3MachineTemplate) -> Plan {
         // A blocked deletion may outlast the template, so a deleting machine still follows it, but
         // only to disable cleaning.
         let follows = !machine.is_deleting() || cleaning::is_disabled(mode);
-        if follows && !is_paused(view, &*machine) {
+        if !is_paused(view, &*machine) {
             plan.patch("copy the cleaning mode", &*machine, |it| {
-                cleaning::follow(&mut it.metadata, &mut it.spec.automated_cleaning_mode, mode)
+                if follows {
+                    cleaning::follow(&mut it.metadata, &mut it.spec.automated_cleaning_mode, mode);
+                }
+                // Never removed, as the machine's own could not be told from a copy.
+                it.spec.keep_disks = spec.keep_disks.clone().or(it.spec.keep_disks.take());
             });
         }
     }

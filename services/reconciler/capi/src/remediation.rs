@@ -163,6 +163,7 @@ fn is_reboot(remediation: &Metal3Remediation) -> bool {
 pub fn is_about_to_mark(remediation: &Metal3Remediation, host: &BareMetalHost) -> bool {
     let phase = remediation.status.as_ref().and_then(|status| status.phase.as_ref());
     !remediation.is_deleting()
+        && host.maintenance().is_none()
         && remediation.owner::<Machine>().is_some()
         && is_reboot(remediation)
         && matches!(phase, None | Some(RemediationPhase::Running))

@@ -31,6 +31,13 @@ impl Group {
         name.map(|name| Self::Deployment(name.to_owned()))
     }
 
+    /// For a Metal3Machine whose Machine is gone. Cluster API has copied these labels to it.
+    pub fn labelled(object: &impl Meta) -> Option<Self> {
+        let name = |key| object.label(key).map(str::to_owned);
+        let control_plane = name(label::CONTROL_PLANE_NAME).map(Self::ControlPlane);
+        control_plane.or_else(|| name(label::DEPLOYMENT_NAME).map(Self::Deployment))
+    }
+
     /// The value of a host's reuse label.
     pub fn label(&self) -> String {
         names::label_value(&match self {
@@ -60,6 +67,35 @@ pub async fn wanted(
     };
     let template = template.and_then(|name| view.get::<Metal3MachineTemplate>(&name));
     Ok(group.filter(|_| template.is_some_and(|template| template.spec.node_reuse)))
+}
+
+/// What a group that is not being deleted says of its next machine.
+pub struct NextMachine {
+    /// The name of its Metal3MachineTemplate.
+    pub template: Option<String>,
+}
+
+/// `None` if the group is going or gone. Reads from the API server, as the edit that began a rolling
+/// update may not have reached the cache.
+pub async fn next_machine(
+    view: View<'_>,
+    writer: &Writer,
+    control_planes: &ControlPlanes,
+    group: &Group,
+) -> Result<Option<NextMachine>, ApiError> {
+    let template = match group {
+        Group::ControlPlane(name) => {
+            control_planes.get(view.pass, name).await?.map(|it| it.template)
+        }
+        Group::Deployment(name) => {
+            let deployment = writer.read::<MachineDeployment>(&view.pass.key.sibling(name)).await?;
+            deployment.filter(|it| !it.is_deleting()).map(|it| {
+                let reference = &it.spec.template.spec.infrastructure_ref;
+                reference.is::<Metal3MachineTemplate>().then(|| reference.name.clone())
+            })
+        }
+    };
+    Ok(template.map(|template| NextMachine { template }))
 }
 
 /// Whether the group that a reuse label names still exists. `None` for a value that Ferrule cannot

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use ferrule_api::{
     ObjectRef,
-    bmo::{BareMetalHost, HostImage},
+    bmo::{BareMetalHost, DiskLayout, HostImage},
     v1beta2::{CleaningMode, CustomDeploy},
 };
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,19 @@ pub struct BootSpec {
     pub secrets: SecretRefs,
     /// How the disks are to be cleaned.
     pub cleaning: Option<CleaningMode>,
+    /// The root disk and RAID, unless the host has its own.
+    pub layout: DiskLayout,
+    /// The machine's reuse group. Needed only if it keeps disks, or its host has kept disks.
+    pub group: Option<String>,
+    /// Whether the machine's disks are kept within that group.
+    pub keeps_disks_within_group: bool,
+}
+
+impl BootSpec {
+    /// The other group whose data is on the host's disks, which this machine must not see.
+    pub fn foreign_data<'a>(&self, host: &'a BareMetalHost) -> Option<&'a str> {
+        host.kept_disks().filter(|group| Some(*group) != self.group.as_deref())
+    }
 }
 
 /// How to deprovision the host of a deleted machine.
@@ -31,7 +44,9 @@ pub struct Teardown {
     /// must be cleared whatever it names.
     pub has_forgotten_user_data: bool,
     /// Whether the machine or its template has cleaning disabled.
-    pub keeps_disks: bool,
+    pub disables_cleaning: bool,
+    /// The reuse group for which to keep the disks' data.
+    pub keep_disks_for: Option<String>,
     /// Whether to leave the host powered on, unless its cleaning is disabled.
     pub fast_track: bool,
     /// The machine's addresses. A host that is neither cleaned nor powered off keeps using them.

@@ -5,7 +5,7 @@
 //! always inherited, but any other mode replaces only a `disabled` that was itself inherited. An
 //! annotation records which of the two it is.
 
-use ferrule_api::{names::annotation, v1beta2::CleaningMode};
+use ferrule_api::{bmo::BareMetalHost, names::annotation, v1beta2::CleaningMode};
 use ferrule_controller::Edit;
 use kube::core::ObjectMeta;
 
@@ -35,6 +35,11 @@ pub fn follow(meta: &mut ObjectMeta, own: &mut Option<CleaningMode>, above: Opti
         meta.remove_annotation(annotation::CLEANING_DISABLED);
     }
     *own = above.cloned().or(own.take());
+}
+
+/// [`follow`], for a host.
+pub(crate) fn inherit(host: &mut BareMetalHost, above: Option<&CleaningMode>) {
+    follow(&mut host.metadata, &mut host.spec.automated_cleaning_mode, above);
 }
 
 /// Whether the annotation is left over from a `disabled` that a person has since changed. It would

@@ -1,5 +1,6 @@
 //! Clears from hosts what is no longer needed: a reservation whose group is gone, a reboot
-//! annotation whose remediation is gone, and a claim that arrived after its machine was deleted.
+//! annotation whose remediation is gone, a claim that arrived after its machine was deleted, and
+//! data that was kept for a group that the host has left.
 
 mod kept;
 
@@ -15,7 +16,7 @@ use ferrule_controller::{
 };
 use jiff::Timestamp;
 
-use crate::{cleaning, edits, power_cycle};
+use crate::{cleaning, edits, kept_disks, power_cycle};
 
 /// A host younger than this is not freed: a move may have created it just before its paused
 /// Cluster.
@@ -84,6 +85,7 @@ impl<F: FrontEnd> Controller for Cleanup<F> {
                 host.metadata.remove_annotation(annotation::CLEANING_DISABLED)
             });
         }
+        plan.add(kept_disks::keep_off(&host).or_else(|| kept_disks::arrange_cleaning(&host)));
         for uid in power_cycle::requesters(&host) {
             if self.0.is_power_cycle_orphaned(view, &host, uid) {
                 plan.patch("remove an orphaned reboot annotation", &*host, |host| {

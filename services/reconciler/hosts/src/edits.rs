@@ -12,6 +12,7 @@ use crate::{
     boot::{BootSpec, SecretRefs, Teardown},
     cleaning,
     consumer::Consumer,
+    kept_disks, layout,
     pause::{is_paused_by_us, unpause},
     still_running,
 };
@@ -32,7 +33,16 @@ pub fn claim(host: &mut BareMetalHost, consumer: &Consumer, boot: &BootSpec) {
     if let Some(group) = host.label(label::NODE_REUSE).map(str::to_owned) {
         host.metadata.remove_label(label::NODE_REUSE);
         host.metadata.set_annotation(annotation::REUSED, &group);
+        // A machine with cleaning disabled has left the group's data here.
+        let is_uncleaned = cleaning::is_disabled(host.spec.automated_cleaning_mode.as_ref());
+        if let Some(group) = boot.group.as_ref().filter(|_| boot.keeps_disks_within_group)
+            && is_uncleaned
+            && !kept_disks::pins_cleaning(host)
+        {
+            kept_disks::keep_for(host, group);
+        }
     }
+    host.metadata.remove_annotation(annotation::FAILED_IMAGE);
     keep(host, consumer, boot);
 }
 
@@ -50,13 +60,15 @@ pub fn keep(host: &mut BareMetalHost, consumer: &Consumer, boot: &BootSpec) {
     if !host.has_annotation(annotation::BLOCK_MOVE) && !is_paused_by_us(host) {
         host.metadata.set_annotation(annotation::BLOCK_MOVE, "");
     }
-    if !consumer.is_deleting {
-        follow_cleaning(host, boot.cleaning.as_ref());
+    if *host.state() == HostState::Provisioned {
+        host.metadata.remove_annotation(annotation::FAILED_ATTEMPTS);
     }
-}
-
-fn follow_cleaning(host: &mut BareMetalHost, mode: Option<&CleaningMode>) {
-    cleaning::follow(&mut host.metadata, &mut host.spec.automated_cleaning_mode, mode);
+    if !consumer.is_deleting {
+        kept_disks::settle(host);
+        if !kept_disks::pins_cleaning(host) {
+            cleaning::inherit(host, boot.cleaning.as_ref());
+        }
+    }
 }
 
 /// Sets the host's image and Secrets, and powers it on. `online` is set only this once, so that an
@@ -69,6 +81,7 @@ pub fn provision(
 ) {
     host.spec.image.clone_from(&boot.image);
     host.spec.custom_deploy.clone_from(&boot.custom_deploy);
+    layout::copy(host, &boot.layout);
     host.spec.online = true;
     host.metadata.remove_annotation(annotation::UNUSED);
     host.metadata.remove_annotation(annotation::SELECTED);
@@ -107,9 +120,10 @@ pub fn deprovision(host: &mut BareMetalHost, teardown: &Teardown) {
     host.metadata.remove_annotation(annotation::DISPLACED);
 
     // Disable cleaning in the same write, or the wipe could start before the mode arrives.
-    if teardown.keeps_disks && host.has_deployment() {
-        follow_cleaning(host, Some(&CleaningMode::Disabled));
+    if host.has_deployment() {
+        spare_the_disks(host, teardown);
     }
+    host.metadata.remove_annotation(annotation::FAILED_ATTEMPTS);
     still_running::mark(host, &teardown.addresses, teardown.endpoint);
     host.spec.image = None;
     host.spec.custom_deploy = None;
@@ -117,6 +131,20 @@ pub fn deprovision(host: &mut BareMetalHost, teardown: &Teardown) {
     // An externally provisioned host has no image to remove, so only powering off stops it.
     let external = *host.state() == HostState::ExternallyProvisioned;
     host.spec.online = host.spec.disable_power_off || teardown.fast_track && cleans && !external;
+}
+
+fn spare_the_disks(host: &mut BareMetalHost, teardown: &Teardown) {
+    kept_disks::settle(host);
+    // The machine has never run, and what is on the disks is another group's.
+    if host.has_annotation(annotation::CLEANING_DUE) {
+        return;
+    }
+    let is_cleaned = !cleaning::is_disabled(host.spec.automated_cleaning_mode.as_ref());
+    match &teardown.keep_disks_for {
+        _ if teardown.disables_cleaning => cleaning::inherit(host, Some(&CleaningMode::Disabled)),
+        Some(group) if is_cleaned => kept_disks::keep_for(host, group),
+        _ => {}
+    }
 }
 
 /// Releases an idle host: removes its consumerRef, and what the claim added to its metadata.
@@ -127,6 +155,8 @@ pub fn release(host: &mut BareMetalHost) {
     host.metadata.remove_annotation(annotation::REUSED);
     host.metadata.remove_annotation(annotation::UNUSED);
     host.metadata.remove_annotation(annotation::SELECTED);
+    host.metadata.remove_annotation(annotation::REQUESTED);
+    layout::take_back(host);
     cleaning::unmark_own(&mut host.metadata);
     unpause(host);
 }

@@ -2,7 +2,7 @@
 
 use ferrule_api::{
     bmo::{self, BareMetalHost, HardwareData},
-    names::label,
+    names::{annotation, label},
 };
 pub use ferrule_common::index::ALL;
 use ferrule_controller::{Cache, Cached, Index, Meta};
@@ -21,10 +21,17 @@ pub const DEPROVISIONING: Index = Index("deprovisioning");
 pub const POWER_CYCLE: Index = Index("power cycle");
 /// Hosts by each address that their old system may still use.
 pub const STILL_RUNNING: Index = Index("still running");
+/// Hosts that are marked because they would not provision, by the digest of that image.
+pub const FAILED_IMAGE: Index = Index("failed image");
 /// Machines that are not being deleted, by the host that they name.
 pub const HOST: Index = Index("host");
 /// Machines that name no host, under the empty value.
 pub const HOSTLESS: Index = Index("hostless");
+
+/// The part of a [`FAILED_IMAGE`] digest that is the same whatever a host's own disk layout.
+pub(crate) fn image_of(digest: &str) -> &str {
+    digest.split_once('/').map_or(digest, |(image, _)| image)
+}
 
 /// Registers the kinds and indexes that this crate reads. `C` is the front end's kind of machine.
 ///
@@ -46,6 +53,10 @@ pub fn register<C: Cached>(cache: &mut Cache) {
             let is_deprovisioning =
                 host.consumer::<C>().is_some() && !host.has_deployment() && !host.is_idle();
             host.label(label::CLUSTER_NAME).filter(|_| is_deprovisioning)
+        })
+        .index(FAILED_IMAGE, |host| {
+            let failed = host.annotation(annotation::FAILED_IMAGE).filter(|_| host.is_unhealthy());
+            failed.map(image_of)
         })
         .index_each(SECRET, |host| {
             let secrets = [&host.spec.meta_data, &host.spec.network_data].into_iter().flatten();

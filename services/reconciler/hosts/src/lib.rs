@@ -11,9 +11,12 @@ pub mod cleanup;
 mod consumer;
 mod deprovision_limit;
 mod edits;
+pub mod failures;
 #[cfg(test)]
 mod fixture;
 pub mod index;
+mod kept_disks;
+mod layout;
 pub mod pause;
 pub mod placement;
 pub mod power_cycle;

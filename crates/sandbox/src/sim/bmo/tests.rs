@@ -137,6 +137,29 @@ fn a_host_can_be_held_and_made_to_fail() {
 }
 
 #[test]
+fn a_broken_host_is_tried_five_times() {
+    let mut world = new_host(&image());
+    let states = annotate(&mut world, broken::HOST, Some("no disk"));
+    assert_eq!(states.iter().filter(|state| *state == "provisioning").count(), 5);
+    assert_eq!(
+        (status(&world).text("/errorMessage"), &status(&world)["provisioningFailCount"]),
+        ("no disk", &json!(5))
+    );
+    world.put(HOST, "h", &json!({"spec": {"image": null}}));
+    assert_eq!(world.settle(&Bmo), ["deprovisioning", "available"]);
+    assert_eq!(status(&world)["provisioningFailCount"], 0);
+}
+
+#[test]
+fn an_available_host_is_inspected_again_on_request() {
+    let mut world = new_host(&json!({}));
+    world.settle(&Bmo);
+    assert_eq!(annotate(&mut world, INSPECT, Some("disabled")), NONE);
+    assert_eq!(annotate(&mut world, INSPECT, Some("")), ["inspecting", "available"]);
+    assert_eq!(world.read(HOST, "h").annotation(INSPECT), None);
+}
+
+#[test]
 fn a_detached_host_is_left_alone() {
     let mut world = running();
     world.put(HOST, "h", &json!({"spec": {"image": null}}));

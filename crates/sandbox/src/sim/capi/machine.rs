@@ -19,6 +19,9 @@ pub fn decide(machine: &Value, view: &View) -> Option<Write> {
         return delete(machine, cluster, infra, view);
     }
     let cluster = cluster?;
+    if is_handed_to_its_owner(machine) {
+        return machine.delete();
+    }
     let metadata = json!({
         "finalizers": finalizers(machine, FINALIZER, true),
         "labels": {CLUSTER_LABEL: cluster.name()},
@@ -31,6 +34,16 @@ pub fn decide(machine: &Value, view: &View) -> Option<Write> {
         .or_else(|| adopt(config()?, machine, cluster.name()))
         .or_else(|| bootstrap(machine, cluster, view))
         .or_else(|| mirror(machine, infra?, view))
+}
+
+/// A MachineSet or control plane deletes such a Machine.
+fn is_handed_to_its_owner(machine: &Value) -> bool {
+    let conditions = machine.list("/status/conditions");
+    let is_false =
+        |type_| conditions.iter().any(|it| it["type"] == type_ && it["status"] == "False");
+    is_false("HealthCheckSucceeded")
+        && is_false("OwnerRemediated")
+        && machine.list("/metadata/ownerReferences").iter().any(|owner| owner.flag("/controller"))
 }
 
 /// Stands in for whichever bootstrap provider `configRef` names.

@@ -4,11 +4,13 @@ use ferrule_api::{
     ObjectRef,
     bmo::HostImage,
     names::{self, label},
+    v1beta2::CleaningMode,
 };
 use ferrule_controller::Meta;
 use ferrule_hosts::{BootSpec, SecretRefs, Teardown};
 
 use super::observed::Observed;
+use crate::reuse::Group;
 
 pub fn spec(observed: &Observed) -> BootSpec {
     let spec = &observed.metal3_machine.spec;
@@ -18,11 +20,17 @@ pub fn spec(observed: &Observed) -> BootSpec {
         checksum_type: image.checksum_type.clone(),
         format: image.disk_format.clone(),
     });
+    let keeps_disks_within_group = spec.keeps_disks_within_group();
+    // A `disabled` that an earlier machine left on the host would pass this group's data on.
+    let implied = keeps_disks_within_group.then_some(CleaningMode::Metadata);
     BootSpec {
         image,
         custom_deploy: spec.custom_deploy.clone(),
         secrets: secrets(observed),
-        cleaning: spec.automated_cleaning_mode.clone(),
+        cleaning: spec.automated_cleaning_mode.clone().or(implied),
+        layout: spec.into(),
+        group: observed.group.as_ref().map(Group::label),
+        keeps_disks_within_group,
     }
 }
 
@@ -71,7 +79,8 @@ pub fn teardown(observed: &Observed) -> Teardown {
     Teardown {
         secrets,
         has_forgotten_user_data,
-        keeps_disks: observed.deletion.keeps_disks,
+        disables_cleaning: observed.deletion.disks.is_cleaning_disabled,
+        keep_disks_for: observed.deletion.disks.kept_for.as_ref().map(Group::label),
         fast_track: observed.fast_track,
         addresses: observed.allocated.clone(),
         endpoint: ferrule_wire::ipam::endpoint(observed.owners.endpoint()).filter(|_| may_serve),

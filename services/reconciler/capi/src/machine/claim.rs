@@ -1,4 +1,4 @@
-//! Claims a host, and releases one that turns out not to fit before it gets an image.
+//! Claims a host, and releases one that turns out not to fit, or will not provision.
 
 use ferrule_api::{
     ObjectReference,
@@ -50,7 +50,12 @@ pub async fn offered(
     Ok(Requeue::Again)
 }
 
-fn passed_over(machine: &Metal3Machine, host: &BareMetalHost, why: &str, now: Timestamp) -> Write {
+pub fn passed_over(
+    machine: &Metal3Machine,
+    host: &BareMetalHost,
+    why: &str,
+    now: Timestamp,
+) -> Write {
     let message = format!("host {} was passed over, as {why}", host.name());
     event::warning(machine, reason::HOST_PASSED_OVER, &message, now)
 }
@@ -66,7 +71,10 @@ pub fn named(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wait
     if let Err(wait) = prerequisites::check(observed) {
         return wait;
     }
-    let says = |why: &str| format!("host {name}, {NAMED_HOST} {}, {why}", annotation::HOST);
+    if let Err(wait) = check_usable(observed, host) {
+        return wait;
+    }
+    let says = |why: &str| about_named(host, why);
     Wait::NoHost(says(&match (&observed.earlier_user, host.error()) {
         (Some(other), _) => {
             format!("{KEPT_FOR_ANOTHER} Metal3Machine {other}, which has run on it")
@@ -74,6 +82,7 @@ pub fn named(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wait
         (_, Some(error)) => format!("reports an error: {error}"),
         _ if host.is_unhealthy() => "is marked unhealthy".into(),
         _ if host.is_unattended() => "is paused or detached".into(),
+        _ if host.awaits_cleaning() => "is waiting to be cleaned".into(),
         _ if !host.is_claimable() => {
             format!("{NOT_CLAIMABLE} and without an image; it is {}", host.state_in_words())
         }
@@ -92,16 +101,34 @@ pub fn named(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wait
     }))
 }
 
-/// Releases a host on which the data template no longer renders: first the data, then the machine's
-/// annotation, then the host's `consumerRef`. A mark on the host lets this resume after a crash.
+fn about_named(host: &BareMetalHost, why: &str) -> String {
+    format!("host {}, {NAMED_HOST} {}, {why}", host.name(), annotation::HOST)
+}
+
+/// What keeps an idle host from getting this machine's image, however the machine came by it.
+pub fn check_usable(observed: &Observed, host: &BareMetalHost) -> Result<(), Wait> {
+    if host.maintenance().is_some() {
+        return Err(Wait::Maintenance(host.name().to_owned()));
+    }
+    match host.kept_disks().and_then(|_| boot::spec(observed).foreign_data(host)) {
+        Some(group) => Err(Wait::NoHost(about_named(host, &format!("holds the data of {group}")))),
+        None => Ok(()),
+    }
+}
+
+/// Releases a host that has no image and will not do: first the data, then the machine's annotation,
+/// then the host's `consumerRef`. A mark on the host lets this resume after a crash.
 pub fn let_go_if_unfit(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Result<(), Wait> {
     let host = observed.binding.exchangeable().filter(|_| observed.lost_host.is_none());
     let Some(host) = host.map(|it| &**it) else { return Ok(()) };
     let machine = &*observed.metal3_machine;
     if !observed.binding.is_unfit() {
-        let Fit::No(why) = &observed.fit else { return Ok(()) };
+        let why = match &observed.fit {
+            _ if host.maintenance().is_some() => "it is in maintenance".to_owned(),
+            Fit::No(why) => format!("it no longer fits the data template: {why}"),
+            _ => return Ok(()),
+        };
         let mark = observed.binding.mark_unfit();
-        let why = format!("it no longer fits the data template: {why}");
         plan.add(mark.into_iter().chain([passed_over(machine, host, &why, now)]));
     } else if let Err(wait) = data_claim::release(observed, plan) {
         return Err(Wait::Data(wait.to_string()));

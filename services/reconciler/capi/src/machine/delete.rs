@@ -11,7 +11,7 @@ use ferrule_api::{
     },
 };
 use ferrule_controller::{Edit, Meta, Plan};
-use ferrule_hosts::{Blocked, LimitUse, Reservation};
+use ferrule_hosts::{Blocked, Reservation};
 
 use super::{binding, boot, credentials, data_claim, observed::Observed, stage::Wait};
 
@@ -48,9 +48,7 @@ fn deprovision(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wa
             annotation::DELETION_CONFIRMED
         ));
     }
-    let used = observed.deletion.deprovisions;
-    let limit = observed.deprovision_limit().map(|limit| LimitUse { limit, used });
-    match observed.binding.deprovision(&boot::teardown(observed), limit) {
+    match observed.binding.deprovision(&boot::teardown(observed), observed.limit_use()) {
         Ok(write) => _ = plan.add(write),
         Err(blocked) => return wait(blocked, name),
     }

@@ -5,23 +5,25 @@ use std::sync::Arc;
 use ferrule_api::{
     bmo::{BareMetalHost, HostState},
     names::{finalizer, label},
-    v1beta2::{Metal3DataClaim, Metal3Machine, Metal3MachineTemplate},
+    progress::Stage,
+    v1beta2::{Metal3DataClaim, Metal3Machine},
 };
 use ferrule_common::{Lifecycle, secret};
 use ferrule_controller::{ApiError, Meta, Pass, View, Writer};
 use ferrule_hosts::{
-    Binding, BindingState, Consumer, DeprovisionLocks, cleaning, pause, placement::Hardware,
+    Binding, BindingState, Consumer, DeprovisionLocks, cleaning, failures, pause,
+    placement::Hardware,
 };
 use ferrule_pools::Claim;
 
 use super::{
-    crd_removal,
+    crd_removal, disks,
     observed::{Deletion, Fit, Nodes, Observed},
     secrets,
 };
 use crate::{
     control_planes::ControlPlanes,
-    data_template, fit, index, machine_template,
+    data_template, fit, index,
     owners::Owners,
     renderer::Renderer,
     reuse, still_running,
@@ -56,6 +58,8 @@ impl Observed {
             earlier_user: None,
             fit: Fit::Yes,
             host_status: None,
+            group: None,
+            failed_with_image: Vec::new(),
             claim,
             all_data: view.find(index::CLAIM, machine.name()),
             allocated: Vec::new(),
@@ -86,6 +90,14 @@ impl Observed {
                 observed.lifecycle == Lifecycle::Deleting || observed.binding.is_unfit();
             observed.credentials_shared = is_letting_go && observed.shares_credentials(view);
         }
+        let has_kept_disks = match &observed.binding.state {
+            BindingState::Unclaimed(host) => host.kept_disks().is_some(),
+            _ => observed.binding.claimed().is_some_and(|host| host.kept_disks().is_some()),
+        };
+        let is_placed = observed.binding.claimed().is_some();
+        if has_kept_disks || !is_placed && observed.metal3_machine.spec.keeps_disks_within_group() {
+            observed.group = disks::group(view, &observed);
+        }
         if let BindingState::Unclaimed(host) = &observed.binding.state {
             let naming = view.find::<Metal3Machine>(index::HOST, host.name());
             let has_run = naming.iter().find(|it| it.spec.provider_id.is_some());
@@ -105,6 +117,16 @@ impl Observed {
     pub fn count_deprovisions(&mut self, view: View<'_>) {
         if let Some(cluster) = self.limited_cluster() {
             self.deletion.deprovisions = DeprovisionLocks::count(view, &cluster.name);
+        }
+    }
+
+    pub fn find_failed_hosts(&mut self, view: View<'_>) {
+        // The status lags by a pass. A host that was provisioned earlier says nothing of the image now.
+        let is_new = !self.has_run() && Stage::of(&self.metal3_machine) < Stage::Node;
+        let provisioned =
+            self.binding.paired().filter(|it| is_new && *it.state() == HostState::Provisioned);
+        if let Some(host) = provisioned.map(|it| &**it).or(self.hopeless_host()) {
+            self.failed_with_image = failures::marked_for_image_of(view, host);
         }
     }
 
@@ -171,22 +193,6 @@ impl Observed {
         };
     }
 
-    /// Whether cleaning is disabled. Reads from the API server, as an edit made just before the
-    /// deletion may not have reached the cache, which watches each kind separately.
-    async fn keeps_disks(&self, view: View<'_>, writer: &Writer) -> Result<bool, ApiError> {
-        let machine = &self.metal3_machine;
-        let fresh = writer.read::<Metal3Machine>(&view.pass.key).await?;
-        let template = match machine_template::of(machine) {
-            Some(name) => {
-                writer.read::<Metal3MachineTemplate>(&view.pass.key.sibling(name)).await?
-            }
-            None => None,
-        };
-        let specs = fresh.iter().map(|it| &it.spec).chain([&machine.spec]);
-        let mut specs = specs.chain(template.iter().map(|it| &it.spec.template.spec));
-        Ok(specs.any(|spec| cleaning::is_disabled(spec.automated_cleaning_mode.as_ref())))
-    }
-
     async fn complete_deletion(
         &mut self,
         view: View<'_>,
@@ -203,12 +209,22 @@ impl Observed {
         if host.has_deployment() {
             let (own, machine) = (&self.metal3_machine, self.owners.machine.as_deref());
             self.deletion.removed_crd = crd_removal::find(view, writer, own, machine).await?;
-            self.deletion.keeps_disks = self.keeps_disks(view, writer).await?;
-        } else if let (Some(machine), Some(cluster)) = (&self.owners.machine, &self.owners.cluster)
-            && host.is_idle()
-            && !cluster.is_deleting()
+            self.deletion.disks = disks::read(self, view, writer, control_planes).await?;
+        } else if host.is_idle() && self.owners.cluster.as_ref().is_some_and(|it| !it.is_deleting())
         {
-            self.deletion.reserve_for = reuse::wanted(view, control_planes, machine).await?;
+            let is_uncleaned = cleaning::is_disabled(host.spec.automated_cleaning_mode.as_ref());
+            // `keepDisks` reserves the host without `nodeReuse`.
+            let kept_for = match host.kept_disks() {
+                Some(kept) => self.group.clone().filter(|group| group.label() == kept),
+                None if is_uncleaned => {
+                    disks::read(self, view, writer, control_planes).await?.kept_for
+                }
+                None => None,
+            };
+            self.deletion.reserve_for = match (kept_for, &self.owners.machine) {
+                (None, Some(machine)) => reuse::wanted(view, control_planes, machine).await?,
+                (kept_for, _) => kept_for,
+            };
         }
         Ok(())
     }

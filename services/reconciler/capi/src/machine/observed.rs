@@ -4,11 +4,12 @@ use std::{net::IpAddr, sync::Arc};
 
 use ferrule_api::{
     bmo::{BareMetalHost, Hardware, HardwareData},
+    names::annotation,
     v1beta2::{Metal3Data, Metal3DataClaim, Metal3Machine},
 };
 use ferrule_common::{Lifecycle, SecretMeta};
 use ferrule_controller::{Key, Meta};
-use ferrule_hosts::{Binding, BindingState};
+use ferrule_hosts::{Binding, BindingState, LimitUse, failures};
 use k8s_openapi::api::core::v1::Node;
 
 use crate::{owners::Owners, reuse::Group, workload::Workload};
@@ -33,6 +34,11 @@ pub struct Observed {
     pub fit: Fit,
     /// The host's status, to save in an annotation before a pause, as a move does not copy status.
     pub host_status: Option<String>,
+    /// Known only if the machine keeps disks within it, or its host has kept disks.
+    pub group: Option<Group>,
+    /// The hosts that are marked for failing with this host's image. Known only if this host has
+    /// failed for good too, or has just been provisioned.
+    pub failed_with_image: Vec<Arc<BareMetalHost>>,
 
     pub claim: Option<Arc<Metal3DataClaim>>,
     /// Every Metal3Data made for a claim of the machine's name.
@@ -81,24 +87,57 @@ pub struct Deletion {
     pub removed_crd: Option<String>,
     /// How many of the cluster's hosts are being deprovisioned.
     pub deprovisions: usize,
-    /// The machine or its template has cleaning disabled.
-    pub keeps_disks: bool,
+    pub disks: Disks,
     /// The group for which to reserve the host.
     pub reserve_for: Option<Group>,
+}
+
+/// What spares the disks of a deleted machine.
+#[derive(Default)]
+pub struct Disks {
+    /// The machine or its template has cleaning disabled.
+    pub is_cleaning_disabled: bool,
+    /// The group that `keepDisks` keeps them for.
+    pub kept_for: Option<Group>,
 }
 
 impl Observed {
     /// The cluster whose limit on deprovisioning this pass may have to respect.
     pub fn limited_cluster(&self) -> Option<Key> {
         self.deprovision_limit()?;
-        let host = self
-            .binding
-            .claimed()
-            .filter(|host| host.has_deployment() && self.lifecycle == Lifecycle::Deleting)?;
+        let is_leaving = self.lifecycle == Lifecycle::Deleting || self.hopeless_host().is_some();
+        let host = self.binding.claimed().filter(|host| host.has_deployment() && is_leaving)?;
         Some(host.key().sibling(self.owners.cluster_name.as_deref()?))
     }
 
-    pub fn deprovision_limit(&self) -> Option<usize> {
+    pub fn limit_use(&self) -> Option<LimitUse> {
+        self.deprovision_limit().map(|limit| LimitUse { limit, used: self.deletion.deprovisions })
+    }
+
+    /// Whether the machine has ever had a Node.
+    pub fn has_run(&self) -> bool {
+        let owner = self.owners.machine.as_ref();
+        self.metal3_machine.spec.provider_id.is_some()
+            || owner.is_some_and(|it| it.spec.provider_id.is_some() || it.node_name().is_some())
+    }
+
+    /// The machine's host, if it has used up the machine's `provisioningAttempts` and may be left.
+    pub fn hopeless_host(&self) -> Option<&BareMetalHost> {
+        let (host, attempts) =
+            (self.binding.paired()?, self.metal3_machine.spec.provisioning_attempts()?);
+        let is_hopeless = failures::count(host) >= attempts
+            && self.lifecycle == Lifecycle::Live
+            && !self.has_run()
+            // Any host would fail without them.
+            && self.missing_secrets.is_empty()
+            && !host.has_annotation(annotation::REQUESTED)
+            // The machine is there for that data.
+            && host.kept_disks().is_none()
+            && host.maintenance().is_none();
+        is_hopeless.then_some(host)
+    }
+
+    fn deprovision_limit(&self) -> Option<usize> {
         let limit = self.owners.metal3_cluster.as_ref()?.spec.max_concurrent_deprovisions?;
         Some(usize::try_from(limit).unwrap_or(0))
     }
@@ -120,8 +159,7 @@ impl Observed {
 
     /// The host's inspection results. After a move they are only in the HardwareData.
     pub fn hardware(&self) -> Option<&Hardware> {
-        let in_status =
-            self.binding.claimed()?.status.as_ref().and_then(|status| status.hardware.as_ref());
+        let in_status = self.binding.claimed()?.hardware(None);
         in_status.or_else(|| self.hardware_data.as_ref()?.spec.hardware.as_ref())
     }
 }

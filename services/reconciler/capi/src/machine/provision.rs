@@ -13,7 +13,7 @@ use ferrule_controller::{Edit, Meta, Plan};
 use jiff::Timestamp;
 
 use super::{
-    binding, boot, claim, credentials, data_claim, node,
+    binding, boot, claim, credentials, data_claim, failures, maintenance, node,
     observed::Observed,
     prerequisites, secrets,
     stage::{Stage, Wait},
@@ -21,6 +21,7 @@ use super::{
 
 pub fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Result<Stage, Wait> {
     guard(observed, plan)?;
+    maintenance::follow(observed, plan, now);
     let duplicates = binding::free_duplicates(observed, plan);
     claim::let_go_if_unfit(observed, plan, now)?;
     let Some(host) = binding::pair(observed, plan)? else {
@@ -30,7 +31,7 @@ pub fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Result<St
     credentials::label(observed, plan);
     let stage = if host.has_deployment() {
         data_claim::adopt(observed, plan);
-        await_boot(observed, host, plan)
+        await_boot(observed, host, plan, now)
     } else {
         deploy(observed, host, plan, now)
     };
@@ -67,6 +68,7 @@ fn deploy(
     if !host.is_idle() || host.is_deleting() {
         return Err(provisioning(host));
     }
+    claim::check_usable(observed, host)?;
     // Two hosts would have the same hostname and the same addresses.
     if let Some(lost) = &observed.lost_host {
         return Err(Wait::HostConflict(format!(
@@ -92,11 +94,21 @@ fn deploy(
     Err(provisioning(host))
 }
 
-fn await_boot(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Result<Stage, Wait> {
+fn await_boot(
+    observed: &Observed,
+    host: &BareMetalHost,
+    plan: &mut Plan,
+    now: Timestamp,
+) -> Result<Stage, Wait> {
     if *host.state() != HostState::Provisioned {
         secrets::correct(observed, host, plan);
-        return Err(secrets::wait(observed).unwrap_or_else(|| provisioning(host)));
+        if let Some(wait) = secrets::wait(observed) {
+            return Err(wait);
+        }
+        failures::decide(observed, host, plan, now)?;
+        return Err(provisioning(host));
     }
+    failures::clear_image(observed, host, plan);
     // A host that is off runs neither a kubelet nor an API server, so report the host's problem.
     node::decide(observed, host, plan).map_err(|wait| match (&wait, host.is_powered_on()) {
         (Wait::Node(_) | Wait::Workload(_), Some(false)) => trouble(host).unwrap_or(wait),
@@ -122,6 +134,8 @@ fn provisioning(host: &BareMetalHost) -> Wait {
             format!("host {name} is {state}, and stays so while it is paused or detached")
         } else if host.spec.externally_provisioned {
             format!("host {name} gets no image while it has {EXTERNALLY_PROVISIONED}: true")
+        } else if !host.has_deployment() && host.has_annotation(annotation::FAILED_IMAGE) {
+            format!("host {name} would not provision; another is taken once it is deprovisioned")
         } else if !host.has_deployment() && !host.is_idle() {
             format!("waiting for host {name} to lose its earlier system first; it is {state}")
         } else {

@@ -43,6 +43,8 @@ pub enum Wait {
     HostMissing(String),
     #[error("{0}")]
     HostConflict(String),
+    #[error("host {0} gets no image while it is in maintenance")]
+    Maintenance(String),
 
     #[error("{0}")]
     Data(String),
@@ -59,6 +61,8 @@ pub enum Wait {
     HostOffline(String),
     #[error("host {host} reports an error: {message}")]
     HostError { host: String, message: String },
+    #[error("{0}")]
+    ImageSuspected(String),
     #[error("the workload cluster cannot be used: {0}")]
     Workload(String),
     #[error("waiting for a Node {0}")]
@@ -120,6 +124,7 @@ impl Wait {
             Self::Claiming | Self::Unpausing => (Host, reason::WAITING_FOR_HOST, false),
             Self::HostMissing(_) => (Host, reason::HOST_NOT_FOUND, true),
             Self::HostConflict(_) => (Host, reason::HOST_CONFLICT, true),
+            Self::Maintenance(_) => (Host, reason::HOST_IN_MAINTENANCE, false),
             Self::Data(_) => (Data, reason::WAITING_FOR_METAL3_DATA, false),
             Self::DataFailed(_) => (Data, reason::WAITING_FOR_METAL3_DATA, true),
             Self::Provisioning(_) => (Boot, reason::WAITING_FOR_HOST_PROVISIONING, false),
@@ -127,6 +132,7 @@ impl Wait {
             Self::Secret(_) => (Boot, reason::SECRET_NOT_FOUND, true),
             Self::HostOffline(_) => (Boot, reason::HOST_OFFLINE, true),
             Self::HostError { .. } => (Boot, reason::HOST_ERROR, true),
+            Self::ImageSuspected(_) => (Boot, reason::IMAGE_SUSPECTED, true),
             Self::Workload(_) => (Boot, reason::WORKLOAD_CLUSTER_UNAVAILABLE, true),
             Self::Node(_) => (Boot, reason::WAITING_FOR_NODE, false),
             Self::NodeConflict(_) => (Boot, reason::NODE_CONFLICT, true),

@@ -280,7 +280,8 @@ impl Draft<'_> {
         let outside = wanted.filter(|wanted| host.label(label::FAILURE_DOMAIN) != Some(wanted));
         let wants_cleaning = self.observed.metal3_machine.spec.automated_cleaning_mode.as_ref();
         let is_kept = wants_cleaning.is_some_and(|mode| !cleaning::is_disabled(Some(mode)))
-            && cleaning::is_disabled(host.spec.automated_cleaning_mode.as_ref());
+            && cleaning::is_disabled(host.spec.automated_cleaning_mode.as_ref())
+            && host.kept_disks().is_none();
         let remarks = [
             is_kept.then(|| {
                 format!(

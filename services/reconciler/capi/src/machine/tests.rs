@@ -122,6 +122,7 @@ impl Site {
         let machine: Arc<_> = view.subject().unwrap();
         let mut observed = Observed::from_cache(view, machine, false);
         observed.count_deprovisions(view);
+        observed.find_failed_hosts(view);
         observed
     }
 

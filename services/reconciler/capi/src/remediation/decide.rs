@@ -6,12 +6,12 @@ use ferrule_api::{
     Time,
     bmo::BareMetalHost,
     capi::Machine,
-    names::{condition_type, finalizer, reason},
+    names::{finalizer, reason},
     v1beta2::{
         Metal3Remediation, Metal3RemediationStatus, RemediationPhase as Phase, RemediationStrategy,
     },
 };
-use ferrule_common::{ConditionValue, Lifecycle};
+use ferrule_common::Lifecycle;
 use ferrule_controller::{Edit, Meta, Plan, Write};
 use ferrule_hosts::power_cycle;
 use jiff::{SignedDuration, Timestamp};
@@ -21,6 +21,7 @@ use super::{
     fence::{self, Probe},
     is_reboot,
 };
+use crate::replacement;
 
 #[derive(Debug, PartialEq)]
 pub enum Outcome {
@@ -75,6 +76,9 @@ pub(super) fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Ou
         Ok(subject) => subject,
         Err(stopped) => return wind_up(observed, plan, now).unwrap_or(stopped),
     };
+    if host.maintenance().is_some() {
+        return stand_by(observed, host, plan, now);
+    }
     if !host.spec.online {
         return enter(remediation, Phase::Failed, plan, now);
     }
@@ -91,6 +95,20 @@ pub(super) fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Ou
     } else {
         power_on(observed, host, plan)
     }
+}
+
+/// Undoes a power cycle that has begun. The attempt starts afresh after the maintenance, or the time
+/// that this took would count as a timeout.
+fn stand_by(observed: &Observed, host: &BareMetalHost, plan: &mut Plan, now: Timestamp) -> Outcome {
+    if plan.add(Write::status("put off the attempt", &*observed.remediation, |remediation| {
+        if let Some(status) = &mut remediation.status {
+            (status.phase, status.last_remediated) = (None, None);
+        }
+    })) {
+        return Outcome::Silent;
+    }
+    let why = format!("host {} is in maintenance, so it is not power-cycled", host.name());
+    wind_up(observed, plan, now).unwrap_or(Outcome::Stopped(reason::HOST_IN_MAINTENANCE, why))
 }
 
 /// Why no power cycle may start or go on.
@@ -151,26 +169,8 @@ fn time_out(
     // Mark the host first: once the Machine has the condition it may be deleted, and the host be
     // chosen again.
     let host = power_cycle::mark_unhealthy(host);
-    let condition = ConditionValue::no(
-        reason::WAITING_FOR_REMEDIATION,
-        "power cycles did not make the machine healthy",
-    );
-    let machine = Write::status("hand the Machine to its owner", machine, |machine| {
-        let status = machine.status.get_or_insert_default();
-        condition.set(
-            condition_type::OWNER_REMEDIATED,
-            &mut status.conditions,
-            &machine.metadata,
-            now,
-        );
-        let old = status.deprecated.get_or_insert_default().v1beta1.get_or_insert_default();
-        condition.set_deprecated(
-            condition_type::OWNER_REMEDIATED,
-            "Warning",
-            &mut old.conditions,
-            now,
-        );
-    });
+    let machine =
+        replacement::of_unhealthy(machine, "power cycles did not make the machine healthy", now);
     let phase = Write::status("give up", remediation, |remediation| {
         remediation.status.get_or_insert_default().phase = Some(Phase::DeletingMachine);
     });

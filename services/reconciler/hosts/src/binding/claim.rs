@@ -9,7 +9,7 @@ use super::Binding;
 use crate::{boot::BootSpec, edits};
 
 /// The value of [`annotation::SELECTED`] on a host that is being given back.
-const UNFIT: &str = "unfit";
+pub(super) const UNFIT: &str = "unfit";
 
 /// Who chose a host.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,8 +26,9 @@ impl Binding {
     pub fn claim(&self, host: &BareMetalHost, boot: &BootSpec, by: ChosenBy) -> Option<Write> {
         Write::patch("claim the host", host, |host| {
             edits::claim(host, &self.consumer, boot);
-            if by == ChosenBy::Selector {
-                host.metadata.set_annotation(annotation::SELECTED, "");
+            match by {
+                ChosenBy::Selector => host.metadata.set_annotation(annotation::SELECTED, ""),
+                ChosenBy::User => host.metadata.set_annotation(annotation::REQUESTED, ""),
             }
         })
     }

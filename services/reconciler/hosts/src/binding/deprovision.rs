@@ -1,13 +1,14 @@
 //! Deprovisioning a host, which removes its image and may wipe its disks, and then releasing it.
 
 use ferrule_api::{bmo::HostState, names::annotation};
-use ferrule_controller::{Meta, Write};
+use ferrule_controller::{Edit, Meta, Write};
 
-use super::Binding;
+use super::{Binding, claim::UNFIT};
 use crate::{
     boot::Teardown,
     deprovision_limit::LimitUse,
     edits::{self, Reservation},
+    failures,
 };
 
 /// Why a host may not be deprovisioned now.
@@ -50,6 +51,23 @@ impl Binding {
             }
             _ => Ok(self.patch("deprovision the host", |host| edits::deprovision(host, teardown))),
         }
+    }
+
+    /// Like [`Self::deprovision`], for a host that will not provision. The same write marks it with
+    /// its error, and as [unfit](Self::is_unfit), so that it is released once it is idle.
+    pub fn give_up(
+        &self,
+        teardown: &Teardown,
+        limit: Option<LimitUse>,
+    ) -> Result<Option<Write>, Blocked> {
+        let is_failing = self.paired().is_some_and(|host| failures::error(host).is_some());
+        Ok(self.deprovision(teardown, limit)?.filter(|_| is_failing).and_then(|_| {
+            self.patch("give up on the host", |host| {
+                failures::mark(host);
+                edits::deprovision(host, teardown);
+                host.metadata.set_annotation(annotation::SELECTED, UNFIT);
+            })
+        }))
     }
 
     /// Releases the host, if it is idle, and reserves it in the same write if asked to.

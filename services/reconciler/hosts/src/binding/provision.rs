@@ -10,12 +10,16 @@ use crate::{
 };
 
 impl Binding {
-    /// The next write that provisions the host. `None` unless the host is paired and idle.
+    /// The next write that provisions the host. `None` unless the host is paired and idle, is not in
+    /// maintenance, and holds no other group's data.
     ///
     /// Secret references that were already on the host are saved, and restored at deprovisioning.
     /// Those in `stale_secrets` are left over from an earlier machine, and are not saved.
     pub fn provision(&self, boot: &BootSpec, stale_secrets: &[String]) -> Option<Write> {
         let host = self.paired().filter(|host| host.is_idle() && !host.is_deleting())?;
+        if host.maintenance().is_some() || boot.foreign_data(host).is_some() {
+            return None;
+        }
         // A host that another controller claimed lacks this annotation, which guards against an
         // image write that arrives late.
         if !host.has_annotation(annotation::UNUSED) {
