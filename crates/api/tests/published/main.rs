@@ -86,7 +86,8 @@ fn every_field_of_a_view_exists_in_the_real_kind() {
     }
 
     fn walk(path: &str, view: &Value, real: &Value, faults: &mut Vec<String>) {
-        if view["type"] != real["type"] {
+        let is_untyped = view["type"].is_null() && real.is_object();
+        if view["type"] != real["type"] && !is_untyped {
             return faults.push(format!("{path}: {} and {}", view["type"], real["type"]));
         }
         if view["items"].is_object() {
