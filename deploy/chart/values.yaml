@@ -32,6 +32,9 @@ certificates:
 # The further rights that the admission plugin OwnerReferencesPermissionEnforcement demands.
 ownerReferences: false
 
+# Lets namespaces share hosts and pools: the reconciler's flag, and its rights to read the consent.
+sharedHosts: false
+
 # NetBox as the IPAM provider `netbox`. You make the Secret ferrule-netbox, with the key `token`.
 # The adapter has one replica: only the process that sent a write knows that it may yet happen.
 netbox:

@@ -203,6 +203,14 @@ spec:
                                 description: Text that the name of the system's manufacturer must contain, in any case.
                                 type: string
                             type: object
+                          inNamespace:
+                            description: >-
+                              The namespace whose hosts to choose from. Unset means the machine's own.
+                              Another one must share its hosts, by a HostDeployPolicy. It cannot change once the
+                              machine has a host.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
                           matchExpressions:
                             description: Further tests on the host's labels.
                             items:
@@ -694,6 +702,14 @@ spec:
                                 description: Text that the name of the system's manufacturer must contain, in any case.
                                 type: string
                             type: object
+                          inNamespace:
+                            description: >-
+                              The namespace whose hosts to choose from. Unset means the machine's own.
+                              Another one must share its hosts, by a HostDeployPolicy. It cannot change once the
+                              machine has a host.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
                           matchExpressions:
                             description: Further tests on the host's labels.
                             items:

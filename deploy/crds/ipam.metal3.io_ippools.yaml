@@ -194,6 +194,37 @@ spec:
                   Whether the pool is a network of its own, whose addresses other pools may hand
                   out too.
                 type: boolean
+              sharedFrom:
+                description: >-
+                  A pool of another namespace, which gives this one all its addresses. It cannot
+                  change, and goes with no other field but `namePrefix` and `clusterName`.
+                properties:
+                  name:
+                    description: Its name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  namespace:
+                    description: Its namespace.
+                    maxLength: 63
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - namespace
+                - name
+                type: object
+              sharedWith:
+                description: >-
+                  The namespaces whose pools may draw on this one. To remove one takes no address
+                  back.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 1000
+                type: array
             required:
             - namePrefix
             type: object

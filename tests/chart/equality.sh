@@ -47,6 +47,7 @@ equality() {
     equal deploy/crds deploy/overlays/high-availability "$CHART" "${twice[@]}"
     equal deploy/crds deploy/overlays/netbox "$CHART" --set netbox.enabled=true,netbox.url=https://netbox.example.com
     equal deploy/crds deploy/overlays/monitoring "$CHART" --set monitoring.enabled=true,monitoring.prometheusOperator.enabled=true
+    equal deploy/crds deploy/overlays/shared-hosts "$CHART" --set sharedHosts=true
     equal deploy/crds-own-certificates deploy/overlays/own-certificates "$CHART" "${OWN[@]}"
     equal deploy/crds tests/chart/rights-and-traces "$CHART" --set ownerReferences=true,monitoring.enabled=true
     equal deploy/crds tests/chart/every-value "$CHART" --values tests/chart/every-value/values.yaml

@@ -147,6 +147,7 @@ async fn ten_typical_mistakes_are_undone_by_the_commands_own_advice(t: &T) {
 async fn every_action_is_followed() {
     let sources = [
         include_str!("advice.rs"),
+        include_str!("advice/check.rs"),
         include_str!("advice/cluster.rs"),
         include_str!("advice/data.rs"),
         include_str!("advice/deletion.rs"),

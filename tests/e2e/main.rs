@@ -46,6 +46,7 @@ mod remediation;
 mod reuse;
 mod running;
 mod sandbox;
+mod sharing;
 mod takeover;
 mod telemetry;
 mod tutorial;
@@ -110,6 +111,11 @@ fn main() -> std::process::ExitCode {
         reuse::tests(),
         running::tests(),
         sandbox::tests(),
+        sharing::tests(),
+        sharing::commands::tests(),
+        sharing::guards::tests(),
+        sharing::isolation::tests(),
+        sharing::pools::tests(),
         takeover::tests(),
         telemetry::tests(),
         tutorial::tests(),

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use ferrule_harness::*;
 
 tests! {
-    every_manifest_in_the_docs_and_examples_is_valid,
+    every_manifest_in_the_docs_and_examples_is_valid => own().with_policies(),
 }
 
 /// Each file in `examples/`, and each `yaml` block of the Markdown at the root and below `docs/`,
@@ -21,9 +21,12 @@ fn manifests() -> Vec<(String, String)> {
             let text = || fs::read_to_string(&path).unwrap();
             match (folder.as_str(), path.extension().and_then(|it| it.to_str())) {
                 (_, Some("md")) => manifests.extend(blocks(&origin, &text())),
-                ("examples", Some("yaml")) => manifests.push((origin, text())),
+                ("examples" | "examples/shared-hosts", Some("yaml")) => {
+                    manifests.push((origin, text()))
+                }
                 // A program, which tests/interop builds and runs.
                 _ if origin == "examples/ipam-go" => {}
+                _ if origin == "examples/shared-hosts" => folders.push(origin),
                 ("examples", _) => panic!("{origin} is an example that this test cannot check"),
                 _ if folder.starts_with("docs") && path.is_dir() => folders.push(origin),
                 _ => {}

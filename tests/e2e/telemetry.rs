@@ -23,10 +23,15 @@ tests! {
         .env("OTEL_BSP_SCHEDULE_DELAY", "100")
         .env("OTEL_TRACES_SAMPLER", "parentbased_traceidratio")
         .env("OTEL_TRACES_SAMPLER_ARG", "0.5"),
+    a_tenants_trace_has_the_calls_that_are_made_for_the_owner => own()
+        .sharing()
+        .env("OTEL_EXPORTER_OTLP_ENDPOINT", TENANT_TRACES.url())
+        .env("OTEL_BSP_SCHEDULE_DELAY", "100"),
 }
 
 static ALL_TRACES: Socket = Socket::new();
 static SOME_TRACES: Socket = Socket::new();
+static TENANT_TRACES: Socket = Socket::new();
 
 const SERVERS: [&str; 4] =
     ["ferrule-reconciler", "ferrule-host-selector", "ferrule-ipam", "ferrule-data-renderer"];
@@ -81,6 +86,17 @@ async fn a_ratio_keeps_some_traces_and_each_of_them_whole(t: &T) {
         }
     }
     assert!((1..MACHINES).contains(&kept), "kept {kept} of {MACHINES} traces");
+}
+
+async fn a_tenants_trace_has_the_calls_that_are_made_for_the_owner(t: &T) {
+    let collector = Collector::start(&TENANT_TRACES);
+    let all @ Parties { a, b, .. } = &Parties::start(t, 2).await;
+    tokio::join!(a.add_machine("m", all.any()), b.add_machine("m", all.any()));
+    for tenant in [a, b] {
+        tenant.running("m").await;
+        let id = trace_id(tenant, "m").await;
+        root(&collector.trace(&id, &[&CALLS[..], &["provision machine"]].concat()).await);
+    }
 }
 
 async fn trace_id(t: &T, machine: &str) -> String {

@@ -23,6 +23,7 @@ mod crashes;
 mod late;
 mod mix;
 mod restore;
+mod tenants;
 mod week;
 
 use std::sync::LazyLock;
@@ -43,6 +44,7 @@ fn main() -> std::process::ExitCode {
             late::tests(),
             mix::tests(),
             restore::tests(),
+            tenants::tests(),
             week::tests(),
         ],
     )

@@ -50,7 +50,7 @@ async fn a_random_mix_ends_with_every_machine_ready_or_gone(t: &T) {
 }
 
 /// Both objects, as Cluster API may not have linked them yet.
-async fn delete(t: &T, machine: &str, in_foreground: bool) {
+pub async fn delete(t: &T, machine: &str, in_foreground: bool) {
     let params =
         if in_foreground { DeleteParams::foreground() } else { DeleteParams::background() };
     for kind in [MACHINE, METAL3_MACHINE] {
@@ -61,7 +61,7 @@ async fn delete(t: &T, machine: &str, in_foreground: bool) {
     }
 }
 
-async fn disturb(rig: &Rig<'_>, random: &mut Rng) {
+pub async fn disturb(rig: &Rig<'_>, random: &mut Rng) {
     let service = random.usize(..SERVICES.len());
     match random.usize(..10) {
         0 => rig.heal(),

@@ -1,4 +1,4 @@
-//! Checks the invariants after every change to the test's namespace.
+//! Checks the invariants after every change to the test's namespace, or to its tenants'.
 
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
@@ -33,11 +33,15 @@ impl Watcher {
     /// Call it while the namespace is empty.
     pub async fn start(t: &T) -> Self {
         let (changes, state) = (etcd::changes(t).await, Arc::<Mutex<State>>::default());
-        let (mut task, shared, namespace) = (JoinSet::new(), state.clone(), t.ns.clone());
+        let (mut task, shared, namespaces) = (
+            JoinSet::new(),
+            state.clone(),
+            [std::slice::from_ref(&t.ns), &t.tenant_names()[..]].concat(),
+        );
         task.spawn(async move {
             let mut changes = pin!(changes);
             while let Some(change) = changes.next().await {
-                shared.lock().unwrap().take(&change, &namespace);
+                shared.lock().unwrap().take(&change, &namespaces);
             }
         });
         Self { state, _task: task }
@@ -70,38 +74,38 @@ impl Watcher {
 }
 
 impl State {
-    fn take(&mut self, change: &Change, namespace: &str) {
+    fn take(&mut self, change: &Change, namespaces: &[String]) {
         self.revision = change.revision;
         let ["", _, group, plural, within, name] = change.key.split('/').collect::<Vec<_>>()[..]
         else {
             return;
         };
-        if within != namespace {
+        if !namespaces.iter().any(|it| it == within) {
             return;
         }
         let (all, json) = (&mut self.snapshot, &change.value[..]);
         let mut found = Vec::new();
         match plural {
             "baremetalhosts" => {
-                let before = put(&mut all.hosts, name, json);
+                let before = put(&mut all.hosts, (within, name), json);
                 let after = all.hosts.iter().find(|host| host.name_any() == name);
                 if let Some((before, after)) = before.zip(after) {
                     self.disks.follow(&before, after);
                     found.extend(harm(all, &before, after));
                 }
             }
-            "metal3clusters" => drop(put(&mut all.clusters, name, json)),
-            "metal3machines" => drop(put(&mut all.machines, name, json)),
-            "metal3datatemplates" => drop(put(&mut all.data_templates, name, json)),
-            "metal3dataclaims" => drop(put(&mut all.data_claims, name, json)),
-            "metal3datas" => drop(put(&mut all.data, name, json)),
-            "ippools" => drop(put(&mut all.pools, name, json)),
-            "ipclaims" => drop(put(&mut all.ip_claims, name, json)),
-            "ipaddressclaims" => drop(put(&mut all.capi_claims, name, json)),
+            "metal3clusters" => drop(put(&mut all.clusters, (within, name), json)),
+            "metal3machines" => drop(put(&mut all.machines, (within, name), json)),
+            "metal3datatemplates" => drop(put(&mut all.data_templates, (within, name), json)),
+            "metal3dataclaims" => drop(put(&mut all.data_claims, (within, name), json)),
+            "metal3datas" => drop(put(&mut all.data, (within, name), json)),
+            "ippools" => drop(put(&mut all.pools, (within, name), json)),
+            "ipclaims" => drop(put(&mut all.ip_claims, (within, name), json)),
+            "ipaddressclaims" => drop(put(&mut all.capi_claims, (within, name), json)),
             "ipaddresses" if group == IP_ADDRESS.group() => {
-                drop(put(&mut all.ip_addresses, name, json))
+                drop(put(&mut all.ip_addresses, (within, name), json))
             }
-            "ipaddresses" => drop(put(&mut all.capi_addresses, name, json)),
+            "ipaddresses" => drop(put(&mut all.capi_addresses, (within, name), json)),
             _ => return,
         }
         if !self.is_incomplete {
@@ -120,8 +124,14 @@ impl State {
 }
 
 /// Stores or removes an object, and returns the one that was there.
-fn put<K: Resource + DeserializeOwned>(objects: &mut Vec<K>, name: &str, json: &[u8]) -> Option<K> {
-    let at = objects.iter().position(|it| it.meta().name.as_deref() == Some(name));
+fn put<K: Resource + DeserializeOwned>(
+    objects: &mut Vec<K>,
+    key: (&str, &str),
+    json: &[u8],
+) -> Option<K> {
+    let at = objects
+        .iter()
+        .position(|it| it.meta().namespace.as_deref().zip(it.meta().name.as_deref()) == Some(key));
     let before = at.map(|at| objects.swap_remove(at));
     objects.extend((!json.is_empty()).then(|| serde_json::from_slice(json).unwrap()));
     before
@@ -130,15 +140,23 @@ fn put<K: Resource + DeserializeOwned>(objects: &mut Vec<K>, name: &str, json: &
 /// What no single state shows: a host that is wiped, or taken, without its machine's deletion.
 fn harm(all: &Snapshot, before: &BareMetalHost, after: &BareMetalHost) -> Option<String> {
     // A reservation is no claim.
-    let holder = &before.spec.consumer_ref.as_ref().filter(|_| !before.is_unclaimed())?.name;
-    let machine = all.machines.iter().find(|machine| machine.name_any() == *holder);
+    let name = |host: &BareMetalHost, namespace: &str, name: &str| {
+        ferrule_api::names::qualified(&host.namespace().unwrap(), namespace, name)
+    };
+    let holder_of = |host: &BareMetalHost| {
+        let consumer = host.spec.consumer_ref.as_ref().filter(|_| !host.is_unclaimed())?;
+        Some(name(host, host.user_namespace(), &consumer.name))
+    };
+    let holder = holder_of(before)?;
+    let machine = all
+        .machines
+        .iter()
+        .find(|it| name(before, &it.namespace().unwrap(), &it.name_any()) == holder);
     let is_deleting = machine.is_some_and(|it| it.metadata.deletion_timestamp.is_some());
     let has_never_run = machine.is_some_and(|it| it.spec.provider_id.is_none())
         && before.error().is_some()
         && *before.state() != HostState::Provisioned;
-    let successor = after.spec.consumer_ref.as_ref().filter(|_| !after.is_unclaimed());
-    let successor = successor.map(|it| &it.name).filter(|name| *name != holder);
-    if let Some(successor) = successor {
+    if let Some(successor) = holder_of(after).filter(|it| *it != holder) {
         Some(format!("{successor} took the host from {holder}"))
     } else if before.has_deployment()
         && before.spec.image != after.spec.image

@@ -105,7 +105,9 @@ impl Deletion {
 
 /// Whether deleting `metal3_machine` would deprovision `host`, were that not protected.
 pub fn runs_on(metal3_machine: &Metal3Machine, host: &BareMetalHost) -> bool {
-    let is_held = host.consumer::<Metal3Machine>() == Some(&metal3_machine.name_any());
+    let (namespace, name) = (metal3_machine.namespace(), metal3_machine.name_any());
+    let is_held =
+        host.consumer_anywhere::<Metal3Machine>() == namespace.as_deref().zip(Some(&*name));
     is_held && (host.has_deployment() || *host.state() == HostState::ExternallyProvisioned)
 }
 
@@ -114,10 +116,11 @@ fn is_protected(host: &ObjectMeta) -> bool {
         && host.annotations.as_ref().is_some_and(|all| all.contains_key(annotation::PROTECTED))
 }
 
-/// By its metadata alone: a claimed host has its cluster's label.
+/// By its metadata alone: a claimed host has its cluster's label, or its tenant's annotation.
 fn is_in_use(host: &ObjectMeta) -> bool {
     host.labels.as_ref().is_some_and(|all| all.contains_key(label::CLUSTER_NAME))
-        || host.annotations.as_ref().is_some_and(|all| all.contains_key(annotation::STILL_RUNNING))
+        || (host.annotations.iter().flatten())
+            .any(|(key, _)| [annotation::STILL_RUNNING, annotation::CLAIMED_AS].contains(&&**key))
 }
 
 fn way_on(namespace: &str, host: &str) -> String {

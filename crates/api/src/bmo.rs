@@ -2,6 +2,7 @@
 
 mod disks;
 mod facts;
+mod policy;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,7 @@ use crate::{
 pub use self::{
     disks::DiskLayout,
     facts::{NamedHost, local_host, named_host},
+    policy::{AllowedNamespaces, HostDeployPolicy, HostDeployPolicySpec, RequiredLabel},
 };
 
 /// The API group.

@@ -47,6 +47,7 @@ pub fn view_schema(api_version: &str, kind: &str) -> Option<Value> {
     Some(match (api_version.split_once('/')?.0, kind) {
         (bmo::GROUP, "BareMetalHost") => structural::of::<bmo::BareMetalHost>(),
         (bmo::GROUP, "HardwareData") => structural::of::<bmo::HardwareData>(),
+        (bmo::GROUP, "HostDeployPolicy") => structural::of::<bmo::HostDeployPolicy>(),
         (capi::GROUP, "Cluster") => structural::of::<capi::Cluster>(),
         (capi::GROUP, "Machine") => structural::of::<capi::Machine>(),
         (capi::GROUP, "MachineDeployment") => structural::of::<capi::MachineDeployment>(),

@@ -86,6 +86,45 @@ pub fn provider_id(namespace: &str, host: &str, metal3_machine: &str) -> String 
     format!("metal3://{namespace}/{host}/{metal3_machine}")
 }
 
+/// How the namespace `home` refers to an object: `<name>`, or `<namespace>/<name>` if it is in another.
+pub fn qualified(home: &str, namespace: &str, name: &str) -> String {
+    if namespace == home { name.to_owned() } else { format!("{namespace}/{name}") }
+}
+
+/// The reuse label on a host that is reserved for a `group` of another namespace. No name has a `_`,
+/// so it is never the label of a group beside the host.
+pub fn tenant_group(tenant: &str, group: &str) -> String {
+    let value = label_value(&format!("{tenant}_{group}"));
+    if is_tenant_group(&value) { value } else { value.replacen('-', "_", 1) }
+}
+
+/// Whether [`tenant_group`] made this value. No object's name has an underscore.
+pub fn is_tenant_group(value: &str) -> bool {
+    value.contains('_')
+}
+
+/// The copy, beside a shared host, of the Secret that a tenant's machine has under `field`.
+pub fn secret_copy(tenant: &str, machine: &str, host: &str, field: &str) -> String {
+    // So that a label is enough to find the copy.
+    hashed(&["shared", field, tenant, machine, &label_value(host)], MAX_LABEL_VALUE)
+}
+
+/// The IPClaim, beside a shared pool, that holds an address for a tenant's claim.
+pub fn shared_claim(tenant: &str, kind: &str, claim: &str, lease_key: &str) -> String {
+    hashed(&[tenant, claim, kind, lease_key], MAX_LABEL_VALUE)
+}
+
+/// A short digest of `parts`.
+pub fn digest(parts: &[&str]) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.len() as u64).to_be_bytes());
+        hasher.update(part);
+    }
+    let hash = hasher.finalize().iter().take(8).fold(0, |hash, &byte| hash << 8 | u64::from(byte));
+    format!("{hash:016x}")
+}
+
 /// `text` if it is a valid label value, and otherwise a valid one that stands for it.
 pub fn label_value(text: &str) -> String {
     let valid = text.len() <= MAX_LABEL_VALUE
@@ -115,13 +154,7 @@ pub fn is_dns_subdomain(text: &str) -> bool {
 
 /// As much of the parts as fits in `limit`, then 64 bits of a hash that keeps them apart.
 fn hashed(parts: &[&str], limit: usize) -> String {
-    let mut hasher = Sha256::new();
-    for part in parts {
-        hasher.update((part.len() as u64).to_be_bytes());
-        hasher.update(part);
-    }
-    let hash = hasher.finalize().iter().take(8).fold(0, |hash, &byte| hash << 8 | u64::from(byte));
-    let hash = format!("{hash:016x}");
+    let hash = digest(parts);
     let stem: String = parts
         .join("-")
         .chars()
@@ -140,6 +173,15 @@ mod tests {
     use regex::Regex;
 
     use super::*;
+
+    #[test]
+    fn a_tenants_group_is_told_from_a_local_one_however_long_it_is() {
+        for group in ["md-a".to_owned(), format!("md-{}", "a".repeat(200))] {
+            let value = tenant_group("team", &group);
+            assert!(is_tenant_group(&value) && label_value(&value) == value, "{value}");
+            assert!(!is_tenant_group(&label_value(&group)));
+        }
+    }
 
     #[test]
     fn names_that_work_are_capm3s() {

@@ -30,6 +30,8 @@ const ANNOTATIONS: &[(&str, &str, &str)] = &[
         "CAPM3 would not put your own data references back when it releases this host",
     ),
     ("BareMetalHost", annotation::MAINTENANCE, "CAPM3 would choose and power-cycle this host"),
+    ("BareMetalHost", annotation::CLAIMED_AS, "CAPM3 would never release this shared host"),
+    ("IPClaim", annotation::CLAIMED_FOR, "CAPM3 would not release this claim with its tenant's"),
     ("BareMetalHost", annotation::KEPT_DISKS, UNCLEANED),
     ("BareMetalHost", annotation::CLEANING_DUE, UNCLEANED),
     (

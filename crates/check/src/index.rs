@@ -80,6 +80,11 @@ impl<'a> Index<'a> {
         }
     }
 
+    /// Whether an object of this namespace that is not here is known not to exist.
+    pub fn has_read(&self, namespace: &str) -> bool {
+        self.all.namespace.as_deref().is_none_or(|it| it == namespace)
+    }
+
     /// The IPAddress that the claim's status names, whoever that says its holder is.
     pub fn address_of(&self, claim: &Claim<'a>) -> Option<&Address<'a>> {
         self.addresses.get(&(claim.api, (key(claim.meta).0, claim.bound_to?)))
@@ -175,9 +180,23 @@ fn by_key<K: Resource>(objects: &[K]) -> HashMap<Key<'_>, &K> {
     objects.iter().map(|object| (key(object.meta()), object)).collect()
 }
 
-/// The machine that a host names, if it is in the host's namespace.
+/// The other namespace whose machine has claimed the host through Ferrule.
+pub(crate) fn tenant_of(host: &BareMetalHost) -> Option<&str> {
+    annotation_of(&host.metadata, annotation::CLAIMED_AS)?;
+    let theirs = host.spec.consumer_ref.as_ref()?.namespace.as_deref();
+    theirs.filter(|it| *it != key(&host.metadata).0)
+}
+
+/// The other namespace that a machine asks for a host of.
+pub(crate) fn owner_of(machine: &Metal3Machine) -> Option<&str> {
+    let asked = machine.spec.host_selector.as_ref()?.in_namespace.as_deref();
+    asked.filter(|it| *it != key(&machine.metadata).0)
+}
+
+/// The machine that a host names, if it is in the host's namespace or its tenant's.
 pub(crate) fn machine_of(host: &BareMetalHost) -> Option<Key<'_>> {
-    let (namespace, consumer) = (key(&host.metadata).0, host.spec.consumer_ref.as_ref()?);
+    let namespace = tenant_of(host).unwrap_or(key(&host.metadata).0);
+    let consumer = host.spec.consumer_ref.as_ref()?;
     (consumer.is::<Metal3Machine>() && consumer.is_within(namespace))
         .then_some((namespace, &consumer.name))
 }

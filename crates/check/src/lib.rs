@@ -28,6 +28,12 @@ pub fn check(snapshot: &Snapshot) -> Vec<Violation> {
     violations
 }
 
+/// The namespaces that `snapshot` shares hosts or pools with, and does not have. What links it to them
+/// is not checked.
+pub fn unread_namespaces(snapshot: &Snapshot) -> std::collections::BTreeSet<&str> {
+    rules::unread_namespaces(snapshot)
+}
+
 /// What stands in the way of a takeover from CAPM3, or of a move.
 pub fn check_installation(snapshot: &Snapshot, installation: &Installation) -> Vec<Violation> {
     let mut violations = rules::run_takeover(snapshot, installation);

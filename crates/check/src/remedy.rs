@@ -27,6 +27,13 @@ impl Rule {
             Self::ReleasedWhileRunning => {
                 "Pause the pool, restore the objects from a backup, and unpause it. Without a backup, delete the Machine, which wipes the host."
             }
+            Self::SharedAddressNotHeld => {
+                "Share the pool with the claim's namespace again, and the address is taken back if it is free. If it is not, delete the claim's Machine, which wipes its host."
+            }
+            Self::SharedHostExposed => {
+                "Remove that field from the host. If it named a Secret, take that Secret's content for known to the tenant."
+            }
+            Self::PolicyInvalid => "Correct the expression.",
             Self::MissingFinalizer => {
                 "Unpause the object and its Cluster, and the reconciler adds it."
             }

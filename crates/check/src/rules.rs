@@ -7,11 +7,14 @@ mod finalizers;
 mod hosts;
 mod namespaces;
 mod running;
+mod sharing;
 mod takeover;
 
 use std::{collections::HashMap, hash::Hash};
 
 use crate::{Installation, ObjectId, Rule, Snapshot, Violation, index::Index};
+
+pub(crate) use self::sharing::unread_namespaces;
 
 pub(crate) fn run(index: &Index) -> Vec<Violation> {
     let mut report = Report(Vec::new());
@@ -25,6 +28,7 @@ pub(crate) fn run(index: &Index) -> Vec<Violation> {
     data::check(index, &mut report);
     finalizers::check(index, &mut report);
     namespaces::check(index, &mut report);
+    sharing::check(index, &mut report);
     report.0
 }
 

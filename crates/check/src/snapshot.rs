@@ -1,7 +1,7 @@
 //! Reads the objects that the rules judge.
 
 use ferrule_api::{
-    bmo::BareMetalHost,
+    bmo::{BareMetalHost, HostDeployPolicy},
     capi,
     ipam::{IPAddress, IPClaim, IPPool},
     pages::{self, Part},
@@ -22,6 +22,10 @@ use crate::{ObjectId, metadata::key};
 /// A cluster's objects at one instant.
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
+    /// The one namespace that was read, if not all were.
+    pub namespace: Option<String>,
+    /// HostDeployPolicies, if they may be read.
+    pub policies: Vec<HostDeployPolicy>,
     /// BareMetalHosts.
     pub hosts: Vec<BareMetalHost>,
     /// Metal3Clusters.
@@ -88,6 +92,7 @@ impl Snapshot {
     pub async fn read(client: Client, namespace: Option<&str>) -> Result<Self, ReadError> {
         let mut reader = Reader::new(client, namespace);
         Ok(Self {
+            namespace: namespace.map(str::to_owned),
             machines: reader.required().await?,
             hosts: reader.required().await?,
             clusters: reader.required().await?,
@@ -100,6 +105,7 @@ impl Snapshot {
             ip_addresses: reader.optional().await?,
             capi_claims: reader.optional().await?,
             capi_addresses: reader.optional().await?,
+            policies: reader.if_permitted().await?,
             unreadable: reader.unreadable,
             not_served: reader.not_served,
         })
@@ -129,6 +135,20 @@ impl<'a> Reader<'a> {
                 self.not_served.push(resource);
                 Ok(Vec::new())
             }
+            other => other,
+        }
+    }
+
+    /// For a kind that only a site with shared hosts has, or gives the right to read.
+    async fn if_permitted<K>(&mut self) -> Result<Vec<K>, ReadError>
+    where
+        K: Resource<DynamicType = ()> + DeserializeOwned,
+    {
+        let is_forbidden =
+            |error: &kube::Error| matches!(error, kube::Error::Api(it) if it.code == 403);
+        match self.required().await {
+            Err(ReadError::NotServed(_)) => Ok(Vec::new()),
+            Err(ReadError::List { source, .. }) if is_forbidden(&source) => Ok(Vec::new()),
             other => other,
         }
     }

@@ -34,6 +34,10 @@ rules! {
     AddressStillInUse,
     /// A host still runs, but an address or the data that it was given is no longer held.
     ReleasedWhileRunning,
+    /// A tenant's claim is bound to an address that the shared pool does not hold for it.
+    SharedAddressNotHeld,
+    /// A shared host gives its tenant a Secret of its owner's, or would pass the tenant's data on.
+    SharedHostExposed,
     /// An object has had side effects, and lacks the finalizer that would undo them.
     MissingFinalizer,
     /// A reference leaves its namespace.
@@ -72,6 +76,8 @@ rules! {
     HostMayStillRun,
     /// A protected host runs on without its machine.
     HostKept,
+    /// A HostDeployPolicy cannot be used, and allows nobody.
+    PolicyInvalid,
 }
 
 /// How much a breach matters.
@@ -101,6 +107,7 @@ impl Rule {
             | Self::UpstreamWebhook
             | Self::HostMayStillRun
             | Self::HostKept
+            | Self::PolicyInvalid
             | Self::PoolLeftBehind => Severity::Warning,
             _ => Severity::Error,
         }
@@ -125,6 +132,9 @@ impl Rule {
             | Self::TwoControllers
             | Self::UpstreamRunning
             | Self::UpstreamWebhook
+            | Self::SharedAddressNotHeld
+            | Self::SharedHostExposed
+            | Self::PolicyInvalid
             | Self::PoolLeftBehind => Holds::Always,
             Self::BrokenPair
             | Self::OrphanHost

@@ -51,6 +51,12 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     for name in unasked {
         eprintln!("not checked, as no --ipam-provider names it: the IPAM provider {name}");
     }
+    for name in ferrule_check::unread_namespaces(&snapshot) {
+        let name = crate::report::harmless(name);
+        eprintln!(
+            "not checked, as that takes a run without -n: what is shared with namespace {name}"
+        );
+    }
     for what in &installation.unseen {
         eprintln!("not checked, as it cannot be read: {what}");
     }

@@ -1,6 +1,7 @@
 //! `ferrule demo`: the main job from start to end, in a sandbox of its own.
 
 mod report;
+mod shared;
 
 use std::{
     collections::HashSet,
@@ -9,7 +10,7 @@ use std::{
 };
 
 use ferrule_api::pages::{self, Part};
-use ferrule_sandbox::{Options, Sandbox, kind};
+use ferrule_sandbox::{Options, SHARED_HOSTS, Sandbox, kind};
 use kube::{
     Client,
     api::{DeleteParams, ListParams},
@@ -24,7 +25,14 @@ const NAMESPACE: &str = "default";
 const CLUSTER: &str = "demo";
 const PATIENCE: Duration = Duration::from_mins(2);
 
-pub async fn run() -> Result<(), Failure> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show two teams that build clusters on a third one's hosts and addresses
+    #[arg(long)]
+    shared_hosts: bool,
+}
+
+pub async fn run(args: Args) -> Result<(), Failure> {
     let signal = ferrule_service::shutdown_signal()?;
     writeln!(
         stdout(),
@@ -33,33 +41,31 @@ pub async fn run() -> Result<(), Failure> {
     writeln!(stdout(), "Ferrule's four servers, the Kubernetes API server and etcd are real.\n")?;
     let dir = tempfile::Builder::new().prefix("ferrule-demo-").tempdir()?;
     let mut sandbox = Sandbox::new(dir.path())?;
-    let outcome = signal.run_until_cancelled(show(&mut sandbox)).await;
+    let demo = async {
+        writeln!(stdout(), "Starting a sandbox...")?;
+        let reconciler_args = Vec::from_iter(args.shared_hosts.then(|| SHARED_HOSTS.into()));
+        let client = sandbox.start(&Options { reconciler_args, ..Options::default() }).await?;
+        if args.shared_hosts { shared::show(&client).await } else { show(&client).await }
+    };
+    let outcome = signal.run_until_cancelled(demo).await;
     sandbox.stop().await;
     outcome.unwrap_or_else(|| Err("interrupted".into()))
 }
 
-async fn show(sandbox: &mut Sandbox) -> Result<(), Failure> {
-    writeln!(stdout(), "Starting a sandbox...")?;
-    let client = sandbox.start(&Options::default()).await?;
-
+async fn show(client: &Client) -> Result<(), Failure> {
     writeln!(
         stdout(),
         "Provisioning three control-plane machines and two workers (examples/demo.yaml)..."
     )?;
-    for object in ferrule_sandbox::parse_manifest("the demo", MANIFEST)? {
-        ferrule_sandbox::apply(&client, NAMESPACE, &object).await?;
-    }
-    let running = follow(&client, Objects::provisioned, Objects::unfinished).await?;
+    apply(client, NAMESPACE, MANIFEST).await?;
+    let all = async || read(client, NAMESPACE).await;
+    let running = follow(all, Objects::provisioned, Objects::unfinished).await?;
     writeln!(stdout(), "\n{}", running.table())?;
-    let snapshot = ferrule_check::Snapshot::read(client.clone(), Some(NAMESPACE)).await?;
-    let violations = ferrule_check::check(&snapshot);
-    if let Some(violation) = violations.first() {
-        return Err(format!("an invariant is broken: {violation}").into());
-    }
+    check(client).await?;
 
     writeln!(stdout(), "Deleting the cluster...")?;
-    kind::CLUSTER.api(&client, NAMESPACE).delete(CLUSTER, &DeleteParams::default()).await?;
-    follow(&client, |now| now.released(&running), Objects::leftovers).await?;
+    kind::CLUSTER.api(client, NAMESPACE).delete(CLUSTER, &DeleteParams::default()).await?;
+    follow(all, |now| now.released(&running), Objects::leftovers).await?;
     writeln!(
         stdout(),
         "\nNothing is left: every host is available again, and every address is free."
@@ -67,16 +73,31 @@ async fn show(sandbox: &mut Sandbox) -> Result<(), Failure> {
     Ok(())
 }
 
+async fn apply(client: &Client, namespace: &str, manifest: &str) -> Result<(), Failure> {
+    for object in ferrule_sandbox::parse_manifest("the demo", manifest)? {
+        ferrule_sandbox::apply(client, namespace, &object).await?;
+    }
+    Ok(())
+}
+
+async fn check(client: &Client) -> Result<(), Failure> {
+    let snapshot = ferrule_check::Snapshot::read(client.clone(), None).await?;
+    match ferrule_check::check(&snapshot).first() {
+        Some(violation) => Err(format!("an invariant is broken: {violation}").into()),
+        None => Ok(()),
+    }
+}
+
 /// Prints each of the `milestones` as it is reached, until nothing is `awaited`.
 async fn follow(
-    client: &Client,
+    read: impl AsyncFn() -> kube::Result<Objects>,
     milestones: impl Fn(&Objects) -> Vec<String>,
     awaited: fn(&Objects) -> Vec<String>,
 ) -> Result<Objects, Failure> {
     let started = Instant::now();
     let mut shown = HashSet::new();
     loop {
-        let objects = read(client).await?;
+        let objects = read().await?;
         for line in milestones(&objects).into_iter().filter(|line| shown.insert(line.clone())) {
             writeln!(stdout(), "  {line}")?;
         }
@@ -92,10 +113,10 @@ async fn follow(
     }
 }
 
-async fn read(client: &Client) -> kube::Result<Objects> {
+async fn read(client: &Client, namespace: &str) -> kube::Result<Objects> {
     let mut objects = Vec::new();
     for kind in report::KINDS {
-        let (api, add) = (kind.api(client, NAMESPACE), |object| objects.push((kind, object)));
+        let (api, add) = (kind.api(client, namespace), |object| objects.push((kind, object)));
         pages::list(client, api.resource_url(), ListParams::default(), Part::Whole, add).await?;
     }
     Ok(Objects(objects))

@@ -36,7 +36,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Provision a small cluster on simulated hardware, show it, and delete it
-    Demo,
+    Demo(demo::Args),
     /// Run Ferrule on a local Kubernetes API server, with simulated hardware
     Sandbox(sandbox::Args),
     /// Show clusters, machines by stage, free hosts and pool usage
@@ -70,7 +70,7 @@ enum Command {
 fn main() -> ExitCode {
     let log = LogArgs::default();
     match Cli::parse().command {
-        Command::Demo => ferrule_service::main(log, demo::run()),
+        Command::Demo(args) => ferrule_service::main(log, demo::run(args)),
         Command::Sandbox(args) => ferrule_service::main(log, sandbox::run(args)),
         Command::Status(args) => ferrule_service::main(log, status::run(args)),
         Command::Explain(args) => ferrule_service::main(log, explain::run(args)),

@@ -57,14 +57,24 @@ enum Format {
 }
 
 pub async fn run(args: Args) -> Result<(), Failure> {
-    let site = if args.filename.is_empty() {
-        cluster::read(&args.cluster.connect().await?, args.namespace).await?
-    } else {
-        Site::read(&ferrule_preview::read(&args.filename)?, args.namespace.as_deref())?
-    };
-    render::tell("warning", &site.warnings);
     let group =
         args.deployment.map(Group::Deployment).or(args.control_plane.map(Group::ControlPlane));
+    // A rollout is about the hosts that the group has now.
+    let owner = |site: &Site| {
+        let template = args.template.as_deref().filter(|_| !args.rollout || group.is_none());
+        site.host_source(template, group.as_ref())
+    };
+    let mut site;
+    if args.filename.is_empty() {
+        let client = args.cluster.connect().await?;
+        site = cluster::read(&client, args.namespace.clone()).await?;
+        let owner = owner(&site);
+        cluster::share(&client, &mut site, owner.as_deref()).await?;
+    } else {
+        site = Site::read(&ferrule_preview::read(&args.filename)?, args.namespace.as_deref())?;
+        site.share(owner(&site).as_deref());
+    }
+    render::tell("warning", &site.warnings);
     let render::ReconcilerFlags { enable_bmh_name_based_preallocation } = args.reconciler;
     if args.rollout {
         if group.is_none() && args.template.is_none() {

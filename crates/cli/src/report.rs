@@ -48,6 +48,10 @@ pub async fn read(
             Ok(version) => return Ok(Some(version)),
             Err(error) => error,
         };
+        if query.is_linked && unseen(&error) == Unseen::Forbidden {
+            objects.borrow_mut().closed.extend(query.namespace.clone());
+            return Ok(None);
+        }
         if kind == Kind::Metal3Machine {
             return Err(unlisted(&unseen(&error), kind, query.namespace.as_deref()));
         }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use ferrule_sandbox::{Options, Sandbox};
+use ferrule_sandbox::{Options, SHARED_HOSTS, Sandbox};
 
 use crate::Failure;
 
@@ -24,6 +24,9 @@ pub struct Args {
     /// For large fleets: simulated steps take no time, and each workload cluster has only its own Nodes
     #[arg(long, conflicts_with = "bare")]
     fleet: bool,
+    /// Let namespaces share hosts and pools
+    #[arg(long)]
+    shared_hosts: bool,
     /// Pass an argument on to the reconciler; may be repeated
     #[arg(long = "reconciler-arg", value_name = "ARG", allow_hyphen_values = true)]
     reconciler: Vec<OsString>,
@@ -41,7 +44,11 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         bare: args.bare,
         without_cluster_api: args.without == Some(Neighbour::ClusterApi),
         fleet: args.fleet,
-        reconciler_args: args.reconciler,
+        reconciler_args: args
+            .reconciler
+            .into_iter()
+            .chain(args.shared_hosts.then(|| SHARED_HOSTS.into()))
+            .collect(),
     };
     let mut sandbox = Sandbox::new(&args.dir)?;
     let started = signal.run_until_cancelled(sandbox.start(&options)).await.transpose();

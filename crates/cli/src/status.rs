@@ -22,11 +22,20 @@ pub struct Args {
 
 pub async fn run(Args { watch, report: args }: Args) -> Result<(), Failure> {
     let client = args.cluster.connect().await?;
-    let queries = Status::KINDS.map(|kind| Query::all(kind, args.namespace.as_deref()));
+    let mut queries =
+        Status::KINDS.map(|kind| Query::all(kind, args.namespace.as_deref())).to_vec();
     let mut objects = Objects::default();
-    let versions = report::read(&client, &queries, Part::Whole, &mut objects).await?;
+    let mut versions = report::read(&client, &queries, Part::Whole, &mut objects).await?;
     if objects.has_none_in(args.namespace.as_deref()) {
         namespace::confirm(&client, args.namespace.as_deref()).await?;
+    }
+    if args.namespace.is_some() {
+        let linked = Status::linked(&objects);
+        let read = report::read(&client, &linked, Part::Whole, &mut objects).await?;
+        for (query, version) in linked.into_iter().zip(read).filter(|(_, it)| it.is_some()) {
+            queries.push(query);
+            versions.push(version);
+        }
     }
     if watch {
         return watch::run(&client, queries.into_iter().zip(versions), objects, args.output).await;

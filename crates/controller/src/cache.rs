@@ -10,7 +10,7 @@ use kube::Client;
 use serde_json::Value;
 
 use crate::{
-    key::Kind,
+    key::{Key, Kind},
     raw::Raw,
     store::{Cached, Index, Store, StoreOptions},
     subscriptions::Pass,
@@ -65,6 +65,11 @@ impl Cache {
         store.expect("kinds are registered before any store is shared").options_mut()
     }
 
+    /// Whether `K` has been registered.
+    pub fn has<K: Cached>(&self) -> bool {
+        self.0.contains_key(&TypeId::of::<K>())
+    }
+
     /// The store of `K`.
     ///
     /// # Panics
@@ -93,30 +98,53 @@ impl Cache {
     }
 }
 
-/// The cache as one pass reads it: only the namespace of the pass's key. Each read subscribes the
-/// key, so a change to what was read triggers another pass.
+/// The cache as one pass reads it: one namespace, which is that of the pass's key unless
+/// [`Self::within`] says otherwise. Each read subscribes the key, so a change to what was read
+/// triggers another pass.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     /// The stores.
     pub cache: &'a Cache,
     /// The pass that reads.
     pub pass: &'a Pass,
+    namespace: &'a str,
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    /// A view of the pass's own namespace.
+    pub fn new(cache: &'a Cache, pass: &'a Pass) -> Self {
+        Self { cache, pass, namespace: &pass.key.namespace }
+    }
+
+    /// A view of another namespace. The caller answers for its owner's consent.
+    #[must_use]
+    pub fn within(self, namespace: &'a str) -> Self {
+        Self { namespace, ..self }
+    }
+
+    /// The namespace that it shows.
+    pub fn namespace(self) -> &'a str {
+        self.namespace
+    }
+
+    /// The key of an object in that namespace.
+    pub fn key(self, name: &str) -> Key {
+        Key::new(self.namespace, name)
+    }
+
     /// The object being reconciled. This needs no subscription, because a change to that object
     /// triggers its controller anyway.
     pub fn subject<K: Cached>(self) -> Option<Arc<K>> {
         self.cache.store().peek(&self.pass.key)
     }
 
-    /// The object of this name in the pass's namespace.
+    /// The object of this name.
     pub fn get<K: Cached>(self, name: &str) -> Option<Arc<K>> {
-        self.cache.store().get(self.pass, &self.pass.key.sibling(name))
+        self.cache.store().get(self.pass, &self.key(name))
     }
 
-    /// The objects that `index` lists under `value`, in order of name.
+    /// The objects that `index` lists under `value`, in order of namespace and name.
     pub fn find<K: Cached>(self, index: Index, value: &str) -> Vec<Arc<K>> {
-        self.cache.store().find(self.pass, &self.pass.key.namespace, index, value)
+        self.cache.store().find(self.pass, self.namespace, index, value)
     }
 }

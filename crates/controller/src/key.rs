@@ -40,10 +40,17 @@ impl Key {
         Self { namespace: self.namespace.clone(), name: name.into() }
     }
 
-    /// Whether the name is safe to put in a URL path. A name from a user's reference might contain
+    /// The key that `<name>` or `<namespace>/<name>` stands for in the namespace `home`.
+    pub fn resolve(home: &str, text: &str) -> Self {
+        let (namespace, name) = text.split_once('/').unwrap_or((home, text));
+        Self::new(namespace, name)
+    }
+
+    /// Whether the key is safe to put in a URL path. A name from a user's reference might contain
     /// `/` or `?`, and so address another object.
     pub fn is_addressable(&self) -> bool {
-        self.name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        self.namespace.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+            && self.name.starts_with(|c: char| c.is_ascii_alphanumeric())
             && self.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._:".contains(&byte))
     }
 }
@@ -99,6 +106,7 @@ mod tests {
         for name in ["", "..", "../../other/secrets/x", "a/b", "a?watch=1", "a%2Fb"] {
             assert!(!Key::new("ns", name).is_addressable(), "{name}");
         }
+        assert!(!Key::new("ns?watch=1", "a").is_addressable());
         assert!(Key::new("ns", "rack1.u-07").is_addressable());
     }
 }

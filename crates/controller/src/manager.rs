@@ -64,7 +64,7 @@ impl Manager {
                 let (Self { cache, writer }, controller) = &*shared;
                 let parent = C::trace(cache, &pass.key);
                 Span::current().record("trace_id", parent.as_ref().map(Parent::trace_id));
-                let view = View { cache, pass: &pass };
+                let view = View::new(cache, &pass);
                 let executor = Executor { pass: &pass, management: writer, workload: None };
                 trace::serving(Vec::from_iter(parent), controller.reconcile(view, executor)).await
             }
@@ -88,9 +88,9 @@ impl Triggers<'_> {
     pub fn for_each_value<K: Cached>(self, index: Index) -> Self {
         let (queue, store) = (self.queue.clone(), self.cache.store::<K>().clone());
         self.cache.store::<K>().listen(move |object| {
-            let names = store.options().values(index, object);
-            for name in names {
-                queue.wake(object.key().sibling(&name));
+            let keys = store.options().values(index, object);
+            for key in keys {
+                queue.wake(key);
             }
         });
         self

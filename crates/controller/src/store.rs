@@ -35,7 +35,7 @@ enum Availability {
 }
 
 /// A namespace, an index and a value in it.
-type Entry = (Arc<str>, Index, Box<str>);
+type Entry = (Arc<str>, Index, Arc<str>);
 type Listener<K> = Box<dyn Fn(&K) + Send + Sync>;
 
 /// The cached objects of one kind.
@@ -52,9 +52,9 @@ pub struct Store<K> {
 struct State<K> {
     options: StoreOptions<K>,
     objects: HashMap<Key, Arc<K>>,
-    /// Pairs of an index entry and an object's name. A set per entry would be wasteful, because
+    /// Pairs of an index entry and an object's key. A set per entry would be wasteful, because
     /// most entries list only one object.
-    entries: BTreeSet<(Entry, Arc<str>)>,
+    entries: BTreeSet<(Entry, Key)>,
     /// The resourceVersion of the last watch event. A reply that is no newer is ignored.
     watched: u64,
     /// The UIDs of objects that a reply showed to be deleted. Late watch events must not bring them
@@ -265,11 +265,9 @@ impl<K: Cached> State<K> {
     fn under(&self, entry: Entry) -> impl Iterator<Item = &Arc<K>> {
         // An empty result would be mistaken for "nothing uses this".
         assert!(self.options.has(entry.1), "{} has no {:?}", K::kind(&()), entry.1);
-        let first = (entry, Arc::default());
+        let first = (entry, Key { namespace: Arc::default(), name: Arc::default() });
         let under = self.entries.range(&first..).take_while(move |(entry, _)| *entry == first.0);
-        under.filter_map(|((namespace, ..), name)| {
-            self.objects.get(&Key { namespace: namespace.clone(), name: name.clone() })
-        })
+        under.filter_map(|(_, key)| self.objects.get(key))
     }
 
     fn put(&mut self, object: K, changed: &mut Changed<K>) {
@@ -298,7 +296,7 @@ impl<K: Cached> State<K> {
         } else if !unchanged {
             self.remove_if(&key, |_| true, changed);
             for entry in entries(&self.options, &key, &object) {
-                self.entries.insert((entry.clone(), key.name.clone()));
+                self.entries.insert((entry.clone(), key.clone()));
                 changed.entries.push(entry);
             }
             changed.objects.push(object.clone());
@@ -317,7 +315,7 @@ impl<K: Cached> State<K> {
         };
         self.objects.remove(key);
         for entry in entries(&self.options, key, &held) {
-            self.entries.remove(&(entry.clone(), key.name.clone()));
+            self.entries.remove(&(entry.clone(), key.clone()));
             changed.entries.push(entry);
         }
         changed.objects.push(held);
@@ -375,7 +373,11 @@ impl<K: Cached> Sink for Store<K> {
 
 fn entries<K>(options: &StoreOptions<K>, key: &Key, object: &K) -> impl Iterator<Item = Entry> {
     options.indexes.iter().flat_map(move |(index, values)| {
-        values(object).into_iter().map(move |value| (key.namespace.clone(), *index, value.into()))
+        values(object).into_iter().map(move |Key { namespace, name }| {
+            // Most are in the object's own namespace, whose text need not be kept twice.
+            let is_own = namespace == key.namespace;
+            (if is_own { key.namespace.clone() } else { namespace }, *index, name)
+        })
     })
 }
 

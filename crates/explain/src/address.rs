@@ -7,7 +7,7 @@ use ferrule_api::{
     capi,
     ipam::{self, IPPool},
     names::annotation,
-    v1beta2::{Metal3Cluster, Metal3Data, Metal3Machine},
+    v1beta2::{Metal3Cluster, Metal3Data},
 };
 use ferrule_wire::ipam::{address, endpoint, preallocations, servers};
 use serde::Serialize;
@@ -115,7 +115,10 @@ fn allocation<'a, C: Stored>(
             format!("held for {kind} {name}, which does not exist")
         }
         (.., Some(host)) => format!("held by {kind} {name}, as host {host} may still use it"),
-        _ => format!("held by {kind} {name}"),
+        _ => match claim.and_then(|it| it.annotation(annotation::CLAIMED_FOR)?.split('/').next()) {
+            Some(tenant) => format!("held by {kind} {name}, for namespace {tenant}"),
+            None => format!("held by {kind} {name}"),
+        },
     };
     let entry = AddressUse {
         machine: machine.filter(|_| host.is_none()).map(|it| it.name.clone()),
@@ -139,8 +142,7 @@ pub(crate) fn uses(objects: &Objects, ip: IpAddr) -> Vec<AddressUse> {
         clusters.filter(|it| endpoint(it.spec.control_plane_endpoint.as_ref()) == Some(ip));
     uses.extend(served.map(|it| AddressUse::of(it, "its control-plane endpoint")));
     for host in objects.all::<BareMetalHost>() {
-        let machine =
-            host.consumer::<Metal3Machine>().and_then(|name| objects.get(host.namespace(), name));
+        let machine = objects.machine_on(host);
         let nics = host.hardware(None).map_or(&[][..], |it| &it.nics);
         let role = if inventory::addresses(host, machine).any(|it| address(it) == Some(ip)) {
             "runs with it"

@@ -6,7 +6,10 @@ mod host;
 mod node;
 mod remedy;
 
-use ferrule_api::names::{annotation, phrase, reason};
+use ferrule_api::{
+    bmo::BareMetalHost,
+    names::{annotation, phrase, reason},
+};
 use serde_json::json;
 
 use crate::{
@@ -44,9 +47,19 @@ impl Case<'_> {
         // Whatever lets a deletion go on wipes the host, if that still has its system.
         let is_leaving = self.chain.machine.and_then(Meta::deleted).is_some()
             || self.chain.metal3.and_then(Meta::deleted).is_some();
-        if let Some(host) = self.chain.host().filter(|it| is_leaving && it.has_deployment()) {
+        let may_run =
+            self.chain.host().map_or(self.chain.has_hidden_host(), BareMetalHost::has_deployment);
+        if is_leaving && may_run {
             for remedy in remedies.iter_mut().filter(|it| it.action != Action::KeepHost) {
-                *remedy = remedy.clone().wiping(host.name());
+                *remedy = remedy.clone().wiping(self.host_name());
+            }
+        }
+        if self.chain.is_tenant() {
+            let (owner, hosts) = (self.chain.host_namespace(), Kind::Host.for_kubectl() + "/");
+            for remedy in
+                remedies.iter_mut().filter(|it| it.commands.iter().any(|it| it.contains(&hosts)))
+            {
+                remedy.text = format!("Ask the owner of namespace {owner}: {}", remedy.text);
             }
         }
         remedies
@@ -67,6 +80,11 @@ impl Case<'_> {
             vec![Action::StartReconciler.by(text)]
         } else if self.reason() == reason::HOST_IN_MAINTENANCE {
             vec![self.uncordon()]
+        } else if self.says(phrase::NOT_SHARED) {
+            let text = "Ask the owner of that namespace to share with yours, or correct the name.";
+            vec![Action::AskOwner.by(text)]
+        } else if self.says(phrase::NAME_TAKEN) {
+            vec![Action::AskOwner.by("Ask the host's owner to rename or delete that Secret.")]
         } else if let Some(service) = service {
             let text = format!("Start ferrule-{service}, or let the reconciler reach it.");
             vec![Action::StartService.by(text)]
@@ -111,8 +129,10 @@ impl Case<'_> {
 
     /// A `kubectl` command on one object, ready for a shell.
     fn kubectl(&self, verb: &str, kind: Kind, name: &str, more: &[&str]) -> String {
+        let namespace =
+            if kind == Kind::Host { self.chain.host_namespace() } else { self.chain.namespace };
         let kind = kind.for_kubectl();
-        let words = ["kubectl", "-n", self.chain.namespace, verb, &format!("{kind}/{name}")];
+        let words = ["kubectl", "-n", namespace, verb, &format!("{kind}/{name}")];
         remedy::command(words.iter().chain(more).copied())
     }
 

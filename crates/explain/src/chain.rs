@@ -1,7 +1,7 @@
 //! The objects of one machine, each found from the one before it.
 
 use ferrule_api::{
-    Condition,
+    Condition, ObjectRef,
     bmo::{self, BareMetalHost},
     capi::{self, Cluster, IPPoolRef, Machine},
     ipam::{self, IPPool},
@@ -35,6 +35,8 @@ pub struct Query {
     pub fields: Option<String>,
     /// A label selector.
     pub labels: Option<String>,
+    /// They are in a namespace that only shares with the one asked about, so may well be closed.
+    pub is_linked: bool,
 }
 
 /// An IPClaim or an IPAddressClaim.
@@ -60,7 +62,19 @@ impl Query {
             namespace: namespace.filter(|_| !is_lease).map(str::to_owned),
             fields: is_lease.then(|| "metadata.namespace!=kube-node-lease".to_owned()),
             labels: None,
+            is_linked: false,
         }
+    }
+
+    /// All of a kind in a linked namespace, if that can be a namespace's name.
+    pub(crate) fn linked(kind: Kind, namespace: &str) -> Option<Self> {
+        is_name(namespace).then(|| Self { is_linked: true, ..Self::all(kind, Some(namespace)) })
+    }
+
+    /// The one of this name in `namespace`, as seen from the namespace `home`.
+    pub(crate) fn from(home: &str, kind: Kind, namespace: &str, name: &str) -> Option<Self> {
+        let query = Self::named(kind, Some(namespace), name).filter(|_| is_name(namespace))?;
+        Some(Self { is_linked: namespace != home, ..query })
     }
 
     /// Those of one name, if that can be an object's name.
@@ -111,7 +125,6 @@ impl<'a> Chain<'a> {
             (Kind::Metal3Machine, self.metal3_name()),
             (Kind::Cluster, self.cluster_name()),
             (Kind::Metal3Cluster, self.metal3_cluster_name()),
-            (Kind::Host, self.host_name()),
             (Kind::DataClaim, self.metal3_name()),
             (Kind::Data, self.data_name()),
             (Kind::Remediation, Some(self.name)),
@@ -125,6 +138,10 @@ impl<'a> Chain<'a> {
         }
         let mut queries: Vec<_> =
             names.iter().filter_map(|&(kind, name)| Query::named(kind, namespace, name?)).collect();
+        let host = self.host_name();
+        queries.extend(
+            host.and_then(|it| Query::from(self.namespace, Kind::Host, self.host_namespace(), it)),
+        );
         queries.push(Query::all(Kind::Lease, None));
         if let (Some(data), Some(name)) = (self.data(), self.metal3_name()) {
             // What CAPM3 made has no such label, and is found only by its owner.
@@ -182,15 +199,47 @@ impl<'a> Chain<'a> {
         self.get(self.metal3_cluster_name())
     }
 
-    /// The host that the machine names, unless that is in another namespace.
+    /// The namespace of the machine's host, or the one that it wants a host from.
+    pub(crate) fn host_namespace(&self) -> &'a str {
+        let shared = self.metal3.filter(|it| bmo::local_host(&it.metadata).is_none());
+        shared.and_then(Metal3Machine::shared_namespace).unwrap_or(self.namespace)
+    }
+
+    pub(crate) fn is_tenant(&self) -> bool {
+        self.host_namespace() != self.namespace
+    }
+
+    /// The host that the machine names, unless that is in a namespace that it has not asked for.
     pub(crate) fn host_name(&self) -> Option<&'a str> {
-        bmo::local_host(&self.metal3?.metadata).filter(|name| !name.is_empty())
+        let named = bmo::named_host(&self.metal3?.metadata)?;
+        Some(named.name).filter(|name| !name.is_empty() && named.namespace == self.host_namespace())
     }
 
     /// That host, if it names the machine too.
     pub(crate) fn host(&self) -> Option<&'a BareMetalHost> {
-        self.get::<BareMetalHost>(self.host_name())
-            .filter(|host| host.consumer::<Metal3Machine>() == self.metal3_name())
+        let host: &BareMetalHost = self.objects.get(self.host_namespace(), self.host_name()?)?;
+        let own = (self.namespace, self.metal3_name()?);
+        Some(host).filter(|host| host.consumer_anywhere::<Metal3Machine>() == Some(own))
+    }
+
+    /// Whether the machine names a host that the user may not read.
+    pub(crate) fn has_hidden_host(&self) -> bool {
+        self.host_name().is_some() && self.objects.closed.contains(self.host_namespace())
+    }
+
+    /// The userData, metaData and networkData that the host boots with. A shared one has copies of these.
+    pub(crate) fn given_secrets(&self) -> [Option<&'a ObjectRef>; 3] {
+        let host = self.host().filter(|it| it.has_deployment());
+        let given = match (host, self.metal3.and_then(|it| it.status.as_ref())) {
+            (Some(_), Some(own)) if self.is_tenant() => {
+                [&own.user_data, &own.meta_data, &own.network_data]
+            }
+            (Some(BareMetalHost { spec, .. }), _) if !self.is_tenant() => {
+                [&spec.user_data, &spec.meta_data, &spec.network_data]
+            }
+            _ => [&None; 3],
+        };
+        given.map(Option::as_ref)
     }
 
     pub(crate) fn data_claim(&self) -> Option<&'a Metal3DataClaim> {

@@ -60,6 +60,8 @@ pub struct HostEntry {
     pub mac: Option<String>,
     /// Its Machine's name, or else its Metal3Machine's.
     pub machine: Option<String>,
+    /// The namespace of that machine or of the reservation, unless that is the host's own.
+    pub tenant: Option<String>,
     /// The cluster that uses it, or that it is reserved for.
     pub cluster: Option<String>,
     /// Its machine's IP addresses, or those that its old system still uses.
@@ -152,6 +154,9 @@ impl Inventory {
         let hosts =
             Query { labels: selector.map(str::to_owned), ..Query::all(Kind::Host, namespace) };
         let mut queries = vec![hosts, Query::all(Kind::Metal3Machine, namespace)];
+        let tenants =
+            objects.all().filter_map(BareMetalHost::tenant).filter(|_| namespace.is_some());
+        queries.extend(tenants.filter_map(|it| Query::linked(Kind::Metal3Machine, it)));
         if !objects.all().all(ferrule_wire::selector::is_inspected) {
             queries.push(Query::all(Kind::HardwareData, namespace));
         }
@@ -171,8 +176,15 @@ pub(crate) type Naming<'a> = HashMap<(&'a str, &'a str), &'a str>;
 
 pub(crate) fn naming_machines(objects: &Objects) -> Naming<'_> {
     let live = objects.all::<Metal3Machine>().filter(|it| it.deleted().is_none());
-    live.filter_map(|it| Some(((it.namespace(), bmo::local_host(&it.metadata)?), it.name())))
-        .collect()
+    let named = live.filter_map(|it| {
+        let host = bmo::named_host(&it.metadata)?;
+        // Whether a tenant may claim it is not known here, unless it has run on it.
+        let has_run =
+            it.spec.provider_id.is_some() && it.shared_namespace() == Some(host.namespace);
+        (host.namespace == it.namespace() || has_run)
+            .then(|| ((host.namespace, host.name), it.name()))
+    });
+    named.collect()
 }
 
 impl HostEntry {
@@ -184,8 +196,8 @@ impl HostEntry {
     ) -> Self {
         let (namespace, name) = (host.namespace(), host.name());
         let text = |it: &str| (!it.is_empty()).then(|| it.to_owned());
-        let consumer = host.consumer::<Metal3Machine>();
-        let machine = consumer.and_then(|name| objects.get::<Metal3Machine>(namespace, name));
+        let consumer = host.consumer_anywhere::<Metal3Machine>().map(|(_, name)| name);
+        let machine = objects.machine_on(host);
         let reserver = host.reservation().and(host.spec.consumer_ref.as_ref()).map(|it| &*it.name);
         let hardware = host.hardware(objects.get::<HardwareData>(namespace, name));
         let storage = hardware.map(|it| &it.storage).filter(|all| !all.is_empty());
@@ -211,7 +223,8 @@ impl HostEntry {
             bmc: host.spec.bmc.as_ref().and_then(|bmc| text(&without_credentials(&bmc.address))),
             mac: host.spec.boot_mac_address.clone(),
             machine: machine.and_then(Meta::owner::<Machine>).or(consumer).and_then(text),
-            cluster: host.label(label::CLUSTER_NAME).or(reserver).and_then(text),
+            tenant: host.tenant().and_then(text),
+            cluster: host.cluster_name().or(reserver).and_then(text),
             addresses: addresses(host, machine).map(str::to_owned).collect(),
             availability,
             reason,
@@ -226,7 +239,7 @@ impl HostEntry {
 fn availability(host: &BareMetalHost, named_by: Option<&str>) -> (Availability, Option<String>) {
     if let Some(consumer) = host.spec.consumer_ref.as_ref().filter(|_| !host.is_unclaimed()) {
         let kind = consumer.kind.as_deref().unwrap_or("the consumer");
-        let is_foreign = host.consumer::<Metal3Machine>().is_none();
+        let is_foreign = host.consumer_anywhere::<Metal3Machine>().is_none();
         return (
             Availability::Claimed,
             is_foreign.then(|| format!("held by {kind} {}", consumer.name)),

@@ -1,6 +1,6 @@
 //! The objects that have been read, and what could not be.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ferrule_api::{Condition, bmo, capi, ipam, v1beta2};
 use jiff::Timestamp;
@@ -32,6 +32,8 @@ macro_rules! kinds {
             $($field: Store<$type>,)*
             /// The kinds that could not be read, and why.
             pub unseen: BTreeMap<Kind, Unseen>,
+            /// The namespaces that share hosts with the one that is read, and are closed to the user.
+            pub closed: BTreeSet<String>,
             /// What the parser said of an object, by kind, namespace and name.
             pub(crate) unreadable: BTreeMap<(Kind, String, String), String>,
         }
@@ -107,10 +109,16 @@ macro_rules! kinds {
                 self.unreadable.remove(&(kind, namespace, name));
             }
 
-            /// Takes the objects of one kind from `fresh`, in place of its own.
-            pub fn replace(&mut self, kind: Kind, fresh: Self) {
-                match kind { $(Kind::$kind => self.$field = fresh.$field,)* }
-                self.unreadable.retain(|key, _| key.0 != kind);
+            /// Takes the objects of one kind from `fresh`, in place of its own in `namespace`, or in all.
+            pub fn replace(&mut self, kind: Kind, namespace: Option<&str>, fresh: Self) {
+                let stays = |name: &String| namespace.is_some_and(|it| it != name);
+                match kind {
+                    $(Kind::$kind => {
+                        self.$field.retain(|name, _| stays(name));
+                        self.$field.extend(fresh.$field);
+                    })*
+                }
+                self.unreadable.retain(|key, _| key.0 != kind || stays(&key.1));
                 self.unreadable.extend(fresh.unreadable);
                 self.unseen.remove(&kind);
                 self.unseen.extend(fresh.unseen);
@@ -158,9 +166,19 @@ impl Objects {
         K::store(self).values().flat_map(BTreeMap::values)
     }
 
+    /// The machine that a host names, in whichever namespace.
+    pub(crate) fn machine_on(&self, host: &bmo::BareMetalHost) -> Option<&v1beta2::Metal3Machine> {
+        let (namespace, name) = host.consumer_anywhere::<v1beta2::Metal3Machine>()?;
+        let is_its = |it: &&v1beta2::Metal3Machine| {
+            host.tenant().is_none() || it.shared_namespace() == Some(host.namespace())
+        };
+        self.get(namespace, name).filter(is_its)
+    }
+
     /// Whether an object that is not here is known not to exist.
     pub(crate) fn would_see(&self, kind: Kind, namespace: &str, name: &str) -> bool {
         !self.unseen.contains_key(&kind)
+            && !self.closed.contains(namespace)
             && !self.unreadable.contains_key(&(kind, namespace.to_owned(), name.to_owned()))
     }
 }

@@ -1,6 +1,6 @@
 //! The fleet at a glance.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ferrule_api::{
     bmo::BareMetalHost,
@@ -8,14 +8,14 @@ use ferrule_api::{
     ipam::IPPool,
     names::{annotation, condition_type},
     progress::Stage,
-    v1beta2::Metal3Cluster,
+    v1beta2::{Metal3Cluster, Metal3Machine},
 };
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use crate::{
     blocker::{Blocker, is_stale},
-    chain::{Chain, metal3_cluster_of},
+    chain::{Chain, Query, metal3_cluster_of},
     inventory::Obstacle,
     objects::{Conditions, Kind, Meta, Objects, words},
     serialize::stage_name,
@@ -120,6 +120,14 @@ impl Status {
         Kind::Remediation,
         Kind::Lease,
     ];
+
+    /// What else to read for one namespace, once its [`Self::KINDS`] are among `objects`: the hosts that
+    /// its machines take from others.
+    pub fn linked(objects: &Objects) -> Vec<Query> {
+        let owners: BTreeSet<_> =
+            objects.all().filter_map(Metal3Machine::shared_namespace).collect();
+        owners.into_iter().filter_map(|it| Query::linked(Kind::Host, it)).collect()
+    }
 
     /// Sums up `objects`.
     pub fn of(objects: &Objects, now: Timestamp) -> Self {

@@ -82,8 +82,10 @@ impl Subject {
         };
         if let Some(host) = lead.host {
             let namespace = Some(host.namespace());
-            queries.extend(match host.consumer::<Metal3Machine>() {
-                Some(name) => Query::named(Kind::Metal3Machine, namespace, name),
+            queries.extend(match host.consumer_anywhere::<Metal3Machine>() {
+                Some((theirs, name)) => {
+                    Query::from(host.namespace(), Kind::Metal3Machine, theirs, name)
+                }
                 // One of them may name the host.
                 None => Some(Query::all(Kind::Metal3Machine, namespace)),
             });
@@ -146,8 +148,7 @@ struct Lead<'a> {
 
 impl<'a> Lead<'a> {
     fn from_host(objects: &'a Objects, host: Option<&'a BareMetalHost>) -> Self {
-        let machine =
-            host.and_then(|it| objects.get(it.namespace(), it.consumer::<Metal3Machine>()?));
+        let machine = host.and_then(|it| objects.machine_on(it));
         Self { host, machine: machine.map(|it| Chain::of_metal3(objects, it)) }
     }
 

@@ -68,6 +68,11 @@ impl Warning {
                 warnings.push(Self::new(reason, format!("{words} {}", kinds.join(", "))));
             }
         }
+        warnings.extend(objects.closed.iter().map(|name| {
+            let message =
+                format!("you may not read namespace {name}, so what only it knows is not shown");
+            Self::new(WarningReason::Forbidden, message)
+        }));
         warnings.extend(failed.into_iter().map(|(error, kinds)| {
             let message = format!("may be out of date: {error} (reading {})", kinds.join(", "));
             Self::new(WarningReason::ReadFailed, message)

@@ -22,7 +22,7 @@ use crate::{
 /// What one machine would get.
 #[derive(Clone, Debug)]
 pub struct Preview {
-    /// The namespace of the machine and its host.
+    /// The namespace of the machine.
     pub namespace: String,
     /// The name of the Metal3Machine.
     pub machine: String,
@@ -53,6 +53,8 @@ pub(crate) struct Rendered {
     warnings: Vec<Note>,
     /// The pool of each of its claims.
     pub(crate) pools: Vec<IPPoolRef>,
+    /// Each of its addresses, after its pool's name.
+    pub(crate) addresses: Vec<(String, String)>,
 }
 
 impl Rendered {
@@ -242,6 +244,7 @@ impl<'a> Renderer<'a> {
             });
             let ferrule_proto::ipam::v1::Lease { address, prefix, gateway, dns_servers, .. } =
                 served.ok()?;
+            rendered.addresses.push((pool.name.clone(), address.clone()));
             Some(Lease { pool: Some(pool), address, prefix, gateway, dns_servers })
         };
         // Every claim gets its say before the first failure ends this.

@@ -28,7 +28,14 @@ pub use documents::{Document, Preview};
 pub use input::{Input, read};
 pub use report::{Note, Refusal};
 
-use self::{documents::Renderer, manifests::Namespace, report::Report, schema::did_you_mean};
+use std::borrow::Cow;
+
+use self::{
+    documents::Renderer,
+    manifests::{Namespace, Taken},
+    report::Report,
+    schema::did_you_mean,
+};
 
 /// What to preview, and what a cluster would know that the files do not say.
 #[derive(Clone, Debug, Default)]
@@ -65,11 +72,37 @@ pub fn preview(inputs: &[Input], options: &Options) -> Result<Outcome, Refusal> 
     report = report.or_refuse()?;
 
     let mut previews = Vec::new();
-    for namespace in &namespaces {
+    // Each namespace in parts: one for each namespace that its machines take hosts from.
+    let parts = namespaces.iter().flat_map(|it| {
+        let owners = Some(it.host_sources()).filter(|all| !all.is_empty());
+        owners.unwrap_or([None].into()).into_iter().map(move |owner| (it, owner))
+    });
+    let is_shared = |it: &Namespace| {
+        it.host_sources().iter().any(Option::is_some) || !it.pool_sources().is_empty()
+    };
+    let (any_shared, mut taken) = (namespaces.iter().any(is_shared), Taken::default());
+    for (namespace, owner) in parts {
+        let mut part = Cow::Borrowed(namespace);
+        if any_shared {
+            part.to_mut().share(owner, &namespaces, &taken);
+        }
+        let namespace = &*part;
+        if let Some(refusal) = &namespace.refusal {
+            report.errors.add(Note::general(refusal));
+            continue;
+        }
         let by_host = options.enable_bmh_name_based_preallocation;
         let renderer = Renderer::new(namespace, by_host, &mut report);
         let placed = machines::find(namespace, renderer.endpoints(), options, &mut report);
         for (placed, rendered) in placed.iter().zip(renderer.render(&placed, &mut report)) {
+            taken
+                .hosts
+                .insert((owner.unwrap_or(&namespace.name).into(), placed.host.name().into()));
+            for (pool, address) in rendered.addresses.iter().filter(|_| any_shared) {
+                let source = namespace.pools.get(pool).and_then(|it| it.spec.shared_from.as_ref());
+                let owner = source.map_or(&namespace.name, |it| &it.namespace);
+                taken.addresses.entry(owner.clone()).or_default().push(address.clone());
+            }
             if machines::is_wanted(&placed.applicant, Some(placed.host), options) {
                 previews.extend(rendered.into_preview(namespace, placed, &mut report));
             }

@@ -1,6 +1,7 @@
 //! Turns documents into checked, typed objects, grouped by namespace.
 
 mod objects;
+mod shared;
 mod source;
 
 use std::{
@@ -12,6 +13,7 @@ use ferrule_api::{bmo, capi, ipam, v1beta1, v1beta2};
 
 pub(crate) use self::{
     objects::{Found, Namespace, Objects},
+    shared::Taken,
     source::Source,
 };
 use crate::{
@@ -39,7 +41,7 @@ const KINDS: [(&str, &[&str], &[&str]); 5] = [
         ],
     ),
     (ipam::GROUP, &[ipam::VERSION], &["IPAddress", "IPClaim", "IPPool"]),
-    (bmo::GROUP, &[bmo::VERSION], &["BareMetalHost", "HardwareData"]),
+    (bmo::GROUP, &[bmo::VERSION], &["BareMetalHost", "HardwareData", "HostDeployPolicy"]),
     (capi::GROUP, &[capi::VERSION, "v1beta1"], &["Cluster", "Machine", "MachineDeployment"]),
     (capi::IPAM_GROUP, &[capi::VERSION, "v1beta1", "v1alpha1"], &["IPAddress", "IPAddressClaim"]),
 ];

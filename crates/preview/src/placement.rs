@@ -51,6 +51,7 @@ impl<'a, 'b> Batch<'a, 'b> {
         let requests = applicants.iter().map(|it| request(namespace, endpoints, it)).collect();
         let members = members.iter().map(|it| Member {
             name: it.name(),
+            tenant: None,
             machine: &it.machine,
             is_deleting: it.metal3_machine.metadata.deletion_timestamp.is_some(),
         });

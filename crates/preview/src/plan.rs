@@ -137,6 +137,11 @@ pub fn plan(site: &Site, question: &Question) -> Result<Plan, Error> {
     let mut owner = group.as_ref().map(|it| it.new_member(site)).transpose()?.unwrap_or_default();
     owner.spec.failure_domain = question.failure_domain.clone().or(owner.spec.failure_domain);
 
+    if let Some(reason) = namespace.refusal.clone() {
+        let waiting = vec![Waiting { count: question.count, reason }];
+        let (spread_label, hosts, unchecked) = <_>::default();
+        return Ok(Plan { group, spread_label, already_waiting: 0, hosts, waiting, unchecked });
+    }
     let existing = site.pairs().map(|(own, it)| Applicant::existing(own, Cow::Borrowed(it)));
     let existing: Vec<_> = existing.collect();
     let mut applicants = without_a_host(namespace, &existing);

@@ -113,6 +113,7 @@ impl ControlPlane {
         supervisor: &Supervisor,
         layout: &Layout,
         tools: &Tools,
+        counts_quotas: bool,
     ) -> Result<(), Error> {
         let kubeconfig = self.kubeconfig("system:kube-controller-manager", ADMINS)?;
         let command = Command::new(&tools.controller_manager)
@@ -120,7 +121,13 @@ impl ControlPlane {
                 "kubeconfig",
                 layout.write_state("kube-controller-manager.kubeconfig", &kubeconfig)?,
             )
-            .flag("controllers", "garbagecollector,namespace")
+            .flag(
+                "controllers",
+                format!(
+                    "garbagecollector,namespace{}",
+                    if counts_quotas { ",resourcequota" } else { "" }
+                ),
+            )
             .args([
                 "--leader-elect=false",
                 "--secure-port=0",

@@ -12,6 +12,7 @@ use crate::kind::{self, Kind};
 use crate::{Error, probe};
 
 const RBAC: &str = include_str!("../../../deploy/rbac/reconciler.yaml");
+const SHARING_RBAC: &str = include_str!("../../../deploy/components/shared-hosts/rbac.yaml");
 
 /// A column of `kubectl get`: its heading and its JSONPath.
 type Column = (&'static str, &'static str);
@@ -41,6 +42,7 @@ const MINIMAL: &[(Kind, &[&str], &[Column])] = &[
     (kind::CAPI_IP_ADDRESS, &[], &[("Address", ".spec.address")]),
     (kind::HOST, &["bmh"], HOST_COLUMNS),
     (kind::HARDWARE_DATA, &["hd"], &[]),
+    (kind::HOST_POLICY, &[], &[]),
 ];
 
 /// The CRDs of Cluster API and BMO as the sandbox installs them: those in `dir`, or else minimal ones.
@@ -116,9 +118,11 @@ pub(crate) async fn crds(
     Ok(())
 }
 
-pub(crate) async fn rbac(client: &Client) -> Result<(), Error> {
-    for object in parse_manifest("the reconciler's RBAC", RBAC)? {
-        apply(client, "", &object).await?;
+pub(crate) async fn rbac(client: &Client, is_sharing: bool) -> Result<(), Error> {
+    for manifest in [RBAC].into_iter().chain(is_sharing.then_some(SHARING_RBAC)) {
+        for object in parse_manifest("the reconciler's RBAC", manifest)? {
+            apply(client, "", &object).await?;
+        }
     }
     Ok(())
 }

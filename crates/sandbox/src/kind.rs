@@ -108,12 +108,14 @@ kinds! {
     CAPI_IP_ADDRESS = CAPI_IPAM, "IPAddress", "ipaddresses", NAMESPACED;
     HOST = BMO, "BareMetalHost", "baremetalhosts", NAMESPACED;
     HARDWARE_DATA = BMO, "HardwareData", "hardwaredata", NAMESPACED;
+    HOST_POLICY = BMO, "HostDeployPolicy", "hostdeploypolicies", NAMESPACED;
 
     CONFIG_MAP = "v1", "ConfigMap", "configmaps", NAMESPACED;
     EVENT = "v1", "Event", "events", NAMESPACED;
     NAMESPACE = "v1", "Namespace", "namespaces", GLOBAL;
     NODE = "v1", "Node", "nodes", GLOBAL;
     POD = "v1", "Pod", "pods", NAMESPACED;
+    RESOURCE_QUOTA = "v1", "ResourceQuota", "resourcequotas", NAMESPACED;
     SECRET = "v1", "Secret", "secrets", NAMESPACED;
     SERVICE_ACCOUNT = "v1", "ServiceAccount", "serviceaccounts", NAMESPACED;
     VOLUME_ATTACHMENT = "storage.k8s.io/v1", "VolumeAttachment", "volumeattachments", GLOBAL;

@@ -41,6 +41,10 @@ use process::{Stop, Supervisor};
 use tools::Tools;
 use webhooks::Webhooks;
 
+/// The reconciler's flag for sharing. Among [`Options::reconciler_args`], it also brings the rights for it,
+/// and has ResourceQuotas enforced.
+pub const SHARED_HOSTS: &str = "--shared-hosts";
+
 /// What to start.
 #[derive(Debug, Default)]
 pub struct Options {
@@ -94,7 +98,8 @@ impl Sandbox {
         webhooks::protect_hosts(&admin).await?;
         let mut webhooks = Webhooks::reserve(layout)?;
         install::crds(&admin, webhooks.crds(), foreign).await?;
-        install::rbac(&admin).await?;
+        let is_sharing = options.reconciler_args.iter().any(|it| it == SHARED_HOSTS);
+        install::rbac(&admin, is_sharing).await?;
 
         let workload = plane.kubeconfig("workload-admin", pki::ADMINS)?;
         layout.write_state("workload.kubeconfig", &workload)?;
@@ -102,7 +107,7 @@ impl Sandbox {
             sim::start(&mut self.neighbours, &plane, workload, options).await?;
         }
         tokio::try_join!(
-            plane.start_collector(&self.control_plane, layout, &tools),
+            plane.start_collector(&self.control_plane, layout, &tools, is_sharing),
             servers::start(&self.servers, layout, &plane, &mut webhooks, &options.reconciler_args),
         )?;
         webhooks.enable(&admin).await?;

@@ -9,7 +9,7 @@ use ferrule_api::{
     ObjectRef,
     bmo::{BareMetalHost, HardwareData},
     capi::Machine,
-    names,
+    names::{self, annotation},
     v1beta2::{Metal3DataTemplateSpec, Metal3Machine, SourceObject},
 };
 use ferrule_proto::renderer::v1::{
@@ -63,12 +63,18 @@ fn facts(subject: Subject<'_>, named: &Named<'_>) -> Facts {
     let is_own = |secret: &Option<ObjectRef>, rendered: fn(&str) -> String| {
         secret.as_ref().is_some_and(|secret| secret.name != rendered(&metal3_machine.name_any()))
     };
+    let mut of_host = named.of(&host.metadata);
+    if host.metadata.namespace.is_some()
+        && host.metadata.namespace != metal3_machine.metadata.namespace
+    {
+        of_host.annotations.retain(|key, _| !is_private(key));
+    }
     Facts {
-        namespace: metal3_machine.namespace().unwrap_or_default(),
+        namespace: host.namespace().or(metal3_machine.namespace()).unwrap_or_default(),
         index: subject.index.try_into().unwrap_or(0),
         machine: Some(named.of(&machine.metadata)),
         metal3_machine: Some(named.of(&metal3_machine.metadata)),
-        host: Some(named.of(&host.metadata)),
+        host: Some(of_host),
         boot_mac_address: text(host.spec.boot_mac_address.as_ref()),
         nics: each(nics, |nic| Nic {
             name: nic.name.clone(),
@@ -88,6 +94,12 @@ fn facts(subject: Subject<'_>, named: &Named<'_>) -> Facts {
         has_own_meta_data: is_own(&metal3_machine.spec.meta_data, names::meta_data_secret),
         has_own_network_data: is_own(&metal3_machine.spec.network_data, names::network_data_secret),
     }
+}
+
+/// Whether a host's annotation is kept from a tenant. These repeat its spec or status, with its BMC's
+/// address and Secret, or tell of other tenants.
+fn is_private(key: &str) -> bool {
+    key == annotation::HOST_STATUS || key.starts_with("ferrule.io/") || key.contains("last-applied")
 }
 
 /// The label and annotation keys that a template names. They are sent from all three objects, so

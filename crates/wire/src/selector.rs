@@ -1,4 +1,7 @@
 //! Requests to the host-selector service, and its answers in words.
+//!
+//! A call is about the hosts of one namespace. Machines, clusters and groups of any other are named
+//! with their namespace, so that two tenants' names never meet.
 
 mod call;
 mod facts;
@@ -10,7 +13,7 @@ use ferrule_api::{
     ObjectReference,
     bmo::{BareMetalHost, HostState},
     capi::Cluster,
-    names::{annotation, label},
+    names::{self, annotation, label},
     v1beta2::Metal3Machine,
 };
 use ferrule_proto::selector::v1::{Consumer, ConsumerKind, Host};
@@ -34,11 +37,16 @@ pub fn host(host: &BareMetalHost) -> Host {
     } else {
         host.state()
     };
+    let mut labels = host.labels().clone();
+    // It names the tenant, and would be offered to another as the nearest label.
+    if host.tenant().is_some() {
+        labels.remove(label::NODE_REUSE);
+    }
     Host {
         name: host.name_any(),
-        labels: host.labels().clone(),
+        labels,
         state: state.to_string(),
-        consumer: host.spec.consumer_ref.as_ref().map(consumer),
+        consumer: host.spec.consumer_ref.as_ref().map(|it| consumer(host, it)),
         failure_domain: label(label::FAILURE_DOMAIN),
         reuse_group: label(label::NODE_REUSE),
         deleting: host.metadata.deletion_timestamp.is_some(),
@@ -49,11 +57,12 @@ pub fn host(host: &BareMetalHost) -> Host {
         has_image: host.has_deployment(),
         in_maintenance: host.maintenance().is_some(),
         awaits_cleaning: host.awaits_cleaning(),
+        holds_owners_data: host.holds_owners_data(),
         ..Host::default()
     }
 }
 
-fn consumer(reference: &ObjectReference) -> Consumer {
+fn consumer(host: &BareMetalHost, reference: &ObjectReference) -> Consumer {
     let kind = if reference.is::<Metal3Machine>() {
         ConsumerKind::Machine
     } else if reference.is::<Cluster>() {
@@ -61,5 +70,7 @@ fn consumer(reference: &ObjectReference) -> Consumer {
     } else {
         ConsumerKind::Unspecified
     };
-    Consumer { kind: kind.into(), name: reference.name.clone() }
+    let home = host.metadata.namespace.as_deref().unwrap_or_default();
+    let name = names::qualified(home, host.user_namespace(), &reference.name);
+    Consumer { kind: kind.into(), name }
 }

@@ -125,7 +125,7 @@ fn a_group_has_its_own_machines_oldest_first_and_no_leeway_while_one_is_leaving(
     {
         let members = machines.iter().map(|machine| {
             let name = machine.metadata.name.as_deref().unwrap();
-            Member { name, machine, is_deleting: name == leaving }
+            Member { tenant: None, name, machine, is_deleting: name == leaving }
         });
         let requests = vec![request(&spec, &machines[0], None)];
         let call = wire::select(requests, hosts.iter().map(candidate), members, |_| Some(2));

@@ -2,6 +2,9 @@
 {{- if .Values.ownerReferences -}}
   {{- $objects = concat $objects (include "ferrule.folder" (list $ "components/owner-references") | fromJsonArray) -}}
 {{- end -}}
+{{- if .Values.sharedHosts -}}
+  {{- $objects = concat $objects (include "ferrule.folder" (list $ "components/shared-hosts") | fromJsonArray) -}}
+{{- end -}}
 {{- range $objects -}}
   {{- /* Helm stores the release in the namespace, so it has to be there first. */ -}}
   {{- if ne .kind "Namespace" -}}

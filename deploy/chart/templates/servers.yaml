@@ -16,6 +16,10 @@
       {{- $container := first .spec.template.spec.containers -}}
       {{- $_ := set $container "args" (append $container.args "--ipam-provider=name=netbox,url=https://ferrule-ipam-netbox:50051") -}}
     {{- end -}}
+    {{- if and $.Values.sharedHosts (eq .metadata.name "ferrule-reconciler") -}}
+      {{- $container := first .spec.template.spec.containers -}}
+      {{- $_ := set $container "args" (append $container.args "--shared-hosts") -}}
+    {{- end -}}
     {{- include "ferrule.server" (list $ . $own) -}}
   {{- end -}}
   {{- include "ferrule.partOf" (list .) -}}

@@ -93,8 +93,15 @@ impl<'a> Batch<'a> {
         let (mut stock, mut fitting) = (Stock::new(pools.fleet), HashMap::new());
         let unfit: HashMap<_, _> =
             request.unfit_hosts.iter().map(|it| (&it.name, &it.host_names)).collect();
+        let private = request.hosts.iter().filter(|it| it.holds_owners_data);
+        let private: Vec<_> = private.map(|it| it.name.clone()).collect();
+        let mut shared = HashMap::new();
         let machines = valid.into_iter().map(|(position, request, selector)| {
             let mut matching = matching[selector];
+            if is_tenant(request) {
+                let known = shared.entry(matching);
+                matching = *known.or_insert_with(|| pools.without(matching, &private));
+            }
             if let Some(names) = unfit.get(&request.unfit_hosts) {
                 let known = fitting.entry((matching, &request.unfit_hosts));
                 matching = *known.or_insert_with(|| pools.without(matching, names));
@@ -109,6 +116,11 @@ impl<'a> Batch<'a> {
         let groups = request.groups.iter().map(|group| (group.name.as_str(), group)).collect();
         Self { machines: machines.collect(), invalid, groups }
     }
+}
+
+/// Whether the machine is of another namespace than the hosts.
+pub fn is_tenant(machine: &HostRequest) -> bool {
+    machine.machine_name.contains('/')
 }
 
 fn parse(machine: &HostRequest) -> Result<Selector<'_>, InvalidSelector> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use ferrule_proto::selector::v1::{Host, Rejection, RejectionReason as Reason};
 
 use crate::{
-    batch::Machine,
+    batch::{Machine, is_tenant},
     fleet::{Fleet, HostId},
     host,
     pools::{PoolId, Pools},
@@ -29,6 +29,7 @@ pub struct Rejections<'a> {
 struct Demand<'a> {
     matching: PoolId,
     eligible: Option<PoolId>,
+    is_tenant: bool,
     reuse_group: &'a str,
     strict_domain: Option<&'a str>,
     required_spread: Option<(&'a str, &'a str)>,
@@ -60,6 +61,7 @@ impl<'a> Rejections<'a> {
         let demand = Demand {
             matching: machine.matching,
             eligible: machine.eligible,
+            is_tenant: is_tenant(machine.request),
             reuse_group: &machine.request.reuse_group,
             strict_domain: machine.strict_domain(),
             required_spread: machine.required_spread().map(|it| (&*it.group, &*it.host_label)),
@@ -140,6 +142,8 @@ fn first_reason<'a>(
         (unmet.reason(), Detail::Unmet(unmet))
     } else if claimed {
         (Reason::Claimed, Detail::Text(""))
+    } else if host.holds_owners_data && is_tenant(machine.request) {
+        (Reason::HoldsOwnersData, Detail::Text(""))
     } else if !fits {
         (Reason::Unfit, Detail::Text(""))
     } else if let Some(fault) = host::fault(host) {

@@ -73,6 +73,10 @@ pub struct Args {
     )]
     pub(crate) fast_track: bool,
 
+    /// Let machines take hosts, and pools take addresses, from the namespaces that share them
+    #[arg(long)]
+    pub(crate) shared_hosts: bool,
+
     /// Leave out these parts of migrating stored objects
     #[arg(long = "skip-crd-migration-phases", value_name = "PHASE", value_delimiter = ',')]
     pub(crate) skipped_migration_phases: Vec<Phase>,

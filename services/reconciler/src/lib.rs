@@ -43,6 +43,8 @@ pub enum Error {
         "--leader-elect-lease-duration must be longer than the renew deadline, and that longer than the retry period"
     )]
     ElectionDurations,
+    #[error("--shared-hosts needs to see every namespace, so it cannot be used with --namespace")]
+    SharingInOneNamespace,
     #[error(transparent)]
     LeaseLost(LeaseLost),
     #[error(transparent)]
@@ -67,7 +69,7 @@ pub async fn run(args: Args) -> Result<(), Error> {
         Writer::new(config.clone(), kube::Client::try_from)
             .map_err(|error| Error::Kubernetes(error.into()))
     };
-    let manager = manager(connect()?);
+    let manager = manager(connect()?, args.shared_hosts);
 
     // Start the webhooks before the health checks, so that a ready replica always answers them.
     let (namespace, pools) = (args.namespace(), manager.cache.store().clone());
@@ -99,10 +101,13 @@ pub async fn run(args: Args) -> Result<(), Error> {
 }
 
 /// Creates each store once, for the kinds that the controllers read.
-fn manager(mut writer: Writer) -> Manager {
+fn manager(mut writer: Writer, shared_hosts: bool) -> Manager {
     let mut cache = Cache::default();
     ferrule_pools::register(&mut cache);
     ferrule_capi::register(&mut cache);
+    if shared_hosts {
+        ferrule_capi::share_hosts(&mut cache);
+    }
     cache.connect(&mut writer);
     let cache = Arc::new(cache);
     let known = cache.clone();
@@ -146,6 +151,9 @@ impl Controllers {
     /// Does not connect yet: a service that is down shows in conditions, and does not stop
     /// start-up.
     fn new(args: &Args) -> Result<Self, Error> {
+        if args.shared_hosts && args.namespace().is_some() {
+            return Err(Error::SharingInOneNamespace);
+        }
         let channel = |service, url| {
             Channel::new(url, &args.tls).map_err(|source| Error::Service { service, source })
         };

@@ -9,7 +9,8 @@ tests! {
     addresses_and_data_that_are_left_or_lost,
     a_released_host_that_still_runs,
     references_and_fields_that_cannot_be_followed => own().without(MACHINE),
-    what_capm3_has_left_or_would_lose => own();
+    what_capm3_has_left_or_would_lose => own(),
+    what_sharing_can_leave_wrong => own().sharing();
     standalone:
     every_rule_has_its_remedy_in_the_manual_and_a_test,
 }
@@ -23,7 +24,11 @@ trait Checked {
 
 impl Checked for T {
     async fn findings(&self, rule: Rule) -> Vec<Value> {
-        let flag = if rule == Rule::LostWithCapm3 { " --capm3" } else { "" };
+        let flag = match rule {
+            Rule::LostWithCapm3 => " --capm3",
+            Rule::SharedAddressNotHeld => " -A",
+            _ => "",
+        };
         let mut all = self.ferrule(&format!("check -o json{flag}")).await.json().items("").to_vec();
         all.retain(|it| it["rule"] == json!(rule));
         all
@@ -248,6 +253,34 @@ async fn what_capm3_has_left_or_would_lose(t: &T) {
 }
 
 /// The rules about leases need a provider, so `external_ipam` follows those.
+async fn what_sharing_can_leave_wrong(t: &T) {
+    let all @ Parties { owner, a, .. } = &Parties::start(t, 1).await;
+    let matching = |text: &str| policy("teams", json!({"nameMatches": text}));
+    owner.apply(matching("-(a")).await;
+    a.add_machine("m", all.any()).await;
+    let correct = owner.mend(Rule::PolicyInvalid, "Correct", owner.apply(matching("-(a)")));
+    Box::pin(a.heed("m", NOT_SHARED, Action::AskOwner, correct)).await;
+    a.running("m").await;
+
+    let give = |secret: Value| spec(json!({"metaData": secret}));
+    owner.patch(HOST, "h0", give(json!({"name": "h0-bmc"}))).await;
+    let take_back = owner.patch(HOST, "h0", give(Value::Null));
+    owner.mend(Rule::SharedHostExposed, "Remove that field", take_back).await;
+
+    let share = |with: Value| owner.patch(IP_POOL, "p", spec(json!({"sharedWith": with})));
+    share(Value::Null).await;
+    a.condition(IP_POOL, "p", "Ready", "", NOT_SHARED).await;
+    let proxy = owner.names(IP_CLAIM).await.remove(0);
+    owner.patch(IP_CLAIM, &proxy, finalized_by(&["ipclaim.ipam.metal3.io"])).await;
+    owner.remove(IP_CLAIM, &proxy).await;
+    t.mend(Rule::SharedAddressNotHeld, "Share the pool", share(json!([a.ns]))).await;
+
+    a.annotate(METAL3_MACHINE, "m", "clusterctl.cluster.x-k8s.io/delete-for-move", "").await;
+    a.delete(METAL3_MACHINE, "m").await;
+    a.follow("m", "cannot be moved", Action::ConfirmDeletion, &[]).await;
+    all.retire_all().await;
+}
+
 async fn every_rule_has_its_remedy_in_the_manual_and_a_test() {
     let manual = include_str!("../../../docs/reference/check.md").replace('`', "");
     let tests = [include_str!("check.rs"), include_str!("../external_ipam.rs")].concat();

@@ -13,8 +13,10 @@ use super::*;
 /// What a test works through. Objects go into its namespace.
 pub struct T {
     pub ns: String,
-    /// An administrator's.
+    /// An administrator's, unless this is from [`T::confined`].
     pub client: kube::Client,
+    /// The same, for commands.
+    pub(super) kubeconfig: std::path::PathBuf,
     pub sandbox: Arc<Sandbox>,
     pub(super) is_shared: bool,
     pub(super) audit_log: Record,
@@ -26,6 +28,7 @@ impl T {
     pub async fn new(sandbox: Arc<Sandbox>, is_shared: bool, ns: String) -> Self {
         let t = Self {
             client: sandbox.client().await,
+            kubeconfig: sandbox.kubeconfig(),
             audit_log: Record::from_now(sandbox.dir().join("audit.log")),
             reconciler_log: Record::from_now(sandbox.dir().join("ferrule-reconciler.log")),
             tolerated: RefCell::default(),
@@ -74,7 +77,8 @@ impl T {
 
     /// The invariants that are broken in the namespace now, but for those that are tolerated.
     pub async fn violations(&self) -> Vec<Violation> {
-        let snapshot = Snapshot::read(self.client.clone(), Some(&self.ns)).await.unwrap();
+        let namespace = Some(&*self.ns).filter(|_| !self.sandbox.is_sharing);
+        let snapshot = Snapshot::read(self.client.clone(), namespace).await.unwrap();
         let mut violations = ferrule_check::check(&snapshot);
         violations.retain(|violation| !self.tolerated.borrow().contains(&violation.rule));
         violations
@@ -110,6 +114,15 @@ impl T {
         for &kind in ALL.iter().filter(|&&kind| kind.namespaced || kind == NODE) {
             for object in self.try_list(kind).await.unwrap_or_default() {
                 describe(&mut text, kind, &object).unwrap();
+            }
+        }
+        for tenant in self.tenant_names().iter().filter(|_| self.sandbox.is_sharing) {
+            writeln!(text, "Objects in {tenant}:").unwrap();
+            for &kind in ALL.iter().filter(|kind| kind.namespaced) {
+                let found = kind.api(&self.client, tenant).list(&ListParams::default()).await;
+                for object in found.into_iter().flatten() {
+                    describe(&mut text, kind, &json!(object)).unwrap();
+                }
             }
         }
         let log = self.log();

@@ -54,7 +54,7 @@ impl T {
 
     /// `kubectl` in the test's namespace.
     pub async fn kubectl(&self, arguments: &str, input: &str) -> Exit {
-        let file = self.sandbox.kubeconfig();
+        let file = &self.kubeconfig;
         let line = format!("kubectl --kubeconfig '{}' -n {} {arguments}", file.display(), self.ns);
         self.shell(&line, input).await
     }
@@ -78,11 +78,12 @@ impl T {
         assert_eq!(generations().await, before);
     }
 
-    /// `ferrule` in the test's namespace, unless the arguments name one.
+    /// `ferrule` in the test's namespace, unless the arguments name one, or have `-A` for all.
     pub async fn ferrule(&self, arguments: &str) -> Exit {
         let mut command = Command::from(ferrule());
-        command.args(arguments.split(' ')).arg("--kubeconfig").arg(self.sandbox.kubeconfig());
-        if !arguments.contains(" -n ") {
+        command.args(arguments.split(' ').filter(|it| *it != "-A"));
+        command.arg("--kubeconfig").arg(&self.kubeconfig);
+        if !arguments.contains(" -n ") && !arguments.contains(" -A") {
             command.args(["-n", &self.ns]);
         }
         Exit::of(command, "").await

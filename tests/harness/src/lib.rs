@@ -30,6 +30,7 @@
 //! | `replica` | further reconcilers |
 //! | `machines` | shorthands for machines and hosts, and writes that the API server refuses |
 //! | `groups` | MachineDeployments, whose MachineSet the test plays |
+//! | `sharing` | an owner and its tenants, each with rights in its own namespace only |
 //! | `gate` | a workload cluster that hangs or refuses |
 //!
 //! Every test ends with the invariants of `ferrule check`. A failure shows the namespace's objects and
@@ -69,6 +70,7 @@ mod replica;
 mod requests;
 mod runner;
 mod runtime;
+mod sharing;
 mod waits;
 
 pub use {
@@ -92,6 +94,7 @@ pub use {
     runner::{Body, Test, run, run_in},
     runtime::RUNTIME,
     serde_json::{Value, json},
+    sharing::*,
     waits::eventually,
 };
 

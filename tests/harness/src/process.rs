@@ -38,6 +38,7 @@ pub struct Setup {
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
     without: Vec<Kind>,
+    is_sharing: bool,
     dir: Option<PathBuf>,
 }
 
@@ -51,6 +52,18 @@ impl Setup {
     /// With instant neighbours, and workload clusters that have only their own Nodes.
     pub fn fleet(mut self) -> Self {
         self.args.push("--fleet".into());
+        self
+    }
+
+    /// With `--shared-hosts`.
+    pub fn sharing(mut self) -> Self {
+        self.args.push("--shared-hosts".into());
+        self.with_policies()
+    }
+
+    /// With the CRD of HostDeployPolicy, and with the invariants checked across namespaces.
+    pub fn with_policies(mut self) -> Self {
+        self.is_sharing = true;
         self
     }
 
@@ -98,7 +111,7 @@ impl Setup {
         let home = tempfile::Builder::new().prefix("e2e-").tempdir_in(scratch()).unwrap();
         let dir = self.dir.unwrap_or_else(|| home.path().into());
         let mut crds = published_crds();
-        if !self.without.is_empty() {
+        if !self.without.is_empty() || self.is_sharing {
             let chosen = crds.insert(home.path().join("crds"));
             fs::create_dir(&chosen).unwrap();
             for crd in
@@ -120,7 +133,13 @@ impl Setup {
         command.stdout(output.try_clone().unwrap()).stderr(output);
         // The tether holds on to a thread, and the shared sandbox outlasts the one that runs this test.
         let child = RUNTIME.spawn(async move { command.spawn() }).await.unwrap().unwrap();
-        Sandbox { child: Mutex::new(child), dir, home, kept: AtomicBool::new(false) }
+        Sandbox {
+            child: Mutex::new(child),
+            dir,
+            home,
+            is_sharing: self.is_sharing,
+            kept: AtomicBool::new(false),
+        }
     }
 }
 
@@ -131,7 +150,9 @@ fn published_crds() -> Option<PathBuf> {
 }
 
 fn all_crds() -> Vec<Value> {
-    ferrule_sandbox::neighbour_crds(published_crds().as_deref()).unwrap()
+    let read = |dir: Option<&Path>| ferrule_sandbox::neighbour_crds(dir).unwrap();
+    let policies = published_crds().map(|it| read(Some(&it.with_file_name("hostclaim"))));
+    [read(published_crds().as_deref()), policies.unwrap_or_default()].concat()
 }
 
 fn defines(crd: &Value, kind: Kind) -> bool {
@@ -143,6 +164,7 @@ pub struct Sandbox {
     child: Mutex<Child>,
     dir: PathBuf,
     home: TempDir,
+    pub(super) is_sharing: bool,
     kept: AtomicBool,
 }
 

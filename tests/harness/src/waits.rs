@@ -144,7 +144,13 @@ impl T {
 
     /// Waits until no machine is left, nor anything made for one, and every host is free.
     pub async fn nothing_is_left(&self) {
-        for kind in [MACHINE, METAL3_MACHINE, DATA_CLAIM, DATA, IP_CLAIM, IP_ADDRESS, NODE] {
+        self.holds_nothing().await;
+        self.wait_all(NODE, <[_]>::is_empty).await;
+    }
+
+    /// The same, but for Nodes, which only an administrator may list.
+    pub async fn holds_nothing(&self) {
+        for kind in [MACHINE, METAL3_MACHINE, DATA_CLAIM, DATA, IP_CLAIM, IP_ADDRESS] {
             self.wait_all(kind, <[_]>::is_empty).await;
         }
         self.wait_all(SECRET, |all| {

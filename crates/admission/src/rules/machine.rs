@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ferrule_api::{
+    bmo,
     ipam::IPPool,
     v1beta2::{DiskFormat, Image, Metal3Machine, Metal3MachineSpec, Metal3MachineTemplate},
 };
@@ -26,7 +27,19 @@ impl Rules for Metal3Machine {
     }
 
     fn warnings(&self, _: &[Arc<IPPool>]) -> Vec<String> {
-        warnings(&self.spec, "spec")
+        warnings(&self.metadata, &self.spec, "spec")
+    }
+
+    fn forbidden_changes(&self, old: &Self) -> Vec<Fault> {
+        let has_host = bmo::named_host(&old.metadata).is_some() || old.spec.provider_id.is_some();
+        // A machine that names a foreign host without this field has got none, and may add it.
+        let is_unserved = old.shared_namespace().is_none()
+            && old.spec.provider_id.is_none()
+            && bmo::local_host(&old.metadata).is_none();
+        let is_moved =
+            has_host && !is_unserved && self.shared_namespace() != old.shared_namespace();
+        let detail = "cannot be modified while the machine names a host";
+        Vec::from_iter(is_moved.then(|| Fault::forbidden("spec.hostSelector.inNamespace", detail)))
     }
 }
 
@@ -36,7 +49,7 @@ impl Rules for Metal3MachineTemplate {
     }
 
     fn warnings(&self, _: &[Arc<IPPool>]) -> Vec<String> {
-        warnings(&self.spec.template.spec, TEMPLATE_SPEC)
+        warnings(&self.metadata, &self.spec.template.spec, TEMPLATE_SPEC)
     }
 }
 
@@ -56,7 +69,16 @@ fn faults(holder: &ObjectMeta, spec: &Metal3MachineSpec, at: &str) -> Vec<Fault>
     ];
     faults.extend(optional_references(holder, at, references));
     faults.extend(disks::faults(spec, at));
+    if is_tenant(holder, spec) && spec.keeps_disks_within_group() {
+        let detail =
+            "cannot be used with hostSelector.inNamespace: the hosts' owner decides on cleaning";
+        faults.push(Fault::forbidden(format!("{at}.keepDisks"), detail));
+    }
     faults
+}
+
+fn is_tenant(holder: &ObjectMeta, spec: &Metal3MachineSpec) -> bool {
+    spec.shared_namespace(holder.namespace.as_deref().unwrap_or_default()).is_some()
 }
 
 fn image_faults(image: &Image, at: &str) -> Vec<Fault> {
@@ -112,7 +134,7 @@ fn is_authority(authority: &str) -> bool {
     has_valid_port && !authority.contains([' ', '{', '}', '\\', '^', '`', '|'])
 }
 
-fn warnings(spec: &Metal3MachineSpec, at: &str) -> Vec<String> {
+fn warnings(holder: &ObjectMeta, spec: &Metal3MachineSpec, at: &str) -> Vec<String> {
     let mut warnings = Vec::from_iter(
         selector_fault(spec)
             .map(|fault| format!("{}; no host will be chosen", fault.replacen("spec", at, 1))),
@@ -120,6 +142,11 @@ fn warnings(spec: &Metal3MachineSpec, at: &str) -> Vec<String> {
     if let (Some(_), Some(image)) = (&spec.custom_deploy, &spec.image) {
         warnings.push(format!("{at}.image is set beside customDeploy: the host gets both"));
         warnings.extend(image_faults(image, at).iter().map(Fault::to_string));
+    }
+    if is_tenant(holder, spec) && spec.disables_cleaning() {
+        warnings.push(format!(
+            "{at}.automatedCleaningMode is ignored on a shared host: its disks are wiped unless its owner says otherwise"
+        ));
     }
     if spec.keeps_disks_within_group() && spec.disables_cleaning() {
         warnings.push(format!(

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, slice, sync::Arc};
 
 use ferrule_api::{
-    ipam::{AllocationStrategy, IPPool},
+    ipam::{AllocationStrategy, IPPool, SharedPool},
     names::finalizer,
 };
 use ferrule_ipam::{Extent, Unusable};
@@ -19,6 +19,9 @@ const MAX_RANDOM_RANGE: u128 = (1 << 63) - 1;
 
 impl Rules for IPPool {
     fn faults(&self) -> Vec<Fault> {
+        if let Some(source) = &self.spec.shared_from {
+            return of_tenant(self, source);
+        }
         let pool = wire::pool(self);
         let mut faults: Vec<_> = ferrule_ipam::faults(&pool).iter().map(fault).collect();
 
@@ -104,8 +107,35 @@ impl Rules for IPPool {
         immutable([
             ("spec.namePrefix", self.spec.name_prefix != old.spec.name_prefix),
             ("spec.allocationStrategy", is_random(self) != is_random(old)),
+            ("spec.sharedFrom", self.spec.shared_from != old.spec.shared_from),
         ])
     }
+}
+
+/// A pool that draws on another has no settings of its own, which would be silently ignored.
+fn of_tenant(pool: &IPPool, source: &SharedPool) -> Vec<Fault> {
+    let spec = &pool.spec;
+    let fields = [
+        ("allocationStrategy", is_random(pool)),
+        ("dnsServers", !spec.dns_servers.is_empty()),
+        ("excluded", !spec.excluded.is_empty()),
+        ("gateway", spec.gateway.is_some()),
+        ("pools", !spec.pools.is_empty()),
+        ("preAllocations", !spec.pre_allocations.is_empty()),
+        ("prefix", spec.prefix.is_some()),
+        ("provider", spec.provider.is_some()),
+        ("reuseDelaySeconds", spec.reuse_delay_seconds != 0),
+        ("sharedWith", !spec.shared_with.is_empty()),
+    ];
+    let detail = "cannot be set beside sharedFrom: the shared pool's owner decides";
+    let set = fields.into_iter().filter(|(_, is_set)| *is_set);
+    let mut faults: Vec<_> =
+        set.map(|(field, _)| Fault::forbidden(format!("spec.{field}"), detail)).collect();
+    if pool.metadata.namespace.as_ref() == Some(&source.namespace) {
+        let detail = "must be another namespace; within one, name the pool itself";
+        faults.push(Fault::invalid("spec.sharedFrom.namespace", &source.namespace, detail));
+    }
+    faults
 }
 
 fn fault(invalid: &InvalidPool) -> Fault {

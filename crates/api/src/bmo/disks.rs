@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::BareMetalHost;
 use crate::{
     names::annotation,
-    v1beta2::{Metal3MachineSpec, Raid, RootDeviceHints},
+    v1beta2::{CleaningMode, Metal3MachineSpec, Raid, RootDeviceHints},
 };
 
 /// The root disk and the RAID volumes that a machine asks for.
@@ -75,6 +75,14 @@ impl BareMetalHost {
     /// The group whose data is on the disks, between two of its machines.
     pub fn kept_disks(&self) -> Option<&str> {
         self.annotations().get(annotation::KEPT_DISKS).map(String::as_str)
+    }
+
+    /// Whether a machine of the host's own namespace has switched its cleaning off. No tenant gets such
+    /// a host: it could read that machine's data, and would wipe it.
+    pub fn holds_owners_data(&self) -> bool {
+        let origin = self.annotations().get(annotation::CLEANING_DISABLED);
+        self.spec.automated_cleaning_mode == Some(CleaningMode::Disabled)
+            && origin.is_some_and(|it| it == "inherited")
     }
 
     /// Whether an unclaimed host must not be given out until its cleaning has been arranged.

@@ -7,7 +7,7 @@ use super::{BareMetalHost, Hardware, HardwareData, HostState};
 use crate::{
     ObjectReference,
     capi::Cluster,
-    names::{annotation, label},
+    names::{self, annotation, label},
 };
 
 /// The host that a machine names in its [`annotation::HOST`].
@@ -75,6 +75,34 @@ impl BareMetalHost {
         let consumer = self.spec.consumer_ref.as_ref()?;
         let is_kind = consumer.group() == group && consumer.kind.as_deref() == Some(kind);
         (is_kind && consumer.is_within(namespace(&self.metadata))).then_some(&consumer.name)
+    }
+
+    /// The namespace and name of the host's consumer, if that is a `K` in any namespace.
+    pub fn consumer_anywhere<K: Resource<DynamicType = ()>>(&self) -> Option<(&str, &str)> {
+        let consumer = self.spec.consumer_ref.as_ref().filter(|it| it.is::<K>())?;
+        Some((self.user_namespace(), &consumer.name))
+    }
+
+    /// The namespace of whatever has claimed or reserved the host, unless that is the host's own.
+    pub fn tenant(&self) -> Option<&str> {
+        let theirs = self.spec.consumer_ref.as_ref()?.namespace.as_deref();
+        // A restore into another namespace leaves the old one in a reservation's consumerRef.
+        let is_own_group = self.reservation().is_some_and(|it| !names::is_tenant_group(it));
+        theirs.filter(|it| *it != namespace(&self.metadata) && !is_own_group)
+    }
+
+    /// The [tenant](Self::tenant), or else the host's own namespace.
+    pub fn user_namespace(&self) -> &str {
+        self.tenant().unwrap_or(namespace(&self.metadata))
+    }
+
+    /// The cluster of the machine that has claimed the host, in [`Self::user_namespace`].
+    pub fn cluster_name(&self) -> Option<&str> {
+        match self.tenant() {
+            Some(_) => self.annotations().get(annotation::TENANT_CLUSTER),
+            None => self.labels().get(label::CLUSTER_NAME),
+        }
+        .map(String::as_str)
     }
 
     /// The reuse group for which the host is reserved, unless a machine or anything else holds it.

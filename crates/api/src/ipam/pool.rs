@@ -29,6 +29,12 @@ objects! {
         optional excluded: Vec<String>,
         /// Whether the pool is a network of its own, whose addresses other pools may hand out too.
         optional separate_network: bool,
+        /// The namespaces whose pools may draw on this one. To remove one takes no address back.
+        #[schemars(length(max = 1000), inner(length(max = 63), pattern(schema::DNS_LABEL)))]
+        optional shared_with: Vec<String>,
+        /// A pool of another namespace, which gives this one all its addresses. It cannot change, and
+        /// goes with no other field but `namePrefix` and `clusterName`.
+        optional shared_from: Option<SharedPool>,
         /// Addresses that are reserved for claims, by the claim's name.
         #[schemars(transform = schema::ip)]
         optional pre_allocations: BTreeMap<String, String>,
@@ -56,6 +62,16 @@ objects! {
         required name: String,
         /// Settings that it alone gives meaning, such as a prefix. They are not secret.
         optional parameters: BTreeMap<String, String>,
+    }
+
+    /// An IPPool of another namespace.
+    pub struct SharedPool {
+        /// Its namespace.
+        #[schemars(length(min = 1, max = 63), pattern(schema::DNS_LABEL))]
+        required namespace: String,
+        /// Its name.
+        #[schemars(length(min = 1, max = 253), pattern(schema::DNS_SUBDOMAIN))]
+        required name: String,
     }
 
     /// A range of addresses. It needs a `start` or a `subnet`.
@@ -99,6 +115,11 @@ objects! {
 }
 
 impl IPPoolSpec {
+    /// Whether the pools of this namespace may draw on it.
+    pub fn is_shared_with(&self, namespace: &str) -> bool {
+        self.shared_from.is_none() && self.shared_with.iter().any(|it| it == namespace)
+    }
+
     /// The name of the pool's provider.
     pub fn provider_name(&self) -> &str {
         self.provider.as_ref().map_or(DEFAULT_PROVIDER, |provider| &provider.name)

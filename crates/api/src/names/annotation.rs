@@ -150,3 +150,15 @@ pub const COPIED_LAYOUT: &str = "ferrule.io/copied-layout";
 pub const KEPT_DISKS: &str = "ferrule.io/kept-disks";
 /// On a host that has left that group: its disks are cleaned before its next image is written.
 pub const CLEANING_DUE: &str = "ferrule.io/cleaning-due";
+/// On a host that a machine of another namespace has claimed: the UIDs of the host, of the machine's
+/// CRD and of the machine, joined by slashes. They tell a deleted machine from one that a restore
+/// has yet to bring.
+pub const CLAIMED_AS: &str = "ferrule.io/claimed-as";
+/// On such a host: that machine's cluster. As a label, it would tie the host to a cluster of that
+/// name in the host's own namespace.
+pub const TENANT_CLUSTER: &str = "ferrule.io/tenant-cluster";
+/// On a host that is reserved for a group of another namespace: when that ends, in RFC 3339.
+pub const RESERVED_UNTIL: &str = "ferrule.io/reserved-until";
+/// On an IPClaim on a shared pool: the claim of another namespace that it holds an address for, as
+/// `<namespace>/<kind>/<name>/<lease key>`.
+pub const CLAIMED_FOR: &str = "ferrule.io/claimed-for";

@@ -22,6 +22,8 @@ pub const IP_ADDRESS: &str = "ipaddress.ipam.metal3.io";
 pub const CAPI_IP_ADDRESS_CLAIM: &str = "ipam.metal3.io/ipaddressclaim";
 /// On a Cluster API IPAddress from an IPPool.
 pub const CAPI_IP_ADDRESS: &str = "ipam.metal3.io/ipaddress";
+/// On an IPClaim that holds an address for a claim of another namespace.
+pub const SHARED_ADDRESS: &str = "ferrule.io/shared-address";
 /// The garbage collector's, during a foreground deletion.
 pub const FOREGROUND_DELETION: &str = "foregroundDeletion";
 /// The garbage collector's, during a deletion that keeps dependants.

@@ -42,3 +42,7 @@ pub const MACHINE: &str = "ferrule.io/machine";
 pub const DATA: &str = "ferrule.io/data";
 /// The host that an object serves, as a [`label_value`](super::label_value).
 pub const HOST: &str = "ferrule.io/host";
+/// Beside [`HOST`]: that host's namespace, if it is not the object's own.
+pub const HOST_NAMESPACE: &str = "ferrule.io/host-namespace";
+/// On the copy of a tenant's Secret: a digest of the version of the original that it has.
+pub const COPY_OF: &str = "ferrule.io/copy-of";

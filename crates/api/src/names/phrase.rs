@@ -42,6 +42,12 @@ pub const SECOND_HOST: &str = "also names this machine";
 pub const CANNOT_POWER_OFF: &str = "disablePowerOff";
 /// A deletion waits for the Metal3DataClaim or its Metal3Data to go.
 pub const DATA_RELEASE: &str = "waiting for Metal3Data";
+/// The owner of hosts or of a pool has not consented, or the reconciler does not share.
+pub const NOT_SHARED: &str = "is not shared with";
+/// A Secret beside a shared host has the name that a copy needs.
+pub const NAME_TAKEN: &str = "its owner must rename or delete it";
+/// A deletion for a move, which cannot take a shared host along.
+pub const CANNOT_MOVE: &str = "cannot be moved";
 /// A field of the Metal3Machine is invalid. Its path starts the message.
 pub const FIELD: &str = "spec.";
 
@@ -57,4 +63,23 @@ pub const SERVICE: &str = "service";
 /// The subject of a message about a service, such as "the ipam service".
 pub fn service(name: &str) -> String {
     format!("the {name} {SERVICE}")
+}
+
+/// Why a namespace may not use `what`. It is the same whether that is absent or closed, so that a
+/// tenant cannot probe for namespaces.
+pub fn not_shared(what: &str, tenant: &str, consent: &str) -> String {
+    format!(
+        "{what} {NOT_SHARED} namespace {tenant}; that takes {consent}, and the reconciler's flag --shared-hosts"
+    )
+}
+
+/// [`not_shared`], for the hosts of the namespace `owner`.
+pub fn hosts_not_shared(owner: &str, tenant: &str) -> String {
+    let what = format!("the hardware of namespace {owner}");
+    not_shared(&what, tenant, "a HostDeployPolicy there that allows it")
+}
+
+/// [`not_shared`], for an IPPool.
+pub fn pool_not_shared(owner: &str, pool: &str, tenant: &str) -> String {
+    not_shared(&format!("IPPool {owner}/{pool}"), tenant, "an entry in that pool's spec.sharedWith")
 }

@@ -91,6 +91,10 @@ objects! {
         optional names: Vec<String>,
         /// Tests on the host's hardware.
         nonempty hardware: Option<HardwareSelector>,
+        /// The namespace whose hosts to choose from. Unset means the machine's own. Another one must
+        /// share its hosts, by a HostDeployPolicy. It cannot change once the machine has a host.
+        #[schemars(length(max = 63), pattern(schema::DNS_LABEL))]
+        nonempty in_namespace: Option<String>,
     }
 
     /// A test on one label.
@@ -180,7 +184,19 @@ impl Named for Image {
     }
 }
 
+impl Metal3Machine {
+    /// The namespace that it takes its host from, unless that is its own.
+    pub fn shared_namespace(&self) -> Option<&str> {
+        self.spec.shared_namespace(self.metadata.namespace.as_deref().unwrap_or_default())
+    }
+}
+
 impl Metal3MachineSpec {
+    /// `hostSelector.inNamespace`, unless that is `own`.
+    pub fn shared_namespace(&self, own: &str) -> Option<&str> {
+        self.host_selector.as_ref()?.in_namespace.as_deref().filter(|it| *it != own)
+    }
+
     /// After how many failures the machine takes another host. `None` if it never does.
     pub fn provisioning_attempts(&self) -> Option<u32> {
         const DEFAULT: i32 = 3;

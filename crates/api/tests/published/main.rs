@@ -73,8 +73,8 @@ fn names_labels_and_subresources_are_the_published_ones() {
 #[test]
 fn every_field_of_a_view_exists_in_the_real_kind() {
     fn strangers<K: Resource<DynamicType = ()> + JsonSchema>() -> Vec<String> {
-        let crd =
-            read(&folder("foreign").join(format!("{}_{}.yaml", K::group(&()), K::plural(&()))));
+        let source = if K::kind(&()) == "HostDeployPolicy" { "hostclaim" } else { "foreign" };
+        let crd = read(&folder(source).join(format!("{}_{}.yaml", K::group(&()), K::plural(&()))));
         assert_eq!(crd["spec"]["names"]["kind"], *K::kind(&()));
         let version =
             list(&crd["spec"]["versions"]).iter().find(|it| it["name"] == *K::version(&()));
@@ -104,6 +104,7 @@ fn every_field_of_a_view_exists_in_the_real_kind() {
     let faults = [
         strangers::<bmo::BareMetalHost>(),
         strangers::<bmo::HardwareData>(),
+        strangers::<bmo::HostDeployPolicy>(),
         strangers::<capi::Cluster>(),
         strangers::<capi::Machine>(),
         strangers::<capi::MachineSet>(),

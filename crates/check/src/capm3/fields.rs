@@ -29,6 +29,7 @@ const ATTEMPTS: &str = "provisioningAttempts";
 
 const MACHINE: &[Field] = &[
     ("hostSelector.hardware", "CAPM3 would choose a host whatever its hardware"),
+    ("hostSelector.inNamespace", "CAPM3 would look for the host in the machine's own namespace"),
     ("hostSelector.names", "CAPM3 would choose a host whatever its name"),
     ("placement", "CAPM3 would choose among the matching hosts at random"),
     ("keepDisks", "CAPM3 would wipe the disks in a rolling update"),
@@ -57,6 +58,8 @@ const POOL: &[Field] = &[
         "separateNetwork",
         "CAPM3 treats every pool as separate, but you would have to set this again on a return to Ferrule",
     ),
+    ("sharedFrom", "CAPM3 would neither take addresses from that pool nor give them back"),
+    ("sharedWith", "CAPM3 would serve no other namespace"),
 ];
 
 /// A kind that has such fields.

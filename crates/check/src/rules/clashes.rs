@@ -31,6 +31,13 @@ pub(super) fn check<'a>(index: &'a Index<'a>, report: &mut Report) {
         let pool = index.pools.get(&(namespace, ip.pool.name)).filter(|_| ip.pool.is_ip_pool())?;
         Some(((namespace, ip.text.clone()), Holder { claim, pool }))
     }));
+    // A shared host's addresses are claimed in its tenants' namespaces.
+    let by_host = group(holders.iter().flat_map(|((namespace, address), all)| {
+        all.iter().map(move |it| {
+            let hosts = label_of(it.claim.meta, label::HOST_NAMESPACE).unwrap_or(namespace);
+            ((hosts, address.clone()), Holder { claim: it.claim, pool: it.pool })
+        })
+    }));
     other_pools(&holders, report);
     for pool in &index.all.pools {
         gateways_and_dns(pool, &holders, report);
@@ -39,7 +46,7 @@ pub(super) fn check<'a>(index: &'a Index<'a>, report: &mut Report) {
         endpoint(cluster, &holders, report);
     }
     for host in &index.all.hosts {
-        old_system(host, &holders, report);
+        old_system(host, &by_host, report);
     }
 }
 

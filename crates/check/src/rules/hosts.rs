@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use super::Report;
 use crate::{
     ObjectId, Rule,
-    index::{Index, host_of, machine_of},
+    index::{Index, host_of, machine_of, tenant_of},
     metadata::{annotation_of, key, owner},
 };
 
@@ -17,7 +17,9 @@ pub(super) fn check(index: &Index, report: &mut Report) {
         index.all.remediations.iter().filter_map(|it| it.metadata.uid.as_deref()).collect();
     for host in &index.all.hosts {
         named_machine(index, host, report);
-        leftovers(host, &remediations, report);
+        if tenant_of(host).is_none_or(|it| index.has_read(it)) {
+            leftovers(host, &remediations, report);
+        }
     }
     for machine in &index.all.machines {
         named_host(index, machine, report);
@@ -25,7 +27,7 @@ pub(super) fn check(index: &Index, report: &mut Report) {
 }
 
 fn named_machine(index: &Index, host: &BareMetalHost, report: &mut Report) {
-    let Some(named) = machine_of(host) else { return };
+    let Some(named) = machine_of(host).filter(|it| index.has_read(it.0)) else { return };
     let Some(&machine) = index.machines.get(&named) else {
         let message = format!("the host names Metal3Machine {}, which does not exist", named.1);
         let rule = if is_kept(host) { Rule::HostKept } else { Rule::OrphanHost };
@@ -57,6 +59,7 @@ fn named_host(index: &Index, machine: &Metal3Machine, report: &mut Report) {
         return;
     };
     let problem = match index.hosts.get(&named) {
+        None if !index.has_read(named.0) => return,
         Some(host) if machine_of(host) == Some(key(&machine.metadata)) => return,
         Some(host) => match &host.spec.consumer_ref {
             Some(other) => {

@@ -1,4 +1,4 @@
-//! No reference crosses a namespace.
+//! No reference crosses a namespace, but between a shared host and its machine.
 
 use ferrule_api::{ObjectRef, ObjectReference, names::annotation, v1beta2::Metal3Machine};
 use kube::Resource;
@@ -6,7 +6,7 @@ use kube::Resource;
 use super::Report;
 use crate::{
     ObjectId, Rule,
-    index::{Index, host_of},
+    index::{Index, host_of, owner_of, tenant_of},
     metadata::key,
 };
 
@@ -20,7 +20,7 @@ pub(super) fn check(index: &Index, report: &mut Report) {
             continue;
         };
         let fields = [
-            ("spec.consumerRef", full(Some(consumer))),
+            ("spec.consumerRef", full(Some(consumer)).filter(|_| tenant_of(host).is_none())),
             ("spec.userData", short(spec.user_data.as_ref())),
             ("spec.metaData", short(spec.meta_data.as_ref())),
             ("spec.networkData", short(spec.network_data.as_ref())),
@@ -62,7 +62,10 @@ fn machines(index: &Index, report: &mut Report) {
     for machine in &index.all.machines {
         let spec = &machine.spec;
         let fields = [
-            (annotation::HOST, host_of(machine).map(|(namespace, _)| namespace)),
+            (
+                annotation::HOST,
+                host_of(machine).map(|it| it.0).filter(|it| Some(*it) != owner_of(machine)),
+            ),
             ("spec.dataTemplate", short(spec.data_template.as_ref())),
             ("spec.userData", short(spec.user_data.as_ref())),
             ("spec.metaData", short(spec.meta_data.as_ref())),

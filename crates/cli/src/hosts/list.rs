@@ -64,7 +64,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
 
 type Column = (&'static str, fn(&HostEntry) -> Option<String>);
 
-const COLUMNS: [Column; 18] = [
+const COLUMNS: [Column; 19] = [
     ("namespace", |it| Some(it.namespace.clone())),
     ("name", |it| Some(it.name.clone())),
     ("state", |it| it.state.clone()),
@@ -83,6 +83,7 @@ const COLUMNS: [Column; 18] = [
     ("addresses", |it| Some(it.addresses.join(" "))),
     ("availability", |it| Some(format!("{:?}", it.availability).to_lowercase())),
     ("note", |it| Some(it.note())),
+    ("tenant", |it| it.tenant.clone()),
 ];
 
 fn csv(hosts: &[HostEntry]) -> Result<String, Failure> {

@@ -1,7 +1,11 @@
 //! `ferrule hosts cordon`, `uncordon` and `evacuate`. Each writes only annotations, so that Git can
 //! hold the same.
 
-use ferrule_api::{bmo::BareMetalHost, names::annotation, v1beta2::Metal3Machine};
+use ferrule_api::{
+    bmo::BareMetalHost,
+    names::{self, annotation},
+    v1beta2::Metal3Machine,
+};
 use ferrule_explain::{Kind, Name};
 use ferrule_preview::plan::{self, Evacuation};
 use kube::{
@@ -60,7 +64,9 @@ fn reason(text: &str) -> Result<String, String> {
 pub async fn cordon(args: Cordon) -> Result<(), Failure> {
     let session = Session::open(&args.target).await?;
     session.cordon(args.reason.as_deref()).await?;
-    if let Some(machine) = session.host.consumer::<Metal3Machine>() {
+    if let Some((namespace, machine)) = session.host.consumer_anywhere::<Metal3Machine>() {
+        let machine =
+            names::qualified(&session.host.namespace().unwrap_or_default(), namespace, machine);
         say(&format!(
             "Metal3Machine {machine} stays on it. To have it replaced, use ferrule hosts evacuate."
         ))?;
@@ -79,8 +85,10 @@ pub async fn uncordon(target: Target) -> Result<(), Failure> {
 
 pub async fn evacuate(Evacuate { cordon, reconciler }: Evacuate) -> Result<(), Failure> {
     let session = Session::open(&cordon.target).await?;
-    let (host, namespace) = (session.host.name_any(), session.host.namespace());
-    let site = crate::plan::cluster::read(&session.client, namespace).await?;
+    let (host, namespace) = (session.host.name_any(), session.host.user_namespace());
+    let mut site = crate::plan::cluster::read(&session.client, Some(namespace.into())).await?;
+    let owner = session.host.tenant().and(session.host.metadata.namespace.as_deref());
+    crate::plan::cluster::share(&session.client, &mut site, owner).await?;
     render::tell("warning", &site.warnings);
     let Evacuation { machine, plan, fate } =
         plan::evacuation(site, &host, reconciler.enable_bmh_name_based_preallocation)

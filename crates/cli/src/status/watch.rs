@@ -128,7 +128,11 @@ impl Watch<'_> {
                 }
                 Some(Unseen::NotServed) => {
                     self.version = None;
-                    self.objects.borrow_mut().replace(kind, Objects::default());
+                    self.objects.borrow_mut().replace(
+                        kind,
+                        self.query.namespace.as_deref(),
+                        Objects::default(),
+                    );
                     why
                 }
                 _ => why,
@@ -147,7 +151,7 @@ impl Watch<'_> {
             let mut fresh = Objects::default();
             let version =
                 report::list(client, query, Part::Whole, |it| fresh.put(kind, it)).await?;
-            self.objects.borrow_mut().replace(kind, fresh);
+            self.objects.borrow_mut().replace(kind, query.namespace.as_deref(), fresh);
             self.version.insert(version)
         };
         // The server ends a quiet watch before the client would take it for a dead one.

@@ -2,12 +2,16 @@
 
 use std::{hash::Hash, sync::Arc};
 
+use kube::Resource;
+
+use crate::{key::Key, metadata::Meta};
+
 /// The name of a secondary index. Lookups are always within one namespace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Index(pub &'static str);
 
-/// Gives the values under which one index lists an object.
-pub(crate) type Indexer<K> = Arc<dyn Fn(&K) -> Vec<String> + Send + Sync>;
+/// Gives the namespaces and values under which one index lists an object.
+pub(crate) type Indexer<K> = Arc<dyn Fn(&K) -> Vec<Key> + Send + Sync>;
 
 /// The settings of one kind's store. Each crate adds the indexes that it reads.
 pub struct StoreOptions<K> {
@@ -38,7 +42,7 @@ impl<K> Default for StoreOptions<K> {
     }
 }
 
-impl<K: 'static> StoreOptions<K> {
+impl<K: Resource + 'static> StoreOptions<K> {
     /// Adds an index with at most one value for each object.
     pub fn index(&mut self, index: Index, value: fn(&K) -> Option<&str>) -> &mut Self {
         self.index_each(index, move |object| Vec::from_iter(value(object).map(str::to_owned)))
@@ -50,6 +54,18 @@ impl<K: 'static> StoreOptions<K> {
         index: Index,
         values: impl Fn(&K) -> Vec<String> + Send + Sync + 'static,
     ) -> &mut Self {
+        self.index_within(index, move |object| {
+            values(object).iter().map(|value| Key::new(Meta::namespace(object), value)).collect()
+        })
+    }
+
+    /// Like [`Self::index_each`], but each value says in which namespace it is found. A reader may
+    /// then find an object that anyone has written, and must not trust it for that alone.
+    pub fn index_within(
+        &mut self,
+        index: Index,
+        values: impl Fn(&K) -> Vec<Key> + Send + Sync + 'static,
+    ) -> &mut Self {
         if !self.has(index) {
             self.indexes.push((index, Arc::new(values)));
         }
@@ -57,7 +73,7 @@ impl<K: 'static> StoreOptions<K> {
     }
 
     /// The values under which `index` lists `object`.
-    pub fn values(&self, index: Index, object: &K) -> Vec<String> {
+    pub fn values(&self, index: Index, object: &K) -> Vec<Key> {
         let indexers = self.indexes.iter().filter(|(name, _)| *name == index);
         indexers.flat_map(|(_, values)| values(object)).collect()
     }

@@ -41,7 +41,7 @@ impl Case<'_> {
     }
 
     fn no_host(&self) -> Vec<Remedy> {
-        let namespace = self.chain.namespace;
+        let namespace = self.chain.host_namespace();
         let add = Action::AddHost.by(format!("Add a BareMetalHost to namespace {namespace}."));
         if self.says(phrase::NO_HOSTS_AT_ALL) {
             vec![add]
@@ -106,10 +106,8 @@ impl Case<'_> {
     fn replace(&self, text: &str) -> Remedy {
         let delete = self.kubectl("delete", Kind::Machine, self.chain.name, &["--wait=false"]);
         let remedy = Action::ReplaceMachine.by(text).run([delete]);
-        match self.chain.host() {
-            Some(host) => remedy.wiping(host.name()),
-            None => remedy,
-        }
+        let has_host = self.chain.host().is_some() || self.chain.has_hidden_host();
+        if has_host { remedy.wiping(self.host_name()) } else { remedy }
     }
 
     fn clear_second_host(&self) -> Remedy {
@@ -156,6 +154,14 @@ impl Case<'_> {
     }
 
     fn deletion(&self) -> Vec<Remedy> {
+        let mut remedies = self.ways_to_end_a_deletion();
+        // Without the owner's protection, a shared host is wiped once its machine's finalizer is gone.
+        let is_unsafe = self.chain.is_tenant() && self.reason() != reason::HOST_PROTECTED;
+        remedies.retain(|it| !is_unsafe || it.action != Action::KeepHost);
+        remedies
+    }
+
+    fn ways_to_end_a_deletion(&self) -> Vec<Remedy> {
         let (host, machine) = (self.host_name(), self.metal3_name());
         match (self.reason(), self.resume()) {
             (reason::HOST_PROTECTED, _) => vec![
@@ -180,6 +186,16 @@ impl Case<'_> {
                 let confirm = Action::ConfirmDeletion.by("Confirm the deletion.").run([confirm]);
                 vec![self.keep_host(), confirm.wiping(host)]
             }
+            (reason::DELETION_HELD, _) if self.says(phrase::CANNOT_MOVE) => {
+                let delete =
+                    self.unannotate(Kind::Metal3Machine, machine, annotation::DELETE_FOR_MOVE);
+                vec![
+                    Action::ConfirmDeletion
+                        .by("Make it an ordinary deletion.")
+                        .run([delete])
+                        .wiping(host),
+                ]
+            }
             (reason::DELETION_HELD, _) if self.says(phrase::SECOND_HOST) => {
                 vec![self.clear_second_host()]
             }
@@ -202,8 +218,8 @@ impl Case<'_> {
 
     fn keep_host(&self) -> Remedy {
         let host = self.host_name();
-        let is_protected =
-            self.chain.host().is_some_and(|it| it.annotation(annotation::PROTECTED).is_some());
+        let is_protected = self.reason() == reason::HOST_PROTECTED && self.chain.has_hidden_host()
+            || self.chain.host().is_some_and(|it| it.annotation(annotation::PROTECTED).is_some());
         let protected = format!("{}=", annotation::PROTECTED);
         let protect =
             (!is_protected).then(|| self.kubectl("annotate", Kind::Host, host, &[&protected]));

@@ -36,7 +36,7 @@ actions! {
     FinishDrain
     MendBootstrap CreateSecret CorrectSecretName
     AddHost CorrectSelector MendHost ForgetHost EndReservation RestoreHost ReplaceMachine
-    ClearSecondHost SwitchOn ResumeHost CorrectImage Uncordon TrustImage
+    ClearSecondHost SwitchOn ResumeHost CorrectImage Uncordon TrustImage AskOwner
     KeepHost Unprotect RaiseLimit ConfirmDeletion AllowPowerOff
     CreateTemplate UseOtherTemplate FitHost CreatePool ReplacePool AddRange RegisterProvider
     StartProvider

@@ -55,23 +55,21 @@ fn unapplied(chain: &Chain, metal3: &Metal3Machine, host: &BareMetalHost) -> Opt
     }
     let (spec, given) = (&metal3.spec, &host.spec);
     let differs = |wanted: Option<&str>, given| wanted.is_some() && wanted != name(given);
+    let [user_data, meta_data, network_data] = chain.given_secrets();
     let template = name(spec.data_template.as_ref());
     let rendered = chain.rendered_template();
     let knows_data = rendered.is_some() || chain.would_see_data_claim();
     let image = spec.image.as_ref().map(|it| &it.url);
     let fields = [
-        ("bootstrap.dataSecretName", differs(chain.bootstrap_secret(), given.user_data.as_ref())),
+        ("bootstrap.dataSecretName", differs(chain.bootstrap_secret(), user_data)),
         (
             "spec.customDeploy",
             spec.custom_deploy.is_some() && spec.custom_deploy != given.custom_deploy,
         ),
         ("spec.dataTemplate", knows_data && template != rendered),
         ("spec.image", image.is_some() && image != given.image.as_ref().map(|it| &it.url)),
-        ("spec.metaData", differs(name(spec.meta_data.as_ref()), given.meta_data.as_ref())),
-        (
-            "spec.networkData",
-            differs(name(spec.network_data.as_ref()), given.network_data.as_ref()),
-        ),
+        ("spec.metaData", differs(name(spec.meta_data.as_ref()), meta_data)),
+        ("spec.networkData", differs(name(spec.network_data.as_ref()), network_data)),
     ];
     let changed: Vec<_> = fields.into_iter().filter(|it| it.1).map(|it| it.0).collect();
     (!changed.is_empty()).then(|| {

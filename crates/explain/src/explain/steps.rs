@@ -123,8 +123,7 @@ fn machine(chain: &Chain) -> Step {
 fn bootstrap(chain: &Chain) -> Step {
     let bootstrap = chain.machine.map(|it| &it.spec.bootstrap);
     let wanted = chain.bootstrap_secret();
-    let given =
-        chain.host().filter(|it| it.has_deployment()).and_then(|it| it.spec.user_data.as_ref());
+    let [given, ..] = chain.given_secrets();
     let secret = given.map(|it| it.name.as_str()).or(wanted);
     let lacking = chain.metal3.and_then(|it| it.failing(condition_type::SECRETS_FOUND));
     let is_missing = lacking.is_some_and(|it| it.reason == reason::BOOTSTRAP_SECRET_NOT_FOUND);
@@ -146,9 +145,13 @@ fn host(chain: &Chain) -> Step {
     let host = chain.host();
     let state = host.map(|it| it.state().as_str()).filter(|state| !state.is_empty());
     let domain = host.and_then(|it| it.label(label::FAILURE_DOMAIN));
-    Step::new(StepKind::Host, host.is_some(), chain.host_name())
+    // A tenant has only the reconciler's word for it.
+    let said = chain.metal3.and_then(|it| it.condition(condition_type::ASSOCIATE_BARE_METAL_HOST));
+    let is_said = chain.has_hidden_host() && said.is_some_and(|it| it.status == "True");
+    Step::new(StepKind::Host, host.is_some() || is_said, chain.host_name())
         .read_from(Kind::Host, chain)
-        .with(host)
+        .with(host.filter(|_| !chain.is_tenant()))
+        .noting(chain.is_tenant().then(|| format!("from namespace {}", chain.host_namespace())))
         .noting(state)
         .noting(host.filter(|it| crate::blocker::host::is_off(it)).map(|_| "powered off"))
         .noting(host.and_then(|it| it.annotation(annotation::PROTECTED)).map(|_| "protected"))
@@ -191,7 +194,8 @@ fn image(chain: &Chain) -> Step {
         .and_then(|url| Some(url.split(['?', '#']).next()?.split_once("//")?.1.split_once('/')?.1));
     let file = path.and_then(|path| path.rsplit('/').next());
     let method = host.and_then(|it| it.spec.custom_deploy.as_ref());
-    let is_done = host.is_some_and(|it| *it.state() == HostState::Provisioned);
+    let is_done = host.is_some_and(|it| *it.state() == HostState::Provisioned)
+        || chain.has_hidden_host() && matches!(chain.stage(), Stage::Node | Stage::Ready);
     Step::new(StepKind::Image, is_done, file.filter(|it| !it.is_empty()))
         .read_from(Kind::Host, chain)
         .noting(method.map(|it| format!("custom deploy {}", it.method)))

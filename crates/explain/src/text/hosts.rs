@@ -19,6 +19,7 @@ impl Inventory {
             "POWER",
             "RACK",
             "HARDWARE",
+            "TENANT",
             "MACHINE",
             "CLUSTER",
             "ADDRESS",
@@ -40,6 +41,7 @@ impl Inventory {
                 Cell::from(host.power_in_words()),
                 text(&host.rack),
                 Cell::from(host.hardware()),
+                text(&host.tenant),
                 text(&host.machine),
                 text(&host.cluster),
                 Cell::from(host.addresses[..host.addresses.len().min(shown)].join(",")),
@@ -102,6 +104,7 @@ impl HostEntry {
             ("Rack", text(&self.rack)),
             ("Hardware", self.hardware()),
             ("BMC", text(&self.bmc)),
+            ("Tenant", text(&self.tenant)),
             ("Cluster", text(&self.cluster)),
             ("Address", self.addresses.join(", ")),
         ];

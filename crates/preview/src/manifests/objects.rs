@@ -1,9 +1,14 @@
 //! The objects of one namespace.
 
-use std::{collections::HashMap, ops::Deref};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Deref,
+};
 
 use ferrule_api::{
-    bmo::{BareMetalHost, BareMetalHostStatus, Hardware, HardwareData, HostState},
+    bmo::{
+        BareMetalHost, BareMetalHostStatus, Hardware, HardwareData, HostDeployPolicy, HostState,
+    },
     capi::{self, Cluster, IPAddressClaim, Machine, MachineDeployment},
     ipam::{IPAddress, IPClaim, IPPool},
     names::annotation,
@@ -22,7 +27,7 @@ use crate::{Note, schema::did_you_mean};
 const HARDWARE_DETAILS: &str = "inspect.metal3.io/hardwaredetails";
 
 /// An object and where it came from.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Found<K> {
     object: K,
     pub(crate) source: Source,
@@ -43,7 +48,7 @@ impl<K> Deref for Found<K> {
 }
 
 /// The objects of one kind, in the order of the input.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Objects<K> {
     all: Vec<Found<K>>,
     positions: HashMap<String, usize>,
@@ -89,9 +94,15 @@ impl<K: PartialEq> Objects<K> {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Namespace {
     pub(crate) name: String,
+    /// Its labels, unless they cannot be known.
+    pub(crate) labels: Option<BTreeMap<String, String>>,
+    /// Why none of its machines gets a host, if they ask a namespace that is closed to it.
+    pub(crate) refusal: Option<String>,
+    /// What sharing depends on, and cannot be known.
+    pub(crate) unchecked: Vec<String>,
     pub(crate) clusters: Objects<Cluster>,
     pub(crate) metal3_clusters: Objects<Metal3Cluster>,
     pub(crate) machines: Objects<Machine>,
@@ -99,6 +110,7 @@ pub(crate) struct Namespace {
     pub(crate) metal3_machines: Objects<Metal3Machine>,
     pub(crate) machine_templates: Objects<Metal3MachineTemplate>,
     pub(crate) hosts: Objects<BareMetalHost>,
+    pub(crate) policies: Objects<HostDeployPolicy>,
     pub(crate) hardware_data: Objects<HardwareData>,
     pub(crate) data_templates: Objects<Metal3DataTemplate>,
     pub(crate) data: Objects<Metal3Data>,
@@ -141,6 +153,7 @@ impl Namespace {
         entry.offer(&mut self.deployments)?;
         entry.offer(&mut self.metal3_machines)?;
         entry.offer(&mut self.machine_templates)?;
+        entry.offer(&mut self.policies)?;
         entry.offer(&mut self.hardware_data)?;
         entry.offer(&mut self.data_templates)?;
         entry.offer(&mut self.data)?;

@@ -31,6 +31,15 @@ impl fmt::Display for Group {
     }
 }
 
+impl Site {
+    /// The other namespace that a plan for this template, or else for this group's, takes hosts from.
+    pub fn host_source(&self, template: Option<&str>, group: Option<&Group>) -> Option<String> {
+        let template =
+            self.objects.machine_templates.get(template.or_else(|| group?.template(self))?)?;
+        template.spec.template.spec.shared_namespace(self.name()).map(str::to_owned)
+    }
+}
+
 impl Group {
     pub(super) fn of(machine: &Machine) -> Option<Self> {
         if machine.labels().contains_key(label::CONTROL_PLANE) {

@@ -1,5 +1,7 @@
 //! The objects that a plan is made from.
 
+use std::collections::BTreeMap;
+
 use ferrule_api::{
     bmo::{BareMetalHost, HardwareData},
     capi::{self, Cluster, IPAddressClaim, Machine, MachineDeployment},
@@ -14,7 +16,7 @@ use serde_json::Value;
 use super::Error;
 use crate::{
     Input, Note, Refusal,
-    manifests::{self, Found, Namespace, Objects, Source},
+    manifests::{self, Found, Namespace, Objects, Source, Taken},
     report::Report,
     schema::did_you_mean,
 };
@@ -23,6 +25,8 @@ use crate::{
 #[derive(Debug)]
 pub struct Site {
     pub(super) objects: Namespace,
+    /// The other namespaces, which may share hosts or pools with it.
+    others: Vec<Namespace>,
     /// What looks like a mistake in the files, or could not be parsed in the cluster.
     pub warnings: Vec<Note>,
 }
@@ -34,19 +38,29 @@ impl Site {
         let mut report = Report::default();
         let mut found = manifests::parse(inputs, namespace, &mut report);
         let warnings = report.or_refuse()?.finish().warnings;
-        found.retain(|it| namespace.is_none_or(|name| it.name == name));
+        let shares = |it: &Namespace| {
+            it.host_sources().into_iter().flatten().map(str::to_owned).collect::<Vec<_>>()
+        };
+        let owners: Vec<_> = found.iter().flat_map(shares).collect();
+        let is_other = |it: &mut Namespace| {
+            namespace.map_or_else(
+                || owners.contains(&it.name) && it.host_sources().is_empty(),
+                |name| it.name != name,
+            )
+        };
+        let others = found.extract_if(.., is_other).collect();
         if found.len() > 1 {
             return Err(
                 Note::general("the input has several namespaces; choose one with -n").into()
             );
         }
         let objects = found.pop().unwrap_or_else(|| Namespace::new(namespace.unwrap_or("default")));
-        Ok(Self { objects, warnings })
+        Ok(Self { objects, others, warnings })
     }
 
     /// An empty namespace, for [`Site::add`] to fill.
     pub fn new(namespace: &str) -> Self {
-        Self { objects: Namespace::new(namespace), warnings: Vec::new() }
+        Self { objects: Namespace::new(namespace), others: Vec::new(), warnings: Vec::new() }
     }
 
     /// The kinds to read from a cluster, and whether each has to be served. Hosts come after
@@ -72,6 +86,33 @@ impl Site {
             of::<IPAddressClaim>(false),
             of::<capi::IPAddress>(false),
         ]
+    }
+
+    /// Its namespace.
+    pub fn name(&self) -> &str {
+        &self.objects.name
+    }
+
+    /// The other namespaces that its pools draw on.
+    pub fn pool_sources(&self) -> Vec<String> {
+        self.objects.pool_sources().into_iter().map(str::to_owned).collect()
+    }
+
+    /// Adds a namespace that may share hosts or pools with this one.
+    pub fn add_other(&mut self, other: Self) {
+        self.warnings.extend(other.warnings);
+        self.others.push(other.objects);
+    }
+
+    /// Gives the namespace's own labels, which a HostDeployPolicy may test.
+    pub fn set_labels(&mut self, labels: BTreeMap<String, String>) {
+        self.objects.labels = Some(labels);
+    }
+
+    /// Narrows the site to the machines that take hosts from `owner`, or from their own namespace. Call
+    /// it once, before any question.
+    pub fn share(&mut self, owner: Option<&str>) {
+        self.objects.share(owner, &self.others, &Taken::default());
     }
 
     /// Adds an object from a cluster. Like the reconciler, it skips one that it cannot parse.

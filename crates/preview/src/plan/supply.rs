@@ -77,7 +77,7 @@ impl<'a> Supply<'a> {
     }
 
     pub(super) fn unchecked(self) -> Vec<String> {
-        self.unchecked.into_iter().collect()
+        self.namespace.unchecked.iter().cloned().chain(self.unchecked).collect()
     }
 
     fn pool(&self, pool: &IPPoolRef) -> Option<&'a IPPool> {

@@ -10,13 +10,15 @@ use kube::ResourceExt;
 
 use super::{
     facts::{Asked, Candidate},
-    request::{number, spread_group},
+    request::{number, of_tenant, spread_group},
 };
 
 /// A machine that counts towards its group's spread, if a host names it.
 pub struct Member<'a> {
     /// The name of its Metal3Machine.
     pub name: &'a str,
+    /// Its namespace, unless that is the hosts' own.
+    pub tenant: Option<&'a str>,
     /// The Machine.
     pub machine: &'a Machine,
     /// Its Metal3Machine is being deleted.
@@ -72,8 +74,9 @@ fn groups<'a>(
         .map(|(consumer, host)| (consumer.name.as_str(), host))
         .collect();
     for member in members {
-        if let Some(&host) = held.get(member.name)
-            && let Some(group) = groups.get_mut(spread_group(member.machine).as_str())
+        if let Some(&host) = held.get(&*of_tenant(member.tenant, member.name))
+            && let Some(group) =
+                groups.get_mut(&*of_tenant(member.tenant, &spread_group(member.machine)))
         {
             group.push((member, host));
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ferrule_api::{
     capi::Machine,
-    names::label,
+    names::{self, label},
     v1beta2::{
         HardwareSelector, HostSelector, Metal3DataTemplateSpec, Metal3Machine, SpreadPolicy,
     },
@@ -30,22 +30,33 @@ pub fn request(subject: Subject<'_>) -> proto::HostRequest {
     let spec = &metal3_machine.spec;
     let placement = spec.placement.as_ref();
     let domain = machine.spec.failure_domain.as_ref().or(spec.failure_domain.as_ref());
+    let tenant =
+        metal3_machine.shared_namespace().and(metal3_machine.metadata.namespace.as_deref());
+    let reuse_group = match tenant.filter(|_| !reuse_group.is_empty()) {
+        Some(tenant) => names::tenant_group(tenant, &reuse_group),
+        None => reuse_group,
+    };
     proto::HostRequest {
-        machine_name: metal3_machine.name_any(),
+        machine_name: of_tenant(tenant, &metal3_machine.name_any()),
         selector: Some(selector(spec.host_selector.as_ref())),
         failure_domain: text(domain),
         reuse_group,
-        cluster_name: cluster_name(machine).to_owned(),
+        cluster_name: of_tenant(tenant, cluster_name(machine)),
         control_plane: machine.labels().contains_key(label::CONTROL_PLANE),
         strict_failure_domain: placement.is_some_and(|it| it.strict_failure_domain),
         spread: placement.and_then(|it| it.spread.as_ref()).map(|spread| proto::Spread {
-            group: spread_group(machine),
+            group: of_tenant(tenant, &spread_group(machine)),
             host_label: spread.host_label.clone(),
             required: spread.policy == Some(SpreadPolicy::Required),
         }),
         interface_names: data_template.map(interface_names).unwrap_or_default(),
         unfit_hosts: String::new(),
     }
+}
+
+/// A name as a call has it. `tenant` is its namespace, unless that is the hosts' own.
+pub(super) fn of_tenant(tenant: Option<&str>, name: &str) -> String {
+    tenant.map_or_else(|| name.to_owned(), |tenant| format!("{tenant}/{name}"))
 }
 
 fn cluster_name(machine: &Machine) -> &str {

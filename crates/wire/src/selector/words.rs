@@ -39,6 +39,7 @@ fn count(rejection: &Rejection) -> String {
         RejectionReason::Deleting => "being deleted",
         RejectionReason::InMaintenance => "in maintenance",
         RejectionReason::AwaitsCleaning => "waiting to be cleaned",
+        RejectionReason::HoldsOwnersData => &format!("{} the owner's data", verb("holds", "hold")),
         RejectionReason::InError => "in error",
         RejectionReason::Unhealthy => "marked unhealthy",
         RejectionReason::Paused => "paused",

@@ -1,30 +1,36 @@
 //! Publishes on each Metal3MachineTemplate the capacity that all of its hosts have, so that the
 //! cluster autoscaler can scale a group up from zero. One pass serves a namespace.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use ferrule_api::{
     bmo::BareMetalHost,
     v1beta2::{Metal3MachineTemplate, Metal3MachineTemplateStatus, NodeArchitecture, NodeInfo},
 };
-use ferrule_common::{ClusterPause, Pause, ServiceError, WatchFilter};
+use ferrule_common::{ClusterPause, Pause, WatchFilter};
 use ferrule_controller::{Controller, Executor, Meta, Mode, Plan, Requeue, View, Write};
-use ferrule_hosts::placement::{Selector, hardware_data};
+use ferrule_hosts::{
+    placement::{Selector, hardware_data},
+    sharing,
+};
 use ferrule_proto::selector::v1::{MeasureRequest, measure_result::Outcome};
 use ferrule_wire::{selector as wire, selector::Candidate};
 use parking_lot::Mutex;
 
 use crate::{index, owners};
 
-/// Each namespace's last call to host-selector and its answers. Most changes to hosts leave the
-/// call the same, so it need not be repeated.
-type Measurements = Mutex<HashMap<Arc<str>, (MeasureRequest, Vec<Outcome>)>>;
+/// A namespace's last calls to host-selector and their answers, by the hosts' namespace. Most changes
+/// to hosts leave a call the same, so it need not be repeated.
+type Calls = HashMap<String, (MeasureRequest, Vec<Outcome>)>;
 
 /// Runs one pass for each namespace that has machine templates.
 pub struct CapacityController {
     pub filter: WatchFilter,
     pub selector: Selector,
-    pub last: Measurements,
+    pub last: Mutex<HashMap<Arc<str>, Calls>>,
 }
 
 impl Controller for CapacityController {
@@ -43,30 +49,33 @@ impl Controller for CapacityController {
                 && !template.is_paused()
                 && !view.is_cluster_paused(owners::cluster_of(&**template))
         });
-        if templates.is_empty() {
-            self.last.lock().remove(&pass.key.namespace);
-            return Requeue::Idle;
+        let mut by_hosts = BTreeMap::<_, Vec<_>>::new();
+        for template in &templates {
+            let shared = template.spec.template.spec.shared_namespace(view.namespace());
+            by_hosts.entry(shared.unwrap_or(view.namespace())).or_default().push(template.clone());
         }
-        match self.measure(&pass.key.namespace, call(view, &templates)).await {
-            Ok(outcomes) => executor.apply(decide(&templates, &outcomes)).await,
-            Err(error) => Requeue::Failed(error.to_string()),
+        let mut last = self.last.lock().remove(&pass.key.namespace).unwrap_or_default();
+        let (mut calls, mut plan) = (Calls::new(), Plan::default());
+        for (owner, templates) in by_hosts {
+            if !sharing::allows(view, owner, view.namespace()) {
+                publish(&templates, std::iter::repeat_with(<_>::default), &mut plan);
+                continue;
+            }
+            let call = call(view.within(owner), &templates);
+            let outcomes = match last.remove(owner) {
+                Some((last, outcomes)) if last == call => outcomes,
+                _ => match self.selector.measure(call.clone()).await {
+                    Ok(outcomes) => outcomes,
+                    Err(error) => return Requeue::Failed(error.to_string()),
+                },
+            };
+            publish(&templates, outcomes.iter().map(status), &mut plan);
+            calls.insert(owner.to_owned(), (call, outcomes));
         }
-    }
-}
-
-impl CapacityController {
-    async fn measure(
-        &self,
-        namespace: &Arc<str>,
-        call: MeasureRequest,
-    ) -> Result<Vec<Outcome>, ServiceError> {
-        let last = self.last.lock().remove(namespace);
-        let outcomes = match last {
-            Some((last, outcomes)) if last == call => outcomes,
-            _ => self.selector.measure(call.clone()).await?,
-        };
-        self.last.lock().insert(namespace.clone(), (call, outcomes.clone()));
-        Ok(outcomes)
+        if !calls.is_empty() {
+            self.last.lock().insert(pass.key.namespace.clone(), calls);
+        }
+        executor.apply(plan).await
     }
 }
 
@@ -82,17 +91,18 @@ fn call(view: View<'_>, templates: &[Arc<Metal3MachineTemplate>]) -> MeasureRequ
     wire::measure(selectors.map(wire::selector).collect(), hosts)
 }
 
-fn decide(templates: &[Arc<Metal3MachineTemplate>], outcomes: &[Outcome]) -> Plan {
-    let mut plan = Plan::default();
-    for (template, outcome) in templates.iter().zip(outcomes) {
-        let status = status(outcome);
+fn publish(
+    templates: &[Arc<Metal3MachineTemplate>],
+    statuses: impl Iterator<Item = Metal3MachineTemplateStatus>,
+    plan: &mut Plan,
+) {
+    for (template, status) in templates.iter().zip(statuses) {
         if template.status.clone().unwrap_or_default() != status {
             plan.add(Write::status("publish the capacity", &**template, |it| {
                 it.status = Some(status)
             }));
         }
     }
-    plan
 }
 
 /// Empty unless both CPUs and memory are known: the autoscaler then leaves the group at zero.

@@ -23,6 +23,10 @@ pub struct HostHolders {
 impl FrontEnd for HostHolders {
     type Consumer = Metal3Machine;
 
+    fn shared_namespace(machine: &Metal3Machine) -> Option<&str> {
+        machine.shared_namespace()
+    }
+
     fn cluster(&self, view: View<'_>, name: &str) -> Option<ClusterFacts> {
         let cluster = view.get::<Cluster>(name)?;
         Some(ClusterFacts {
@@ -39,8 +43,9 @@ impl FrontEnd for HostHolders {
         if !view.find::<Metal3Remediation>(index::UID, uid).is_empty() {
             return false;
         }
-        let Some(machine) =
-            host.consumer::<Metal3Machine>().and_then(|name| view.get::<Metal3Machine>(name))
+        let Some(machine) = host
+            .consumer_anywhere::<Metal3Machine>()
+            .and_then(|it| view.get::<Metal3Machine>(it.1))
         else {
             return self.filter.acts_on(host);
         };
@@ -77,6 +82,10 @@ impl FrontEnd for HostHolders {
                 None => return Ok(gone_if(was_seen_here == Some(true))),
             }
         }
+        // A tenant's label that had to be shortened cannot be read back. Its time will run out.
+        let group =
+            host.tenant().map_or(Some(group), |it| group.strip_prefix(it)?.strip_prefix('_'));
+        let Some(group) = group else { return Ok(None) };
         Ok(match reuse::exists(view, writer, &self.control_planes, group).await? {
             Some(false) => gone_if(was_seen_here.unwrap_or(!clusters.is_empty())),
             exists => exists,

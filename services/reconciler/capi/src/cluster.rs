@@ -11,7 +11,7 @@ use ferrule_api::{
     bmo::BareMetalHost,
     capi::{Cluster, Machine},
     ipam::IPPool,
-    names::{annotation, finalizer, label, reason},
+    names::{annotation, finalizer, reason},
     v1beta2::{Metal3Cluster, Metal3Machine},
 };
 use ferrule_common::{ClusterPause, ConditionValue, Lifecycle, Pause, WatchFilter, some_of};
@@ -21,6 +21,7 @@ use jiff::Timestamp;
 
 use crate::{
     control_planes::{ControlPlanes, Published},
+    data_template::running_host,
     index, owners,
 };
 
@@ -105,7 +106,7 @@ impl ClusterController {
             let Some(cluster) = claim.cluster_name() else { continue };
             if !view.is_cluster_paused(Some(cluster)) {
                 plan.add(endpoint::release_stray(claim, || {
-                    !running_hosts(view, cluster).is_empty()
+                    !running_hosts(view, cluster, &[claim]).is_empty()
                 }));
             }
         }
@@ -113,9 +114,18 @@ impl ClusterController {
     }
 }
 
-fn running_hosts(view: View<'_>, cluster: &str) -> Vec<Arc<BareMetalHost>> {
-    let mut hosts = view.find::<BareMetalHost>(index::ALL, "");
-    hosts.retain(|it| it.label(label::CLUSTER_NAME) == Some(cluster) && !it.is_idle());
+/// The hosts that may answer on the address of one of these `claims`.
+fn running_hosts(view: View<'_>, cluster: &str, claims: &[&Claim]) -> Vec<Arc<BareMetalHost>> {
+    let mut hosts = view.find::<BareMetalHost>(index::RUNNING, cluster);
+    // Anyone can write a host elsewhere. It counts only if the address is from that namespace, or if
+    // this one has its machine or that machine's data.
+    hosts.retain(|host| {
+        host.namespace() == view.namespace()
+            || claims.iter().any(|it| ferrule_pools::is_served_by(view, it, host.namespace()))
+            || host.consumer_anywhere::<Metal3Machine>().is_some_and(|(_, machine)| {
+                running_host(view, machine, &view.find(index::CLAIM, machine)).is_some()
+            })
+    });
     hosts
 }
 
@@ -151,7 +161,8 @@ impl Observed {
             .collect();
         if remains.is_empty() && !self.claims.is_empty() {
             // A host that has lost its machine may still answer on the endpoint's address.
-            let running = running_hosts(view, name);
+            let claims: Vec<_> = self.claims.iter().map(|(claim, _)| claim).collect();
+            let running = running_hosts(view, name, &claims);
             remains.extend(running.iter().map(|host| format!("running host {}", host.name())));
         }
         remains

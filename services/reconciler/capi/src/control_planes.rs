@@ -10,7 +10,7 @@ use ferrule_api::{
     capi::{CONTROL_PLANE_GROUP, ContractRef},
     names::is_dns_subdomain,
 };
-use ferrule_controller::{ApiError, Kind, Meta, Pass, Raw, Subscriptions, Writer};
+use ferrule_controller::{ApiError, Kind, Meta, Pass, Raw, Subscriptions, View, Writer};
 use futures::StreamExt;
 use kube::{
     core::{ApiResource, GroupVersionKind},
@@ -70,8 +70,8 @@ impl ControlPlanes {
     }
 
     /// Reads the control plane of this name, and wakes the pass when it is deleted.
-    pub async fn get(&self, pass: &Pass, name: &str) -> Result<Option<ControlPlane>, ApiError> {
-        let key = pass.key.sibling(name);
+    pub async fn get(&self, view: View<'_>, name: &str) -> Result<Option<ControlPlane>, ApiError> {
+        let (pass, key) = (view.pass, view.key(name));
         self.departures.subscribe(pass, &key);
         self.departures.subscribe(pass, ());
         for kind in self.kinds(CONTROL_PLANE_GROUP).await? {

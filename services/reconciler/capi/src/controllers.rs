@@ -69,6 +69,7 @@ pub async fn start(manager: &Manager, settings: Settings) {
         .for_each_value::<IPClaim>(index::ENDPOINT)
         .for_each_value::<IPAddressClaim>(index::ENDPOINT);
     listed_for_machines(&manager.cache).await;
+    ferrule_hosts::sharing::start(manager).await;
     start_data(manager, &settings, traces.clone());
     start_machines(manager, settings, control_planes, traces);
     info!("serving machines");

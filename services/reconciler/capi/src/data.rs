@@ -30,7 +30,7 @@ use jiff::Timestamp;
 
 use self::observed::Observed;
 use crate::{
-    data_template::{is_blank, running_host},
+    data_template::{is_blank, running_as, running_host},
     index,
     renderer::Renderer,
     still_running,
@@ -250,7 +250,9 @@ fn release_abandoned<'a>(view: View<'_>, claims: impl Iterator<Item = &'a Claim>
     for claim in claims.filter(|it| it.is_deleting() && !view.is_cluster_paused(it.cluster_name()))
     {
         let machine = claim.annotation(annotation::MACHINE);
-        if machine.is_some_and(|machine| running_host(view, machine, &[]).is_none())
+        let on_record = |it: &str| claim.label(label::HOST_NAMESPACE) == Some(it);
+        let running = |it| running_as(view, it, on_record).or_else(|| running_host(view, it, &[]));
+        if machine.is_some_and(|machine| running(machine).is_none())
             && still_running::user(view, claim).is_none()
         {
             plan.add(claim.release(finalizer::DATA));

@@ -20,7 +20,7 @@ use ferrule_api::{
         condition_type::{PAUSED, READY},
         finalizer, label, reason,
     },
-    v1beta2::{IndexEntry, Metal3Data, Metal3DataClaim, Metal3DataTemplate},
+    v1beta2::{IndexEntry, Metal3Data, Metal3DataClaim, Metal3DataTemplate, Metal3Machine},
 };
 use ferrule_common::{
     ClusterStates, ConditionValue, Lifecycle, Pause, SecretMeta, WatchFilter, lifecycle, some_of,
@@ -127,10 +127,41 @@ pub fn running_host(
         data.iter().flat_map(|data| [&data.spec.meta_data, &data.spec.network_data]).flatten();
     let secrets = [names::meta_data_secret(machine), names::network_data_secret(machine)];
     let secrets = secrets.iter().chain(recorded.map(|secret| &secret.name));
-    let naming = view.find::<BareMetalHost>(index::CONSUMER, machine).into_iter();
-    naming
-        .chain(secrets.flat_map(|name| view.find(index::SECRET, name)))
-        .find(|host| !host.is_idle())
+    let on_record =
+        |it: &str| data.iter().any(|data| data.label(label::HOST_NAMESPACE) == Some(it));
+    running_as(view, machine, on_record)
+        .or_else(|| secrets.flat_map(|name| view.find(index::SECRET, name)).next())
+        .or_else(|| data.iter().find_map(|data| running_with_copies(view, machine, data)))
+}
+
+/// The shared host that the data was made for, if it has been given the machine's Secrets.
+fn running_with_copies(
+    view: View<'_>,
+    machine: &str,
+    data: &Metal3Data,
+) -> Option<Arc<BareMetalHost>> {
+    let (owner, host) = (data.label(label::HOST_NAMESPACE)?, data.label(label::HOST)?);
+    ["metaData", "networkData"].into_iter().find_map(|field| {
+        let copy = names::secret_copy(view.namespace(), machine, host, field);
+        view.within(owner).find(index::SECRET, &copy).pop()
+    })
+}
+
+/// A host that names the machine and is not idle. Anyone can write one in another namespace, so that
+/// counts only if the machine asks for that namespace, or its data has it `on_record`.
+pub fn running_as(
+    view: View<'_>,
+    machine: &str,
+    on_record: impl Fn(&str) -> bool,
+) -> Option<Arc<BareMetalHost>> {
+    let is_asked = |namespace: &str| {
+        view.get::<Metal3Machine>(machine)
+            .is_some_and(|it| it.shared_namespace() == Some(namespace))
+    };
+    view.find::<BareMetalHost>(index::CONSUMER, machine).into_iter().find(|host| {
+        let namespace = host.namespace();
+        !host.is_idle() && (host.tenant().is_none() || on_record(namespace) || is_asked(namespace))
+    })
 }
 
 /// Whether the Metal3Data is unused so far: it has no status, no IP claim and no Secret.

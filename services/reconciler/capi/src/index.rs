@@ -3,7 +3,7 @@
 use ferrule_controller::Index;
 
 pub use ferrule_hosts::index::{
-    ALL, CONSUMER, CREDENTIALS, HOST, POWER_CYCLE, SECRET, STILL_RUNNING,
+    ALL, CLUSTER as RUNNING, CONSUMER, CREDENTIALS, POWER_CYCLE, SECRET, STILL_RUNNING,
 };
 
 /// Metal3Data by their claim, which has the name of its machine.

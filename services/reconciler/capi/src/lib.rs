@@ -39,5 +39,6 @@ mod telemetry;
 mod workload;
 
 pub use controllers::{Settings, start};
+pub use ferrule_hosts::sharing::register as share_hosts;
 pub use stores::register;
 pub use telemetry::{Fleet, of_machine as trace_of_machine, of_write as trace_of_write};

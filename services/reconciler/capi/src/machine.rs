@@ -27,7 +27,7 @@ use std::sync::Arc;
 
 use ferrule_api::{
     bmo::BareMetalHost,
-    names::{finalizer, label},
+    names::{annotation, finalizer, label, phrase::CANNOT_MOVE},
     v1beta2::Metal3Machine,
 };
 use ferrule_common::{Lifecycle, Pause, WatchFilter};
@@ -91,7 +91,9 @@ impl Controller for MachineController {
         };
         // Likewise, or several machines with one bad image could each mark a host.
         let _marking = match observed.hopeless_host() {
-            Some(_) => Some(self.deprovision_locks.turn(pass.key.sibling("marking a host")).await),
+            Some(host) => {
+                Some(self.deprovision_locks.turn(host.key().sibling("marking a host")).await)
+            }
             None => None,
         };
         observed.count_deprovisions(view);
@@ -132,7 +134,7 @@ impl Controller for MachineController {
                 executor.apply_and_report(plan, report).await.and(Requeue::Failed(cause.clone()))
             }
             // Only Secrets with a cluster label are watched, so poll for the missing ones.
-            (None, _) if !observed.missing_secrets.is_empty() => {
+            (None, _) if observed.awaits_a_secret() => {
                 executor.apply_and_report(plan, report).await.and(Requeue::Retry)
             }
             (None, _) => executor.apply_and_report(plan, report).await,
@@ -144,7 +146,11 @@ impl Controller for MachineController {
 fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Stage {
     let machine = &*observed.metal3_machine;
     if observed.owners.is_paused() {
-        if let Some(host) = observed.binding.claimed() {
+        // A shared host stays in its owner's hands, and does not move.
+        if machine.shared_namespace().is_some() && machine.has_finalizer(finalizer::MACHINE) {
+            plan.patch("block the move", machine, binding::block_move);
+        }
+        if let Some(host) = observed.binding.claimed().filter(|it| it.tenant().is_none()) {
             let status = observed.host_status.as_deref();
             plan.patch("pause the host", &**host, |host| pause::pause(host, status));
         }
@@ -161,6 +167,16 @@ fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Stage {
         Lifecycle::Live => provision::decide(observed, plan, now).unwrap_or_else(Stage::Waiting),
         Lifecycle::Deleting => {
             delete::decide(observed, plan).map_or_else(Stage::Waiting, |()| let_go(machine, plan))
+        }
+        // Without its machine, the host would be taken back and wiped.
+        Lifecycle::MoveOrUninstall
+            if machine.has_annotation(annotation::DELETE_FOR_MOVE)
+                && observed.binding.shared().is_some() =>
+        {
+            Stage::Waiting(Wait::DeletionBlocked(format!(
+                "a machine on a shared host {CANNOT_MOVE}; to have it deleted and its host wiped, remove its annotation {}",
+                annotation::DELETE_FOR_MOVE
+            )))
         }
         Lifecycle::MoveOrUninstall => let_go(machine, plan),
     }

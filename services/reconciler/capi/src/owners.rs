@@ -10,7 +10,7 @@ use ferrule_api::{
     v1beta2::{Metal3Cluster, Metal3Machine},
 };
 use ferrule_controller::{Meta, View};
-use ferrule_hosts::{Binding, Consumer};
+use ferrule_hosts::{Binding, Consumer, Tenancy};
 
 use crate::index;
 
@@ -69,5 +69,10 @@ pub fn cluster_of(object: &impl Meta) -> Option<&str> {
 
 /// The machine's host, if each names the other.
 pub fn paired_host(view: View<'_>, machine: &Metal3Machine) -> Option<Arc<BareMetalHost>> {
-    Binding::observe(view, Consumer::new(machine, None)).paired().cloned()
+    binding(view, machine, None).paired().cloned()
+}
+
+pub fn binding(view: View<'_>, machine: &Metal3Machine, cluster: Option<&str>) -> Binding {
+    let tenancy = machine.shared_namespace().map(|owner| Tenancy::new(view.cache, machine, owner));
+    Binding::observe(view, Consumer { tenancy, ..Consumer::new(machine, cluster) })
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use ferrule_api::{
     capi::{Cluster, Machine, MachineDeployment},
-    names::label,
+    names::{self, label},
     v1beta2::Metal3Machine,
 };
 use ferrule_common::ServiceError;
@@ -68,26 +68,35 @@ pub fn request(
         reuse_group: Group::of(view, &machine).as_ref().map(Group::label).unwrap_or_default(),
         data_template: template.as_ref().map(|it| it.trial().template),
     });
+    let own = metal3_machine.namespace();
+    let namespace = metal3_machine.shared_namespace().unwrap_or(own);
     let wanted = HostRequest {
-        cluster_name: owners.cluster_name.clone().unwrap_or_default(),
+        cluster_name: names::qualified(
+            namespace,
+            own,
+            owners.cluster_name.as_deref().unwrap_or(""),
+        ),
         unfit_hosts: template.as_ref().map(|it| it.id.clone()).unwrap_or_default(),
         ..wanted
     };
-    Request { wanted, template, since: metal3_machine.created() }
+    Request { namespace: namespace.into(), wanted, template, since: metal3_machine.created() }
 }
 
 fn call(view: View<'_>, requests: Vec<HostRequest>, hosts: Vec<Candidate<'_>>) -> SelectRequest {
     let spreading = requests.iter().filter(|it| it.spread.is_some());
     let clusters: BTreeSet<_> = spreading.map(|it| &it.cluster_name).collect();
+    let clusters = clusters.into_iter().map(|name| Key::resolve(view.namespace(), name));
     let machines: Vec<Arc<Machine>> =
-        clusters.into_iter().flat_map(|name| view.find(index::CLUSTER, name)).collect();
+        clusters.flat_map(|it| view.within(&it.namespace).find(index::CLUSTER, &it.name)).collect();
     let members = machines.iter().filter_map(|machine| {
         let reference = &machine.spec.infrastructure_ref;
+        let tenant = Some(machine.namespace()).filter(|it| *it != view.namespace());
+        let view = view.within(machine.namespace());
         let own = reference.is::<Metal3Machine>().then(|| view.get(&reference.name))?;
         let is_deleting = own.is_some_and(|it: Arc<Metal3Machine>| it.is_deleting());
-        Some(Member { name: &reference.name, machine, is_deleting })
+        Some(Member { name: &reference.name, tenant, machine, is_deleting })
     });
-    wire::select(requests, hosts, members, |machine| desired_size(view, machine))
+    wire::select(requests, hosts, members, |it| desired_size(view.within(it.namespace()), it))
 }
 
 /// The replicas of the machine's control plane or MachineDeployment.

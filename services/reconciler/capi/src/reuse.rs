@@ -57,7 +57,7 @@ pub async fn wanted(
     let template = match &group {
         None => None,
         Some(Group::ControlPlane(name)) => {
-            control_planes.get(view.pass, name).await?.and_then(|it| it.template)
+            control_planes.get(view, name).await?.and_then(|it| it.template)
         }
         Some(Group::Deployment(_)) => (machine.owner::<MachineSet>())
             .and_then(|owner| view.get::<MachineSet>(&owner.name))
@@ -84,11 +84,9 @@ pub async fn next_machine(
     group: &Group,
 ) -> Result<Option<NextMachine>, ApiError> {
     let template = match group {
-        Group::ControlPlane(name) => {
-            control_planes.get(view.pass, name).await?.map(|it| it.template)
-        }
+        Group::ControlPlane(name) => control_planes.get(view, name).await?.map(|it| it.template),
         Group::Deployment(name) => {
-            let deployment = writer.read::<MachineDeployment>(&view.pass.key.sibling(name)).await?;
+            let deployment = writer.read::<MachineDeployment>(&view.key(name)).await?;
             deployment.filter(|it| !it.is_deleting()).map(|it| {
                 let reference = &it.spec.template.spec.infrastructure_ref;
                 reference.is::<Metal3MachineTemplate>().then(|| reference.name.clone())
@@ -107,10 +105,10 @@ pub async fn exists(
     value: &str,
 ) -> Result<Option<bool>, ApiError> {
     // A long name is shortened in the label, so look it up by index first.
-    match value.split_once('-') {
+    match value.split_once('-').filter(|_| !value.contains('_')) {
         Some(("md", name)) => {
             let deployment = match view.find::<MachineDeployment>(index::REUSE_GROUP, value).pop() {
-                None => writer.read(&view.pass.key.sibling(name)).await?,
+                None => writer.read(&view.key(name)).await?,
                 cached => cached,
             };
             Ok(Some(deployment.is_some_and(|deployment| !deployment.is_deleting())))
@@ -119,7 +117,7 @@ pub async fn exists(
             let clusters = view.find::<Cluster>(index::REUSE_GROUP, value);
             let referenced = clusters.iter().find_map(|it| it.spec.control_plane_ref.as_ref());
             let name = referenced.map_or(name, |reference| &reference.name);
-            Ok(Some(control_planes.get(view.pass, name).await?.is_some()))
+            Ok(Some(control_planes.get(view, name).await?.is_some()))
         }
         _ => Ok(None),
     }

@@ -18,7 +18,7 @@ use crate::{index, machine_template, owners, reuse::Group, still_running};
 /// Registers the kinds and indexes that this crate reads.
 pub fn register(cache: &mut Cache) {
     ferrule_pools::register(cache);
-    ferrule_hosts::register::<Metal3Machine>(cache);
+    ferrule_hosts::register(cache, Metal3Machine::shared_namespace);
     secret::register(cache);
     cache
         .register::<BareMetalHost>()

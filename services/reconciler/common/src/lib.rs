@@ -18,6 +18,11 @@ pub use secret::SecretMeta;
 pub use service::ServiceError;
 pub use watch_filter::WatchFilter;
 
+/// Whether the reconciler has `--shared-hosts`, which alone has it watch HostDeployPolicies.
+pub fn is_sharing(cache: &ferrule_controller::Cache) -> bool {
+    cache.has::<ferrule_api::bmo::HostDeployPolicy>()
+}
+
 /// Registers the kinds that this crate reads for any front end.
 pub fn register(cache: &mut ferrule_controller::Cache) {
     cache.register::<lifecycle::CrdMeta>().is_cluster_wide = true;

@@ -14,7 +14,7 @@ pub fn register(cache: &mut Cache) {
     cache.register::<SecretMeta>().label = Some(label::CLUSTER_NAME);
 }
 
-/// The metadata of a Secret in the pass's namespace. A cache miss costs an API request.
+/// The metadata of a Secret in the view's namespace. A cache miss costs an API request.
 pub async fn read(
     view: View<'_>,
     writer: &Writer,
@@ -22,6 +22,6 @@ pub async fn read(
 ) -> Result<Option<Arc<SecretMeta>>, ApiError> {
     match view.get(name) {
         Some(secret) => Ok(Some(secret)),
-        None => writer.read(&view.pass.key.sibling(name)).await,
+        None => writer.read(&view.key(name)).await,
     }
 }

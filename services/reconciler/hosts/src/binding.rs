@@ -10,7 +10,7 @@ use std::sync::Arc;
 use ferrule_api::bmo::BareMetalHost;
 use ferrule_controller::{Key, Meta, View, Write};
 
-use crate::{consumer::Consumer, index};
+use crate::{consumer::Consumer, index, sharing};
 
 pub use self::{claim::ChosenBy, deprovision::Blocked};
 
@@ -28,7 +28,8 @@ pub enum BindingState {
     Taken(Arc<BareMetalHost>),
     /// The machine names a host that does not exist.
     Missing(Key),
-    /// The machine names a host of another namespace.
+    /// The machine names a host of a namespace that it has not asked for, or that is closed to it.
+    /// Nothing is said of that host, not even whether it exists.
     Foreign(Key),
 }
 
@@ -47,15 +48,17 @@ impl Binding {
     pub fn observe(view: View<'_>, consumer: Consumer) -> Self {
         let mut duplicates: Vec<Arc<BareMetalHost>> =
             view.find(index::CONSUMER, &consumer.reference.name);
+        duplicates.retain(|host| consumer.accepts(host.namespace()));
         let state = match &consumer.host {
-            Some(key) if !consumer.reference.is_within(&key.namespace) => {
-                BindingState::Foreign(key.clone())
-            }
+            Some(key) if !consumer.accepts(&key.namespace) => BindingState::Foreign(key.clone()),
             Some(key) => {
                 duplicates.retain(|host| host.key() != *key);
-                match view.get::<BareMetalHost>(&key.name) {
-                    None => BindingState::Missing(key.clone()),
+                match view.within(&key.namespace).get::<BareMetalHost>(&key.name) {
                     Some(host) if consumer.is_named_by(&host) => BindingState::Paired(host),
+                    _ if !sharing::allows(view, &key.namespace, consumer.namespace()) => {
+                        BindingState::Foreign(key.clone())
+                    }
+                    None => BindingState::Missing(key.clone()),
                     Some(host) if host.is_unclaimed() => BindingState::Unclaimed(host),
                     Some(host) => BindingState::Taken(host),
                 }
@@ -83,6 +86,19 @@ impl Binding {
             BindingState::Paired(host) | BindingState::Claimed(host) => Some(host),
             _ => None,
         }
+    }
+
+    /// The host that the machine has claimed, if that is in another namespace.
+    pub fn shared(&self) -> Option<&Arc<BareMetalHost>> {
+        self.claimed().filter(|host| self.consumer.is_tenant_of(host))
+    }
+
+    /// For a host whose machine is gone: as if that were being deleted.
+    pub(crate) fn of_abandoned(host: &Arc<BareMetalHost>) -> Self {
+        let reference = host.spec.consumer_ref.clone().unwrap_or_default();
+        let consumer =
+            Consumer { reference, host: None, cluster: None, is_deleting: true, tenancy: None };
+        Self { consumer, state: BindingState::Claimed(host.clone()), duplicates: Vec::new() }
     }
 
     fn patch(&self, purpose: &'static str, edit: impl FnOnce(&mut BareMetalHost)) -> Option<Write> {

@@ -1,10 +1,11 @@
 //! Clears from hosts what is no longer needed: a reservation whose group is gone, a reboot
-//! annotation whose remediation is gone, a claim that arrived after its machine was deleted, and
-//! data that was kept for a group that the host has left.
+//! annotation whose remediation is gone, a claim that arrived after its machine was deleted, data
+//! that was kept for a group that the host has left, and whatever a tenant has left behind.
 
 mod kept;
+mod shared;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use ferrule_api::{
     ObjectReference,
@@ -23,9 +24,13 @@ use crate::{cleaning, edits, kept_disks, power_cycle};
 const SETTLING: Duration = Duration::from_secs(5);
 
 /// What only the front end knows about the clusters, groups and remediations that hosts refer to.
+/// Each `view` shows the namespace that uses the host.
 pub trait FrontEnd: Send + Sync + 'static {
     /// The front end's kind of machine.
     type Consumer: Cached;
+
+    /// The other namespace that the machine takes its host from, if any.
+    fn shared_namespace(machine: &Self::Consumer) -> Option<&str>;
 
     /// The cluster of this name, if it exists.
     fn cluster(&self, view: View<'_>, name: &str) -> Option<ClusterFacts>;
@@ -78,9 +83,25 @@ impl<F: FrontEnd> Controller for Cleanup<F> {
             Ok(Some(write)) => return executor.apply(Plan::of([write])).await,
             Err(error) => return Requeue::Failed(error.to_string()),
         }
-        let (mut plan, mut next) = (Plan::default(), Requeue::Idle);
+        let mut plan = match shared::delete_stray_copies(view, executor.management, &host).await {
+            Ok(plan) => plan,
+            Err(error) => return Requeue::Failed(error.to_string()),
+        };
+        let mut next = Requeue::Idle;
+        if host.tenant().is_some() && host.reservation().is_some() {
+            let (write, left) = shared::time_reservation(&host, Timestamp::now());
+            plan.add(write);
+            next = left.map_or(Requeue::Idle, Requeue::After);
+        }
+        // This process may not even see the tenant's namespace.
+        if host.tenant().is_some() && !ferrule_common::is_sharing(view.cache) {
+            return next.and(executor.apply(plan).await);
+        }
+        let view = view.within(host.user_namespace());
         let mode = host.spec.automated_cleaning_mode.as_ref();
-        if host.consumer::<F::Consumer>().is_none() && cleaning::is_stale(&host.metadata, mode) {
+        if host.consumer_anywhere::<F::Consumer>().is_none()
+            && cleaning::is_stale(&host.metadata, mode)
+        {
             plan.patch("forget who disabled cleaning", &*host, |host| {
                 host.metadata.remove_annotation(annotation::CLEANING_DISABLED)
             });
@@ -113,17 +134,20 @@ impl<F: FrontEnd> Cleanup<F> {
         &self,
         view: View<'_>,
         writer: &Writer,
-        host: &BareMetalHost,
+        host: &Arc<BareMetalHost>,
     ) -> Result<Option<Update>, ApiError> {
         let free = |write: Option<Write>| write.map(|write| Update::Free(write.into()));
         if let Some(group) = host.reservation() {
             return Ok(match self.0.group_exists(view, writer, host, group).await? {
                 Some(true) => Some(Update::Renew),
                 Some(false) => {
-                    free(Write::patch("drop the reservation", host, edits::drop_reservation))
+                    free(Write::patch("drop the reservation", &**host, edits::drop_reservation))
                 }
                 None => None,
             });
+        }
+        if host.tenant().is_some() {
+            return Ok(free(shared::reclaim::<F>(view, writer, host).await?));
         }
         let claimant =
             missing_claimant::<F::Consumer>(view, host, |name| self.0.cluster(view, name));
@@ -131,7 +155,7 @@ impl<F: FrontEnd> Cleanup<F> {
         if writer.read::<F::Consumer>(&host.key().sibling(name)).await?.is_some() {
             return Ok(None);
         }
-        Ok(free(Write::patch("free a host whose machine is gone", host, |host| {
+        Ok(free(Write::patch("free a host whose machine is gone", &**host, |host| {
             edits::undo_claim(host, cluster.map(|cluster| cluster.reference));
         })))
     }

@@ -7,11 +7,11 @@ use std::{
 };
 
 use ferrule_api::bmo::BareMetalHost;
-use ferrule_controller::{Key, View};
+use ferrule_controller::{Cached, Key, Meta, View};
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
-use crate::index;
+use crate::{consumer::Consumer, index};
 
 /// A cluster's limit on hosts that are deprovisioned at once.
 #[derive(Clone, Copy, Debug)]
@@ -29,8 +29,14 @@ pub struct DeprovisionLocks(Mutex<HashMap<Key, Weak<tokio::sync::Mutex<()>>>>);
 impl DeprovisionLocks {
     /// Counts the cluster's hosts that are being deprovisioned. Hold [`Self::turn`] from before
     /// this call until the write is made.
-    pub fn count(view: View<'_>, cluster: &str) -> usize {
-        view.find::<BareMetalHost>(index::DEPROVISIONING, cluster).len()
+    pub fn count<C: Cached>(view: View<'_>, cluster: &str) -> usize {
+        // Anyone can write a host in another namespace, so its machine must name it too.
+        let is_ours = |host: &&Arc<BareMetalHost>| {
+            let machine = || view.get::<C>(host.consumer_anywhere::<C>()?.1);
+            host.tenant().is_none()
+                || machine().is_some_and(|it| Consumer::new(&*it, None).host == Some(host.key()))
+        };
+        view.find(index::DEPROVISIONING, cluster).iter().filter(is_ours).count()
     }
 
     /// Takes the cluster's lock.

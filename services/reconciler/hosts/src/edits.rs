@@ -3,7 +3,7 @@
 use ferrule_api::{
     ObjectReference,
     bmo::{BareMetalHost, HostState},
-    names::{annotation, label},
+    names::{self, annotation, label},
     v1beta2::CleaningMode,
 };
 use ferrule_controller::{Edit, Meta};
@@ -11,7 +11,7 @@ use ferrule_controller::{Edit, Meta};
 use crate::{
     boot::{BootSpec, SecretRefs, Teardown},
     cleaning,
-    consumer::Consumer,
+    consumer::{Consumer, Tenancy},
     kept_disks, layout,
     pause::{is_paused_by_us, unpause},
     still_running,
@@ -19,17 +19,19 @@ use crate::{
 
 /// Reserves a released host for the next machine of the same group (node reuse).
 pub struct Reservation {
-    /// The value of the host's reuse label.
+    /// The value of the host's reuse label. A tenant's gets its namespace added.
     pub group: String,
     /// The host's consumerRef while it is reserved, which keeps other controllers from claiming it.
     pub holder: ObjectReference,
 }
 
 pub fn claim(host: &mut BareMetalHost, consumer: &Consumer, boot: &BootSpec) {
+    let boot = &*boot.on(host, consumer);
     host.spec.consumer_ref = Some(consumer.reference.clone());
     mark_unused(host);
     cleaning::mark_own(&mut host.metadata, host.spec.automated_cleaning_mode.as_ref());
     host.metadata.remove_annotation(annotation::RESERVED_AS);
+    host.metadata.remove_annotation(annotation::RESERVED_UNTIL);
     if let Some(group) = host.label(label::NODE_REUSE).map(str::to_owned) {
         host.metadata.remove_label(label::NODE_REUSE);
         host.metadata.set_annotation(annotation::REUSED, &group);
@@ -54,8 +56,18 @@ pub fn mark_unused(host: &mut BareMetalHost) {
 /// Sets what a claimed host has while its cluster is not paused: the cluster label, the block-move
 /// annotation and the cleaning mode.
 pub fn keep(host: &mut BareMetalHost, consumer: &Consumer, boot: &BootSpec) {
-    if let Some(cluster) = &consumer.cluster {
-        host.metadata.set_label(label::CLUSTER_NAME, cluster);
+    let boot = &*boot.on(host, consumer);
+    let tenancy = consumer.tenancy.as_ref().filter(|_| consumer.is_tenant_of(host));
+    if let Some(Tenancy { crd_uid, machine_uid, .. }) = tenancy {
+        let uids = format!("{}/{crd_uid}/{machine_uid}", host.uid());
+        host.metadata.set_annotation(annotation::CLAIMED_AS, &uids);
+    }
+    match (&consumer.cluster, tenancy) {
+        (Some(cluster), None) => host.metadata.set_label(label::CLUSTER_NAME, cluster),
+        (Some(cluster), Some(_)) => {
+            host.metadata.set_annotation(annotation::TENANT_CLUSTER, cluster)
+        }
+        (None, _) => {}
     }
     if !host.has_annotation(annotation::BLOCK_MOVE) && !is_paused_by_us(host) {
         host.metadata.set_annotation(annotation::BLOCK_MOVE, "");
@@ -86,13 +98,16 @@ pub fn provision(
     host.metadata.remove_annotation(annotation::UNUSED);
     host.metadata.remove_annotation(annotation::SELECTED);
 
+    // A tenant would read whichever of the owner's Secrets its host booted with.
+    let is_shared = consumer.is_tenant_of(host);
     let mut displaced = [None, None, None];
     let fields = SecretRefs::fields_of(host).into_iter().zip(boot.secrets.clone().into_array());
     for ((field, ours), displaced) in fields.zip(&mut displaced) {
-        if let Some(ours) = ours {
-            *displaced = field
-                .replace(ours.clone())
-                .filter(|theirs| theirs.name != ours.name && !stale_secrets.contains(&theirs.name));
+        if ours.is_some() || is_shared {
+            *displaced = std::mem::replace(field, ours.clone()).filter(|theirs| {
+                ours.is_none_or(|it| it.name != theirs.name)
+                    && !stale_secrets.contains(&theirs.name)
+            });
         }
     }
     let [user_data, meta_data, network_data] = displaced;
@@ -106,6 +121,7 @@ pub fn provision(
 
 /// Removes what [`provision`] set, and nothing else. This is the write that wipes a disk.
 pub fn deprovision(host: &mut BareMetalHost, teardown: &Teardown) {
+    let teardown = &*teardown.on(host);
     if host.has_deployment() && teardown.has_forgotten_user_data {
         host.spec.user_data = None;
     }
@@ -149,8 +165,12 @@ fn spare_the_disks(host: &mut BareMetalHost, teardown: &Teardown) {
 
 /// Releases an idle host: removes its consumerRef, and what the claim added to its metadata.
 pub fn release(host: &mut BareMetalHost) {
+    if host.tenant().is_none() {
+        host.metadata.remove_label(label::CLUSTER_NAME);
+    }
     host.spec.consumer_ref = None;
-    host.metadata.remove_label(label::CLUSTER_NAME);
+    host.metadata.remove_annotation(annotation::TENANT_CLUSTER);
+    host.metadata.remove_annotation(annotation::CLAIMED_AS);
     host.metadata.remove_annotation(annotation::BLOCK_MOVE);
     host.metadata.remove_annotation(annotation::REUSED);
     host.metadata.remove_annotation(annotation::UNUSED);
@@ -166,12 +186,19 @@ pub fn undo_claim(host: &mut BareMetalHost, holder: Option<ObjectReference>) {
     let group = host.annotation(annotation::REUSED).map(str::to_owned);
     release(host);
     if let Some((group, holder)) = group.zip(holder) {
-        reserve(host, Reservation { group, holder });
+        hold(host, &group, holder);
     }
 }
 
 pub fn reserve(host: &mut BareMetalHost, Reservation { group, holder }: Reservation) {
-    host.metadata.set_label(label::NODE_REUSE, &group);
+    match holder.namespace.as_deref().filter(|it| *it != host.namespace()) {
+        Some(tenant) => hold(host, &names::tenant_group(tenant, &group), holder),
+        None => hold(host, &group, holder),
+    }
+}
+
+fn hold(host: &mut BareMetalHost, group: &str, holder: ObjectReference) {
+    host.metadata.set_label(label::NODE_REUSE, group);
     host.spec.consumer_ref = Some(holder);
     renew_reservation(host);
 }
@@ -180,6 +207,7 @@ pub fn drop_reservation(host: &mut BareMetalHost) {
     host.spec.consumer_ref = None;
     host.metadata.remove_label(label::NODE_REUSE);
     host.metadata.remove_annotation(annotation::RESERVED_AS);
+    host.metadata.remove_annotation(annotation::RESERVED_UNTIL);
 }
 
 pub fn renew_reservation(host: &mut BareMetalHost) {

@@ -136,7 +136,7 @@ pub(crate) fn mark(host: &mut BareMetalHost) {
 
 /// The hosts that are marked for having failed with the same image as this one has.
 pub fn marked_for_image_of(view: View<'_>, host: &BareMetalHost) -> Vec<Arc<BareMetalHost>> {
-    view.find(index::FAILED_IMAGE, image_of(&digest(host)))
+    view.within(host.namespace()).find(index::FAILED_IMAGE, image_of(&digest(host)))
 }
 
 /// For a marked host whose image has since worked on `provisioned`: its failure was its own, unless

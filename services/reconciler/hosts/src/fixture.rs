@@ -5,7 +5,7 @@ use serde_json::Value;
 
 /// Caches that hold these objects.
 pub fn world(objects: impl IntoIterator<Item = Value>) -> World {
-    World::new(crate::register::<Machine>, objects)
+    World::new(|cache| crate::register::<Machine>(cache, |_| None), objects)
 }
 
 /// Any kind will do as a consumer.

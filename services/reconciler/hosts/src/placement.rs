@@ -1,4 +1,4 @@
-//! Asks host-selector for hosts, in one batch per namespace.
+//! Asks host-selector for hosts, in one batch for each namespace of hosts, so that tenants never race.
 //!
 //! A machine's pass adds a request to [`Requests`], and a later pass finds the answer there. The
 //! machine's own pass then claims the host, so a claim cannot race with the machine's deletion.
@@ -56,7 +56,7 @@ fn turn_away_excess<F: FrontEnd>(
     requests: &mut Vec<Request<F::Template>>,
 ) {
     let excess = requests.split_off(requests.len().min(MAX_BATCH_ITEMS));
-    let refusal = format!("more than {MAX_BATCH_ITEMS} machines of this namespace wait for a host");
+    let refusal = format!("more than {MAX_BATCH_ITEMS} machines wait for a host of this namespace");
     open.answer(namespace, excess.iter().zip(std::iter::repeat(Answer::Refused(refusal))));
 }
 

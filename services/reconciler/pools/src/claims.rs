@@ -113,12 +113,21 @@ impl Job<'_> {
         let neighbours = Neighbours::observe(self.view, self.state, pool, is_external);
         let invalid = bounds::unusable(pool, false)
             .map(|fault| ConditionValue::no(reason::ALLOCATION_FAILED, fault));
-        match invalid.as_ref().or(neighbours.obstacle.as_ref()) {
-            Some(condition) => {
-                self.refuse_all(pending.iter().map(|it| it.0).collect(), condition).await
-            }
-            None => allocate::run(self, pending, &neighbours, findings).await,
+        if let Some(condition) = invalid.as_ref().or(neighbours.obstacle.as_ref()) {
+            return self.refuse_all(pending.iter().map(|it| it.0).collect(), condition).await;
         }
+        let (mut allowed, mut denials) = (Vec::new(), Plan::default());
+        for (claim, requested) in pending {
+            match requested.as_ref().and_then(|it| neighbours.denies(claim, it)) {
+                Some(why) => {
+                    let denial = ConditionValue::no(reason::ALLOCATION_FAILED, why);
+                    denials.add(claim.report(None, &denial, self.now));
+                }
+                None => allowed.push((claim, requested)),
+            }
+        }
+        let denied = self.executor.apply(denials).await;
+        denied.and(allocate::run(self, allowed, &neighbours, findings).await)
     }
 
     async fn refuse_all(self, claims: Vec<&Claim>, condition: &ConditionValue) -> Requeue {

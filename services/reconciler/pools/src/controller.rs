@@ -16,6 +16,7 @@ use crate::{
     findings::Findings,
     job::Job,
     providers::{Providers, Registered},
+    shared::Tenant,
     state::PoolState,
     summary,
 };
@@ -36,6 +37,9 @@ impl Controller for PoolController {
     async fn reconcile(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
         let pass = view.pass;
         let writer = executor.management;
+        if let Some(pool) = view.subject::<IPPool>().filter(|it| it.spec.shared_from.is_some()) {
+            return self.serve_tenant(view, executor, &pool).await;
+        }
         let observe = || {
             let state = PoolState::observe(view, &self.filter);
             // A move copies the inventory with the pool, so update it once more when a pause
@@ -102,6 +106,35 @@ impl Controller for PoolController {
             }
             Some(_) => next.and(Requeue::DelayStatus(SUMMARY_INTERVAL)),
         }
+    }
+}
+
+impl PoolController {
+    /// The pass for a pool that draws on one of another namespace.
+    async fn serve_tenant(&self, view: View<'_>, executor: Executor<'_>, pool: &IPPool) -> Requeue {
+        let (Some(source), true) = (&pool.spec.shared_from, self.filter.acts_on(pool)) else {
+            return Requeue::Idle;
+        };
+        let mut state = PoolState::observe(view, &self.filter);
+        if let Err(error) = state.check_uninstalling(view, executor.management).await {
+            return Requeue::Failed(error.to_string());
+        }
+        let tenant = Tenant::observe(view, &state, pool, source);
+        let (mut next, now) = (Requeue::Idle, Timestamp::now());
+        if !state.is_paused {
+            // Only this pool says where its claims' addresses are held.
+            let is_needed =
+                state.lifecycle_of_pool() == Some(Lifecycle::Deleting) && tenant.holds_any();
+            next = executor.apply(if is_needed { Plan::default() } else { guard(&state) }).await;
+            if matches!(next, Requeue::Again | Requeue::Retry) {
+                return next;
+            }
+            next = next.and(tenant.serve(executor, now).await);
+        }
+        if !view.pass.due {
+            return next.and(Requeue::DelayStatus(SUMMARY_INTERVAL));
+        }
+        next.and(executor.apply(Plan::of(tenant.summary(now))).await)
     }
 }
 

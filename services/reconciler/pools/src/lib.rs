@@ -23,6 +23,7 @@ mod index;
 mod inventory;
 mod job;
 mod lease;
+mod linked;
 mod nearby;
 mod neighbours;
 mod providers;
@@ -30,6 +31,7 @@ mod providers_asked;
 mod registration;
 mod release;
 mod servers;
+mod shared;
 mod state;
 mod step;
 mod summary;
@@ -52,7 +54,10 @@ use tracing::info;
 
 use crate::{controller::PoolController, providers::Providers};
 
-pub use self::address::{Address, Claim, Flavor, flavor_for, new_lease_key};
+pub use self::{
+    address::{Address, Claim, Flavor, flavor_for, new_lease_key},
+    shared::is_served_by,
+};
 
 /// The pool controller's settings.
 pub struct Settings {
@@ -68,6 +73,7 @@ pub struct Settings {
 pub fn register(cache: &mut Cache) {
     ferrule_common::register(cache);
     nearby::register(cache);
+    shared::register(cache);
     cache
         .register::<IPPool>()
         .index(index::ALL, ferrule_common::index::all)
@@ -99,8 +105,12 @@ pub async fn start(manager: &Manager, Settings { filter, providers, find_trace }
     manager.cache.store::<Cluster>().listed_or_missing().await;
     manager.cache.store::<Metal3Cluster>().listed_or_missing().await;
     manager.cache.store::<BareMetalHost>().listed_or_missing().await;
+    if ferrule_common::is_sharing(&manager.cache) {
+        manager.start(shared::Strays).for_each_value::<IPClaim>(shared::PROXY);
+    }
+    let providers = Providers { registry: providers, find_trace };
     manager
-        .start(PoolController { filter, providers: Providers { registry: providers, find_trace } })
+        .start(PoolController { filter, providers })
         .for_each::<IPPool>()
         .for_each_value::<IPClaim>(index::POOL)
         .for_each_value::<ipam::IPAddress>(index::POOL)

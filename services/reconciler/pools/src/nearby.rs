@@ -16,7 +16,7 @@ use ferrule_controller::{Cache, Cached, Index, Meta, View};
 use ferrule_ipam::Extent;
 use ferrule_wire::ipam as wire;
 
-use crate::inventory::Inventory;
+use crate::{inventory::Inventory, linked::Linked};
 
 const BLOCK: Index = Index("block");
 /// The index value that every object with an address has.
@@ -70,19 +70,40 @@ impl Reach {
         }
     }
 
-    /// The control-plane endpoints in these blocks, each with the object that has it.
-    pub fn endpoints(&self, view: View<'_>) -> Vec<(IpAddr, String)> {
-        let entry = |kind, name: &str, endpoint: &Option<Endpoint>| {
-            Some((wire::endpoint(endpoint.as_ref())?, format!("{kind} {name}")))
-        };
-        let own = (self.find::<Metal3Cluster>(view).into_iter())
-            .filter_map(|it| entry("Metal3Cluster", it.name(), &it.spec.control_plane_endpoint));
-        let theirs = (self.find::<Cluster>(view).into_iter())
-            .filter_map(|it| entry("Cluster", it.name(), &it.spec.control_plane_endpoint));
-        let left = self.find::<BareMetalHost>(view).into_iter().filter_map(|it| {
-            Some((still_serving(&it)?, format!("the old system of host {}", it.name())))
+    /// The control-plane endpoints in these blocks, each with the object that has it, and with its
+    /// namespace if that is a tenant.
+    pub fn endpoints(
+        &self,
+        view: View<'_>,
+        linked: &Linked,
+    ) -> Vec<(IpAddr, String, Option<String>)> {
+        let own = self.of_clusters(view).chain(self.of_old_systems(view));
+        let tenants = linked.tenants.iter().flat_map(|tenant| {
+            self.of_clusters(view.within(tenant)).map(|(ip, _)| (ip, Some(tenant.clone())))
         });
-        own.chain(theirs).chain(left).collect()
+        let owners = linked.owners.iter().flat_map(|it| self.of_old_systems(view.within(it)));
+        let theirs = tenants.chain(owners.map(|(ip, _)| (ip, None)));
+        (own.map(|(ip, owner)| (ip, owner, None)))
+            .chain(theirs.map(|(ip, tenant)| (ip, "another namespace".to_owned(), tenant)))
+            .collect()
+    }
+
+    fn of_clusters(&self, view: View<'_>) -> impl Iterator<Item = (IpAddr, String)> + use<> {
+        fn entry(kind: &str, name: &str, endpoint: Option<&Endpoint>) -> Option<(IpAddr, String)> {
+            Some((wire::endpoint(endpoint)?, format!("{kind} {name}")))
+        }
+        let own = (self.find::<Metal3Cluster>(view).into_iter()).filter_map(|it| {
+            entry("Metal3Cluster", it.name(), it.spec.control_plane_endpoint.as_ref())
+        });
+        let theirs = (self.find::<Cluster>(view).into_iter())
+            .filter_map(|it| entry("Cluster", it.name(), it.spec.control_plane_endpoint.as_ref()));
+        own.chain(theirs)
+    }
+
+    fn of_old_systems(&self, view: View<'_>) -> impl Iterator<Item = (IpAddr, String)> + use<> {
+        self.find::<BareMetalHost>(view).into_iter().filter_map(|it| {
+            Some((still_serving(&it)?, format!("the old system of host {}", it.name())))
+        })
     }
 
     /// The other pools in these blocks that share `pool`'s network, sorted by name.

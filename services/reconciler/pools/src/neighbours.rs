@@ -18,6 +18,7 @@ use crate::{
     index,
     inventory::{self, Inventory},
     nearby::Reach,
+    shared,
     state::{self, PoolState},
 };
 
@@ -47,6 +48,8 @@ pub struct Server {
     pub role: &'static str,
     /// The object that has this address in its spec, for messages.
     owner: String,
+    /// The tenant whose endpoint it is, unless it is anyone else's server too.
+    tenant: Option<String>,
 }
 
 impl Neighbours {
@@ -58,9 +61,12 @@ impl Neighbours {
         let mut all = Self::default();
         all.add_servers(pool);
         all.add_awaited(pool, &state.missing);
-        let awaited = state.missing.endpoints.iter().map(|&ip| (ip, "a missing cluster".into()));
-        for (ip, owner) in reach.endpoints(view).into_iter().chain(awaited) {
-            all.servers.entry(ip).or_insert(Server { role: ENDPOINT, owner });
+        for (ip, owner, tenant) in reach.endpoints(view, &state.linked) {
+            all.add_server(ip, Server { role: ENDPOINT, owner, tenant });
+        }
+        for &ip in &state.missing.endpoints {
+            let owner = "a missing cluster".into();
+            all.servers.entry(ip).or_insert(Server { role: ENDPOINT, owner, tenant: None });
         }
         if !pool.spec.separate_network {
             all.add_stored(view, &reach, pool);
@@ -126,8 +132,20 @@ impl Neighbours {
     fn add_servers(&mut self, pool: &IPPool) {
         for (ip, role) in wire::servers(pool) {
             let owner = format!("IPPool {}", pool.name());
-            self.servers.entry(ip).or_insert(Server { role, owner });
+            self.add_server(ip, Server { role, owner, tenant: None });
         }
+    }
+
+    fn add_server(&mut self, ip: IpAddr, server: Server) {
+        let tenant = server.tenant.clone();
+        self.servers.entry(ip).or_insert(server).tenant.take_if(|it| Some(&*it) != tenant.as_ref());
+    }
+
+    /// Why a tenant's claim must not have the address that it asks for: it is another party's server.
+    pub fn denies(&self, claim: &Claim, requested: &str) -> Option<String> {
+        let (tenant, ip) = (shared::tenant_of(claim)?, wire::address(requested)?);
+        let server = self.server(ip).filter(|it| it.tenant.as_deref() != Some(tenant))?;
+        Some(format!("{ip} is {server}"))
     }
 
     pub fn taken(&self, ip: IpAddr) -> &[Taken] {

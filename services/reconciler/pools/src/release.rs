@@ -149,7 +149,7 @@ pub fn let_leave(claim: &Claim) -> Option<Write> {
     })
 }
 
-fn unguard_claim(claim: &Claim) -> Option<Write> {
+pub fn unguard_claim(claim: &Claim) -> Option<Write> {
     claim.patch("remove the finalizer", |meta| meta.remove_finalizer(claim.pool_finalizer()))
 }
 

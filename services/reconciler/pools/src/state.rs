@@ -24,6 +24,7 @@ use crate::{
     address::{Address, Claim, Flavor},
     index,
     inventory::Inventory,
+    linked::Linked,
     providers::Registered,
 };
 
@@ -44,6 +45,7 @@ pub struct PoolState {
     pub unclaimed: Vec<Address>,
     /// Unclaimed IPAddresses that are paused, and so may be halfway through a move.
     pub paused: Vec<Address>,
+    pub linked: Linked,
     /// How many IPAddresses carry each lease key, not counting those that will be withdrawn.
     leases: HashMap<String, usize>,
     uninstalling: Uninstalling,
@@ -123,6 +125,7 @@ impl PoolState {
                 .push(address.clone());
         }
         let claims = Claim::find(view, index::POOL, &key.name);
+        let linked = Linked::observe(view, pool.as_deref(), &claims);
         let mut clusters = ClusterStates::new(view);
         let claims = claims.iter().map(|claim| {
             let named = by_claim.get_mut(&(claim.flavor(), claim.name()));
@@ -167,6 +170,7 @@ impl PoolState {
             claims,
             unclaimed,
             paused,
+            linked,
             leases,
             uninstalling,
         };

@@ -91,7 +91,7 @@ pub fn of_claim(state: &PoolState, claim_state: &ClaimState) -> Step {
     }
 }
 
-fn can_serve(state: &PoolState, claim: &Claim) -> Result<(), String> {
+pub fn can_serve(state: &PoolState, claim: &Claim) -> Result<(), String> {
     if let Claim::Metal3(claim) = claim {
         let wanted = &claim.spec.pool;
         if wanted.name.is_empty() {
@@ -209,7 +209,7 @@ pub fn owners(pool: &IPPool, claim: &Claim) -> [OwnerReference; 2] {
 }
 
 /// Puts the finalizer and ownerRefs back on a claim's IPAddress, for example after a restore.
-fn adopt(state: &PoolState, claim: &Claim, address: &Address) -> Option<Write> {
+pub fn adopt(state: &PoolState, claim: &Claim, address: &Address) -> Option<Write> {
     if state.lifecycle_of_address(address) == Lifecycle::MoveOrUninstall {
         return release::unguard(address);
     }

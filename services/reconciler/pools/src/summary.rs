@@ -165,7 +165,7 @@ fn ready(
 }
 
 /// Maps claim names to addresses, oldest claim first, up to `MAX_INDEX_BYTES`.
-fn indexes(state: &PoolState) -> BTreeMap<String, String> {
+pub fn indexes(state: &PoolState) -> BTreeMap<String, String> {
     const JSON_PUNCTUATION: usize = 6;
     let held = state.addresses().filter(|address| !address.is_released());
     let held = held.map(|address| (address.claim_name(), address.text().to_owned()));

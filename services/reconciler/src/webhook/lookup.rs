@@ -70,8 +70,10 @@ impl Lookup {
     /// A host gets its image only after the machine names it, so the annotation is enough.
     async fn host_of(&self, key: &Key) -> kube::Result<Option<BareMetalHost>> {
         let Some(machine) = self.get::<Metal3Machine>(key).await? else { return Ok(None) };
-        let Some(name) = bmo::local_host(&machine.metadata) else { return Ok(None) };
-        let host = self.get(&key.sibling(name)).await?;
+        let is_chosen = |it: &str| it == &*key.namespace || Some(it) == machine.shared_namespace();
+        let named = bmo::named_host(&machine.metadata).filter(|it| is_chosen(it.namespace));
+        let Some(named) = named else { return Ok(None) };
+        let host = self.get(&Key::new(named.namespace, named.name)).await?;
         Ok(host.filter(|host| runs_on(&machine, host)))
     }
 

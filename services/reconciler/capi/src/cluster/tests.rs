@@ -180,7 +180,8 @@ fn a_claim_is_adopted_before_its_address_is_used_and_one_never_used_may_go() {
 
 #[test]
 fn deletion_frees_the_address_once_nothing_can_answer_on_it() {
-    let in_cluster = json!({"metadata": {"labels": {label::CLUSTER_NAME: "c"}}});
+    let in_cluster =
+        json!({"metadata": {"labels": {ferrule_api::names::label::CLUSTER_NAME: "c"}}});
     let of_cluster = |object| merged(object, &in_cluster);
     let machine = || of_cluster(object(CAPI, "Machine", "m"));
     let host = |state| {

@@ -115,7 +115,7 @@ impl Observed {
             .iter()
             .filter(|claim| claim.flavor() == Flavor::Metal3 && ip_claims::is_ours(self, claim));
         let claimed_ip_pools: Vec<_> = held.map(|claim| claim.pool().name).collect();
-        let hardware_data = view.get::<HardwareData>(host.name());
+        let hardware_data = view.within(host.namespace()).get::<HardwareData>(host.name());
         let subject = Subject {
             machine,
             metal3_machine,

@@ -144,7 +144,12 @@ impl ClaimState {
 
 fn kept_index(view: View<'_>, machine: &str) -> Option<i32> {
     let machine = view.get::<Metal3Machine>(machine)?;
-    let kept = Claim::find(view, index::KEPT, bmo::local_host(&machine.metadata)?);
+    let host = bmo::named_host(&machine.metadata)?;
+    let kept = Claim::find(
+        view,
+        index::KEPT,
+        &names::qualified(view.namespace(), host.namespace, host.name),
+    );
     kept.iter().filter(|claim| !claim.is_host_named()).find_map(|claim| {
         let data = claim.annotation(annotation::DATA)?;
         let index = data.rsplit('-').next()?.parse().ok()?;

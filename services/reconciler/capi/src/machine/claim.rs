@@ -44,7 +44,13 @@ pub async fn offered(
     let machine = &*observed.metal3_machine;
     if requests.pass_over(&machine.key(), host, &cause) {
         warn!(host = host.name(), cause, "passing over a host whose claim was refused");
-        let why = format!("its claim was refused: {cause}");
+        // The cause may quote the host's spec.
+        let is_own = host.namespace() == machine.namespace();
+        let why = if is_own {
+            format!("its claim was refused: {cause}")
+        } else {
+            "its claim was refused".into()
+        };
         executor.apply(Plan::of([passed_over(machine, host, &why, Timestamp::now())])).await;
     }
     Ok(Requeue::Again)
@@ -75,10 +81,17 @@ pub fn named(observed: &Observed, host: &BareMetalHost, plan: &mut Plan) -> Wait
         return wait;
     }
     let says = |why: &str| about_named(host, why);
+    let own = observed.metal3_machine.namespace();
+    let is_shared = host.namespace() != own;
+    let is_reserved = host.reservation().is_some() && host.user_namespace() != own;
     Wait::NoHost(says(&match (&observed.earlier_user, host.error()) {
-        (Some(other), _) => {
-            format!("{KEPT_FOR_ANOTHER} Metal3Machine {other}, which has run on it")
+        (Some(other), _) if *other.namespace == *own => {
+            format!("{KEPT_FOR_ANOTHER} Metal3Machine {}, which has run on it", other.name)
         }
+        (earlier, _) if earlier.is_some() || is_shared && is_reserved => {
+            format!("{KEPT_FOR_ANOTHER} another namespace")
+        }
+        (_, Some(_)) if is_shared => "reports an error".into(),
         (_, Some(error)) => format!("reports an error: {error}"),
         _ if host.is_unhealthy() => "is marked unhealthy".into(),
         _ if host.is_unattended() => "is paused or detached".into(),
@@ -109,6 +122,9 @@ fn about_named(host: &BareMetalHost, why: &str) -> String {
 pub fn check_usable(observed: &Observed, host: &BareMetalHost) -> Result<(), Wait> {
     if host.maintenance().is_some() {
         return Err(Wait::Maintenance(host.name().to_owned()));
+    }
+    if host.namespace() != observed.metal3_machine.namespace() && host.holds_owners_data() {
+        return Err(Wait::NoHost(about_named(host, "holds the owner's data")));
     }
     match host.kept_disks().and_then(|_| boot::spec(observed).foreign_data(host)) {
         Some(group) => Err(Wait::NoHost(about_named(host, &format!("holds the data of {group}")))),

@@ -44,6 +44,7 @@ fn is_outdated(observed: &Observed, host: &BareMetalHost, claim: &Metal3DataClai
         || observed.data().is_some_and(|data| data.is_deleting())
         || claimed != wanted
         || claim.label(label::HOST).is_some_and(|name| name != names::label_value(host.name()))
+        || claim.label(label::HOST_NAMESPACE) != host.tenant().map(|_| host.namespace())
         || claim.owner::<Metal3Machine>().is_some_and(|owner| owner.uid != machine.uid())
 }
 
@@ -64,6 +65,11 @@ fn new_claim(observed: &Observed, host: &BareMetalHost, template: &str) -> Metal
     );
     metadata.set_label(label::MACHINE, &names::label_value(machine.name()));
     metadata.set_label(label::HOST, &names::label_value(host.name()));
+    // The data and its IP claims inherit this, and so find the host even once the machine is gone.
+    match host.tenant() {
+        Some(_) => metadata.set_label(label::HOST_NAMESPACE, host.namespace()),
+        None => metadata.remove_label(label::HOST_NAMESPACE),
+    }
     if let Some(cluster) = &observed.owners.cluster_name {
         metadata.set_label(label::CLUSTER_NAME, cluster);
     }

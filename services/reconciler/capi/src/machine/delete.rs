@@ -11,7 +11,7 @@ use ferrule_api::{
     },
 };
 use ferrule_controller::{Edit, Meta, Plan};
-use ferrule_hosts::{Blocked, Reservation};
+use ferrule_hosts::{Blocked, Reservation, copies};
 
 use super::{binding, boot, credentials, data_claim, observed::Observed, stage::Wait};
 
@@ -24,6 +24,9 @@ pub fn decide(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
         return Err(deprovision(observed, host, plan));
     }
     credentials::unlabel(observed, plan);
+    for copy in &observed.leftover_copies {
+        plan.add(copies::delete(copy));
+    }
     duplicates.map_err(Wait::DeletionBlocked)?;
     data_claim::release(observed, plan)?;
     let reservation =

@@ -41,7 +41,7 @@ impl Nodes {
 fn provider_id(observed: &Observed, host: &BareMetalHost) -> String {
     let machine = &observed.metal3_machine;
     let stored = machine.spec.provider_id.clone();
-    stored.unwrap_or_else(|| names::provider_id(machine.namespace(), host.name(), machine.name()))
+    stored.unwrap_or_else(|| names::provider_id(host.namespace(), host.name(), machine.name()))
 }
 
 fn hostname(observed: &Observed) -> Option<&str> {

@@ -4,27 +4,32 @@ use std::sync::Arc;
 
 use ferrule_api::{
     bmo::{BareMetalHost, HostState},
-    names::{finalizer, label},
+    names::{annotation, finalizer, label},
     progress::Stage,
     v1beta2::{Metal3DataClaim, Metal3Machine},
 };
 use ferrule_common::{Lifecycle, secret};
 use ferrule_controller::{ApiError, Meta, Pass, View, Writer};
 use ferrule_hosts::{
-    Binding, BindingState, Consumer, DeprovisionLocks, cleaning, failures, pause,
+    BindingState, DeprovisionLocks, cleaning,
+    copies::{self, Copies},
+    failures,
+    index::naming,
+    pause,
     placement::Hardware,
+    sharing,
 };
 use ferrule_pools::Claim;
 
 use super::{
-    crd_removal, disks,
+    boot, crd_removal, disks,
     observed::{Deletion, Fit, Nodes, Observed},
     secrets,
 };
 use crate::{
     control_planes::ControlPlanes,
     data_template, fit, index,
-    owners::Owners,
+    owners::{self, Owners},
     renderer::Renderer,
     reuse, still_running,
     workload::{Workload, Workloads},
@@ -40,8 +45,8 @@ pub struct Remote {
 impl Observed {
     pub fn from_cache(view: View<'_>, machine: Arc<Metal3Machine>, fast_track: bool) -> Self {
         let owners = Owners::observe(view, &machine);
-        let binding =
-            Binding::observe(view, Consumer::new(&*machine, owners.cluster_name.as_deref()));
+        let binding = owners::binding(view, &machine, owners.cluster_name.as_deref());
+        let wanted = machine.shared_namespace().filter(|_| binding.claimed().is_none());
         // A claim that only happens to have the machine's name is not the machine's.
         let claim = view.get::<Metal3DataClaim>(machine.name()).filter(|claim| {
             machine.spec.data_template.is_some()
@@ -52,7 +57,12 @@ impl Observed {
             lifecycle: Lifecycle::of(&*machine, false),
             fast_track,
             owned: view.find(index::OWNER, machine.uid()),
-            hardware_data: binding.claimed().and_then(|host| view.get(host.name())),
+            may_claim: wanted.is_none_or(|owner| sharing::allows(view, owner, machine.namespace())),
+            copies: Copies::Unknown,
+            leftover_copies: Vec::new(),
+            hardware_data: binding
+                .claimed()
+                .and_then(|it| view.within(it.namespace()).get(it.name())),
             credentials: None,
             credentials_shared: false,
             earlier_user: None,
@@ -95,13 +105,20 @@ impl Observed {
             _ => observed.binding.claimed().is_some_and(|host| host.kept_disks().is_some()),
         };
         let is_placed = observed.binding.claimed().is_some();
-        if has_kept_disks || !is_placed && observed.metal3_machine.spec.keeps_disks_within_group() {
+        let wants_group = !is_placed && observed.metal3_machine.spec.keeps_disks_within_group();
+        // The group whose data is on a shared host is its owner's, whatever its name.
+        if (has_kept_disks || wants_group) && observed.metal3_machine.shared_namespace().is_none() {
             observed.group = disks::group(view, &observed);
         }
         if let BindingState::Unclaimed(host) = &observed.binding.state {
-            let naming = view.find::<Metal3Machine>(index::HOST, host.name());
+            let naming = naming::<Metal3Machine>(view, host);
             let has_run = naming.iter().find(|it| it.spec.provider_id.is_some());
-            observed.earlier_user = has_run.map(|it| it.name().to_owned());
+            observed.earlier_user = has_run.map(|it| it.key());
+        }
+        if let Some(host) = observed.binding.shared().filter(|it| it.is_idle())
+            && observed.lifecycle == Lifecycle::Deleting
+        {
+            observed.leftover_copies = copies::stored(view, host);
         }
         observed
     }
@@ -116,7 +133,8 @@ impl Observed {
 
     pub fn count_deprovisions(&mut self, view: View<'_>) {
         if let Some(cluster) = self.limited_cluster() {
-            self.deletion.deprovisions = DeprovisionLocks::count(view, &cluster.name);
+            self.deletion.deprovisions =
+                DeprovisionLocks::count::<Metal3Machine>(view, &cluster.name);
         }
     }
 
@@ -138,7 +156,8 @@ impl Observed {
         remote: &Remote,
     ) -> Result<(), ApiError> {
         if self.owners.is_paused() {
-            if let Some(host) = self.binding.claimed().filter(|it| !pause::is_ready_to_move(it)) {
+            let host = self.binding.claimed().filter(|_| self.binding.shared().is_none());
+            if let Some(host) = host.filter(|it| !pause::is_ready_to_move(it)) {
                 self.host_status = pause::status_to_save(writer, host).await?;
             }
             return Ok(());
@@ -153,6 +172,9 @@ impl Observed {
                 self.observe_fit(view, &remote.renderer).await;
                 self.missing_secrets = secrets::find_missing(self, view, writer).await?;
                 self.stale_secrets = secrets::find_stale(self, view, writer).await?;
+                if let Some(host) = self.binding.shared().filter(|it| self.is_to_boot(it)) {
+                    self.copies = Copies::read(view, writer, host, boot::secrets(self)).await?;
+                }
             }
             Lifecycle::Deleting => {
                 self.complete_deletion(view, writer, &remote.control_planes).await?
@@ -160,6 +182,15 @@ impl Observed {
             Lifecycle::MoveOrUninstall => {}
         }
         Ok(())
+    }
+
+    /// Whether the host has yet to read its Secrets, and all of them are known.
+    fn is_to_boot(&self, host: &BareMetalHost) -> bool {
+        let is_rendered = self.data().and_then(|it| it.status.as_ref()).is_some_and(|it| it.ready);
+        self.binding.paired().is_some()
+            && !self.binding.is_unfit()
+            && *host.state() != HostState::Provisioned
+            && (is_rendered || self.metal3_machine.spec.data_template.is_none())
     }
 
     fn observe_nodes(&mut self, pass: &Pass, workloads: &Workloads) {
@@ -212,9 +243,18 @@ impl Observed {
             self.deletion.disks = disks::read(self, view, writer, control_planes).await?;
         } else if host.is_idle() && self.owners.cluster.as_ref().is_some_and(|it| !it.is_deleting())
         {
+            // A tenant reserves only a host that it has used, and may still claim. Else it could
+            // reserve the whole pool in moments.
+            if host.tenant().is_some()
+                && (host.has_annotation(annotation::UNUSED)
+                    || !sharing::allows(view, host.namespace(), view.namespace()))
+            {
+                return Ok(());
+            }
             let is_uncleaned = cleaning::is_disabled(host.spec.automated_cleaning_mode.as_ref());
             // `keepDisks` reserves the host without `nodeReuse`.
             let kept_for = match host.kept_disks() {
+                _ if host.tenant().is_some() => None,
                 Some(kept) => self.group.clone().filter(|group| group.label() == kept),
                 None if is_uncleaned => {
                     disks::read(self, view, writer, control_planes).await?.kept_for

@@ -9,7 +9,7 @@ use ferrule_api::{
 };
 use ferrule_common::{Lifecycle, SecretMeta};
 use ferrule_controller::{Key, Meta};
-use ferrule_hosts::{Binding, BindingState, LimitUse, failures};
+use ferrule_hosts::{Binding, BindingState, LimitUse, copies::Copies, failures};
 use k8s_openapi::api::core::v1::Node;
 
 use crate::{owners::Owners, reuse::Group, workload::Workload};
@@ -21,6 +21,12 @@ pub struct Observed {
     pub owners: Owners,
 
     pub binding: Binding,
+    /// Whether the namespace that the machine wants a host from lets it claim one.
+    pub may_claim: bool,
+    /// For a shared host that is not provisioned yet: how the copies of the Secrets stand.
+    pub copies: Copies,
+    /// For a deleted machine's shared host, once that is idle: the copies that are left.
+    pub leftover_copies: Vec<Arc<SecretMeta>>,
     /// Hosts with an ownerRef to the machine.
     pub owned: Vec<Arc<BareMetalHost>>,
     pub hardware_data: Option<Arc<HardwareData>>,
@@ -29,7 +35,7 @@ pub struct Observed {
     /// Another host of the cluster has the same BMC Secret.
     pub credentials_shared: bool,
     /// Another machine that has already run on the unclaimed host that this machine names.
-    pub earlier_user: Option<String>,
+    pub earlier_user: Option<Key>,
     /// Checked only for a host that is to be claimed by name, or whose data has failed to render.
     pub fit: Fit,
     /// The host's status, to save in an annotation before a pause, as a move does not copy status.
@@ -106,12 +112,18 @@ impl Observed {
     pub fn limited_cluster(&self) -> Option<Key> {
         self.deprovision_limit()?;
         let is_leaving = self.lifecycle == Lifecycle::Deleting || self.hopeless_host().is_some();
-        let host = self.binding.claimed().filter(|host| host.has_deployment() && is_leaving)?;
-        Some(host.key().sibling(self.owners.cluster_name.as_deref()?))
+        self.binding.claimed().filter(|host| host.has_deployment() && is_leaving)?;
+        Some(self.metal3_machine.key().sibling(self.owners.cluster_name.as_deref()?))
     }
 
     pub fn limit_use(&self) -> Option<LimitUse> {
         self.deprovision_limit().map(|limit| LimitUse { limit, used: self.deletion.deprovisions })
+    }
+
+    /// Whether a Secret has to come or go before the host can boot.
+    pub fn awaits_a_secret(&self) -> bool {
+        !self.missing_secrets.is_empty()
+            || matches!(self.copies, Copies::NoOriginal(_) | Copies::NameTaken(_))
     }
 
     /// Whether the machine has ever had a Node.
@@ -129,7 +141,7 @@ impl Observed {
             && self.lifecycle == Lifecycle::Live
             && !self.has_run()
             // Any host would fail without them.
-            && self.missing_secrets.is_empty()
+            && !self.awaits_a_secret()
             && !host.has_annotation(annotation::REQUESTED)
             // The machine is there for that data.
             && host.kept_disks().is_none()
@@ -148,7 +160,9 @@ impl Observed {
             BindingState::Unclaimed(host) if self.metal3_machine.is_deleting() => host,
             _ => self.binding.claimed()?,
         };
-        Some(&host.spec.bmc.as_ref()?.credentials_name)
+        // A shared host's Secret is its owner's alone.
+        let is_own = host.namespace() == self.metal3_machine.namespace();
+        Some(&host.spec.bmc.as_ref().filter(|_| is_own)?.credentials_name)
     }
 
     /// The Metal3Data to which the claim is bound.

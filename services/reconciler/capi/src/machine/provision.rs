@@ -25,7 +25,12 @@ pub fn decide(observed: &Observed, plan: &mut Plan, now: Timestamp) -> Result<St
     let duplicates = binding::free_duplicates(observed, plan);
     claim::let_go_if_unfit(observed, plan, now)?;
     let Some(host) = binding::pair(observed, plan)? else {
-        return prerequisites::check(observed).map(|()| Stage::NeedsHost);
+        prerequisites::check(observed)?;
+        let machine = &*observed.metal3_machine;
+        return match machine.shared_namespace().filter(|_| !observed.may_claim) {
+            Some(owner) => Err(Wait::not_shared(owner, machine)),
+            None => Ok(Stage::NeedsHost),
+        };
     };
     binding::unpause(observed, host, plan)?;
     credentials::label(observed, plan);
@@ -53,6 +58,7 @@ fn guard(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
     plan.patch(purpose, machine, |machine| {
         machine.metadata.add_finalizer(finalizer::MACHINE);
         machine.spec.failure_domain = domain.or(machine.spec.failure_domain.take());
+        binding::block_move(machine);
     });
     if is_guarded { Ok(()) } else { Err(Wait::Claiming) }
 }
@@ -78,6 +84,7 @@ fn deploy(
         )));
     }
     data_claim::render(observed, host, plan)?;
+    secrets::copy(observed, plan)?;
     let machine = &*observed.metal3_machine;
     let used = boot::secrets(observed).user_data.unwrap_or_default().name;
     let overridden = machine.spec.user_data.as_ref().filter(|own| own.name != used).map(|own| {
@@ -89,7 +96,12 @@ fn deploy(
     });
     // The first write only marks the host as unused. Send the Event with the next, the image.
     let overridden = overridden.filter(|_| host.has_annotation(annotation::UNUSED));
-    let write = observed.binding.provision(&boot::spec(observed), &observed.stale_secrets);
+    let write = observed.binding.provision(
+        &boot::spec(observed),
+        &observed.stale_secrets,
+        &observed.copies,
+    );
+    let overridden = overridden.filter(|_| write.is_some());
     plan.add(write.into_iter().chain(overridden));
     Err(provisioning(host))
 }
@@ -102,6 +114,7 @@ fn await_boot(
 ) -> Result<Stage, Wait> {
     if *host.state() != HostState::Provisioned {
         secrets::correct(observed, host, plan);
+        secrets::copy(observed, plan)?;
         if let Some(wait) = secrets::wait(observed) {
             return Err(wait);
         }

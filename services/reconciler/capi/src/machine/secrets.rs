@@ -6,11 +6,14 @@
 use ferrule_api::{
     ObjectRef,
     bmo::{BareMetalHost, HostState},
-    names::{self, annotation, phrase::HOST_SECRET},
+    names::{
+        self, annotation,
+        phrase::{HOST_SECRET, NAME_TAKEN},
+    },
 };
 use ferrule_common::secret;
 use ferrule_controller::{ApiError, Meta, Plan, View, Writer};
-use ferrule_hosts::SecretRefs;
+use ferrule_hosts::{SecretRefs, copies::Copies};
 
 use super::{
     boot,
@@ -62,7 +65,7 @@ pub async fn find_stale(
     for secret in [&host.spec.meta_data, &host.spec.network_data].into_iter().flatten() {
         if names::is_rendered_secret(&secret.name)
             && secret.is_within(host.namespace())
-            && secret::read(view, writer, &secret.name).await?.is_none()
+            && secret::read(view.within(host.namespace()), writer, &secret.name).await?.is_none()
         {
             stale.push(secret.name.clone());
         }
@@ -90,17 +93,45 @@ fn named(observed: &Observed) -> [Option<ObjectRef>; 3] {
 
 /// The wait for the first missing Secret.
 pub fn wait(observed: &Observed) -> Option<Wait> {
-    let MissingSecret { field, name } = observed.missing_secrets.first()?;
+    Some(describe(observed, observed.missing_secrets.first()?))
+}
+
+fn describe(observed: &Observed, MissingSecret { field, name }: &MissingSecret) -> Wait {
     let spec = &observed.metal3_machine.spec;
     let own = [&spec.user_data, &spec.meta_data, &spec.network_data][*field];
     let says = |by: &str| format!("Secret {name}, named in {by}, does not exist");
-    Some(if *field == 0 && bootstrap(observed) == Some(name) {
+    if *field == 0 && bootstrap(observed) == Some(name) {
         Wait::BootstrapSecret(says("the Machine's bootstrap.dataSecretName"))
     } else if own.as_ref().is_some_and(|it| it.name == *name) {
         Wait::Secret(says(&format!("the Metal3Machine's spec.{}", FIELDS[*field])))
     } else {
         Wait::Secret(says(&format!("{HOST_SECRET}.{}", FIELDS[*field])))
-    })
+    }
+}
+
+/// Stores the copies that a shared host boots with, or says what prevents that.
+pub fn copy(observed: &Observed, plan: &mut Plan) -> Result<(), Wait> {
+    let Some(host) = observed.binding.shared() else { return Ok(()) };
+    for write in observed.copies.writes() {
+        plan.add([write]);
+    }
+    match &observed.copies {
+        Copies::Unknown | Copies::Stored | Copies::Outdated(_) => Ok(()),
+        // The host needs nothing more of this namespace.
+        Copies::Off if host.has_deployment() => Ok(()),
+        Copies::Off => Err(Wait::not_shared(host.namespace(), &observed.metal3_machine)),
+        Copies::NoOriginal(name) => Err(missing(observed, name)),
+        Copies::NameTaken(name) => Err(Wait::Secret(format!(
+            "Secret {}/{name} is no copy of this machine's, and is left alone; {NAME_TAKEN}",
+            host.namespace()
+        ))),
+    }
+}
+
+fn missing(observed: &Observed, name: &str) -> Wait {
+    let is_it = |it: &Option<ObjectRef>| it.as_ref().is_some_and(|it| it.name == name);
+    let field = boot::secrets(observed).into_array().iter().position(is_it).unwrap_or(0);
+    describe(observed, &MissingSecret { field, name: name.to_owned() })
 }
 
 /// Copies a corrected Secret name to the host. This is safe, as the host cannot have booted with a

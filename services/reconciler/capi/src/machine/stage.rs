@@ -1,6 +1,10 @@
 //! A machine's stages, and the message, condition and reason of each wait.
 
-use ferrule_api::names::reason;
+use ferrule_api::{
+    names::{phrase, reason},
+    v1beta2::Metal3Machine,
+};
+use ferrule_controller::Meta;
 
 #[derive(Debug, PartialEq)]
 pub enum Stage {
@@ -109,6 +113,10 @@ pub struct Class {
 }
 
 impl Wait {
+    pub fn not_shared(owner: &str, machine: &Metal3Machine) -> Self {
+        Self::NoHost(phrase::hosts_not_shared(owner, machine.namespace()))
+    }
+
     pub fn class(&self) -> Class {
         use Phase::{Boot, Data, Deletion, Host};
         let (phase, reason, is_fault) = match self {

@@ -126,8 +126,12 @@ impl Draft<'_> {
             (&mut status.meta_data, wanted.meta_data, &host.spec.meta_data),
             (&mut status.network_data, wanted.network_data, &host.spec.network_data),
         ] {
-            let is_given =
-                |wanted: &ObjectRef| given.as_ref().is_some_and(|it| it.name == wanted.name);
+            // A shared host has copies, which follow the machine's Secrets until it is provisioned.
+            let is_copied = host.tenant().is_some()
+                && (reported.is_none() || *host.state() != HostState::Provisioned);
+            let is_given = |wanted: &ObjectRef| {
+                given.as_ref().is_some_and(|it| is_copied || it.name == wanted.name)
+            };
             if !host.has_deployment() || wanted.as_ref().is_some_and(is_given) {
                 *reported = wanted;
             }
@@ -282,7 +286,13 @@ impl Draft<'_> {
         let is_kept = wants_cleaning.is_some_and(|mode| !cleaning::is_disabled(Some(mode)))
             && cleaning::is_disabled(host.spec.automated_cleaning_mode.as_ref())
             && host.kept_disks().is_none();
+        let is_overruled = host.tenant().is_some()
+            && cleaning::is_disabled(wants_cleaning)
+            && !cleaning::is_disabled(host.spec.automated_cleaning_mode.as_ref());
         let remarks = [
+            is_overruled.then(|| {
+                format!("host {name} will be cleaned all the same, as its owner decides that")
+            }),
             is_kept.then(|| {
                 format!(
                     "host {name} will not be cleaned, as its own automatedCleaningMode is disabled"

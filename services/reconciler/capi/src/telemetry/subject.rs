@@ -63,5 +63,5 @@ pub fn of_write(cache: &Cache, Write { kind, key, op, .. }: &Write) -> Option<Pa
 }
 
 fn of_claim(cache: &Cache, claim: &impl Meta) -> Option<Parent> {
-    of_machine(cache, &claim.key().sibling(claim.annotation(annotation::MACHINE)?))
+    of_machine(cache, &Key::resolve(claim.namespace(), claim.annotation(annotation::MACHINE)?))
 }

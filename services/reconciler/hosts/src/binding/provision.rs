@@ -6,6 +6,7 @@ use ferrule_controller::{Meta, Write};
 use super::Binding;
 use crate::{
     boot::{BootSpec, SecretRefs},
+    copies::Copies,
     edits, pause,
 };
 
@@ -14,9 +15,19 @@ impl Binding {
     /// maintenance, and holds no other group's data.
     ///
     /// Secret references that were already on the host are saved, and restored at deprovisioning.
-    /// Those in `stale_secrets` are left over from an earlier machine, and are not saved.
-    pub fn provision(&self, boot: &BootSpec, stale_secrets: &[String]) -> Option<Write> {
+    /// Those in `stale_secrets` are left over from an earlier machine, and are not saved. A shared
+    /// host gets no image until its `copies` are stored.
+    pub fn provision(
+        &self,
+        boot: &BootSpec,
+        stale_secrets: &[String],
+        copies: &Copies,
+    ) -> Option<Write> {
         let host = self.paired().filter(|host| host.is_idle() && !host.is_deleting())?;
+        if self.shared().is_some() && !matches!(copies, Copies::Stored) {
+            return None;
+        }
+        let boot = &*boot.on(host, &self.consumer);
         if host.maintenance().is_some() || boot.foreign_data(host).is_some() {
             return None;
         }
@@ -36,8 +47,9 @@ impl Binding {
     }
 
     /// Replaces the host's Secret references. Only for a host that cannot have booted with the
-    /// current ones.
+    /// current ones. A shared host's never change, as they name its [copies](crate::copies).
     pub fn correct_secrets(&self, mut secrets: [Option<ObjectRef>; 3]) -> Option<Write> {
+        self.claimed().filter(|_| self.shared().is_none())?;
         self.patch("correct the name of a Secret", |host| {
             for (field, secret) in SecretRefs::fields_of(host).into_iter().zip(&mut secrets) {
                 *field = secret.take();

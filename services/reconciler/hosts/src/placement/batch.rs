@@ -12,7 +12,8 @@ use ferrule_api::{
 use ferrule_common::ServiceError;
 use ferrule_controller::{Requeue, View};
 use ferrule_proto::selector::v1::{
-    ConsumerKind, Host, NoHost, RejectionReason, SelectRequest, UnfitHosts, select_result::Outcome,
+    ConsumerKind, Host, HostRequest, NoHost, RejectionReason, SelectRequest, UnfitHosts,
+    select_result::Outcome,
 };
 use ferrule_wire::{selector as wire, selector::Candidate};
 
@@ -90,42 +91,42 @@ impl<F: FrontEnd> Batch<F> {
     /// already offered in this batch, is refused.
     pub fn validate(&self, outcomes: Vec<Outcome>) -> (Vec<Answer<Host>>, Requeue) {
         let (mut given, mut next) = (HashSet::new(), Requeue::Idle);
-        let templates = self.requests.iter().map(|request| &*request.wanted.unfit_hosts);
-        let answers =
-            outcomes.into_iter().zip(templates).map(|(outcome, template)| match outcome {
-                Outcome::Placement(placement) => {
-                    match self.free_host(&placement.host_name, template) {
-                        Some(seen) if given.insert(&seen.name) => Answer::Host(seen.clone()),
-                        _ => {
-                            let cause = format!(
-                                "{} offered {:?}, which is not a free host",
-                                phrase::service(phrase::HOST_SELECTOR),
-                                placement.host_name
-                            );
-                            next = Requeue::Failed(cause.clone());
-                            Answer::Refused(cause)
-                        }
+        let wanted = self.requests.iter().map(|request| &request.wanted);
+        let answers = outcomes.into_iter().zip(wanted).map(|(outcome, wanted)| match outcome {
+            Outcome::Placement(placement) => {
+                match self.free_host(&placement.host_name, &wanted.unfit_hosts) {
+                    Some(seen) if given.insert(&seen.name) => Answer::Host(seen.clone()),
+                    _ => {
+                        let cause = format!(
+                            "{} offered {:?}, which is not a free host",
+                            phrase::service(phrase::HOST_SELECTOR),
+                            placement.host_name
+                        );
+                        next = Requeue::Failed(cause.clone());
+                        Answer::Refused(cause)
                     }
                 }
-                Outcome::NoHost(none) if none.awaited_host.is_some() => {
-                    Answer::Soon(wire::explain(&none))
-                }
-                Outcome::NoHost(none) => self.shortage(&none, template),
-                Outcome::InvalidSelector(invalid) => {
-                    Answer::Refused(wire::explain_invalid(&invalid))
-                }
-            });
+            }
+            Outcome::NoHost(none) if none.awaited_host.is_some() => {
+                Answer::Soon(wire::explain(&none))
+            }
+            Outcome::NoHost(none) => self.shortage(&none, wanted),
+            Outcome::InvalidSelector(invalid) => Answer::Refused(wire::explain_invalid(&invalid)),
+        });
         (answers.collect(), next)
     }
 
     /// Explains why there is no host: how many were rejected for each reason, with the details of
     /// one example, which probably apply to the others too.
-    fn shortage(&self, none: &NoHost, template: &str) -> Answer<Host> {
+    fn shortage(&self, none: &NoHost, wanted: &HostRequest) -> Answer<Host> {
+        let (template, is_tenant) = (&*wanted.unfit_hosts, wanted.machine_name.contains('/'));
         let remarks = none.rejections.iter().filter_map(|rejection| {
             let name = &rejection.host_name;
             let (verb, text) = match rejection.reason() {
-                RejectionReason::InError => ("reports", self.hosts.get(name)?.1.error()?),
                 RejectionReason::Unfit => ("does not fit", self.misfits.fault(template, name)?),
+                // The others could tell a tenant of a BMC, or of another tenant.
+                _ if is_tenant => return None,
+                RejectionReason::InError => ("reports", self.hosts.get(name)?.1.error()?),
                 RejectionReason::RefusedClaim => ("was refused", &**self.withheld.get(name)?),
                 RejectionReason::NamedByMachine => (KEPT_FOR_ANOTHER, &**self.withheld.get(name)?),
                 _ => return None,

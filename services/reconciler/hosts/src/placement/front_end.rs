@@ -38,6 +38,8 @@ pub trait FrontEnd: Send + Sync + 'static {
 /// What a machine needs. `T` is a [`FrontEnd::Template`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request<T> {
+    /// The namespace whose hosts it wants. The caller has made sure that it may have them.
+    pub namespace: Arc<str>,
     /// What host-selector is asked for. Its `unfit_hosts` identifies the template.
     pub wanted: HostRequest,
     /// What the host must also fit.
@@ -77,5 +79,5 @@ impl Hardware {
 
 /// The host's HardwareData, if its status has no inspection data, as after a move.
 pub fn hardware_data(view: View<'_>, host: &BareMetalHost) -> Option<Arc<HardwareData>> {
-    if wire::is_inspected(host) { None } else { view.get(host.name()) }
+    if wire::is_inspected(host) { None } else { view.within(host.namespace()).get(host.name()) }
 }

@@ -6,8 +6,8 @@ use std::{
     time::Duration,
 };
 
-use ferrule_api::bmo::BareMetalHost;
-use ferrule_controller::{Cached, Key, Kind, Meta, Queue, Subscriptions, View};
+use ferrule_api::{bmo::BareMetalHost, names};
+use ferrule_controller::{Key, Kind, Meta, Queue, Subscriptions, View};
 use ferrule_proto::selector::v1::{Consumer, ConsumerKind, Host};
 use ferrule_wire::selector as wire;
 use parking_lot::Mutex;
@@ -30,7 +30,7 @@ struct Entry<T> {
     answer: Option<Answer<Host>>,
 }
 
-/// The requests of one namespace.
+/// The requests for the hosts of one namespace, by the machine's name as the selector gets it.
 struct Namespace<T> {
     entries: BTreeMap<Arc<str>, Entry<T>>,
     /// When the first and the last request arrived since the previous batch.
@@ -42,6 +42,8 @@ struct Namespace<T> {
 /// The pending requests for hosts, by namespace and machine.
 pub struct Requests<F: FrontEnd> {
     namespaces: Mutex<HashMap<Arc<str>, Namespace<F::Template>>>,
+    /// For each machine that has asked another namespace: that namespace, and its entry there.
+    elsewhere: Mutex<HashMap<Key, Key>>,
     answers: Subscriptions,
     queue: OnceLock<Arc<Queue>>,
 }
@@ -55,8 +57,8 @@ impl<T> Default for Namespace<T> {
 
 impl<F: FrontEnd> Default for Requests<F> {
     fn default() -> Self {
-        let (namespaces, answers, queue) = <_>::default();
-        Self { namespaces, answers, queue }
+        let (namespaces, elsewhere, answers, queue) = <_>::default();
+        Self { namespaces, elsewhere, answers, queue }
     }
 }
 
@@ -68,7 +70,15 @@ impl<F: FrontEnd> Requests<F> {
     /// Submits the request of the pass's machine, and returns the answer if there is one yet. A new
     /// answer triggers another pass.
     pub fn ask(&self, view: View<'_>, request: Request<F::Template>) -> Option<Answer> {
-        let key = &view.pass.key;
+        let (machine, key) =
+            (&view.pass.key, &Key::new(&request.namespace, &request.wanted.machine_name));
+        if self.entry_of(machine) != *key {
+            self.withdraw(machine);
+            if key != machine {
+                self.elsewhere.lock().insert(machine.clone(), key.clone());
+            }
+        }
+        let view = view.within(&key.namespace);
         self.answers.subscribe(view.pass, key);
         let mut namespaces = self.namespaces.lock();
         let open = namespaces.entry(key.namespace.clone()).or_default();
@@ -81,8 +91,9 @@ impl<F: FrontEnd> Requests<F> {
         };
         match entry.answer.as_ref()? {
             Answer::Host(seen) => {
-                let host = view.get(&seen.name).filter(|host| wire::host(host) == *seen);
-                host.filter(|_| named_by::<F::Consumer>(view, &seen.name).is_none())
+                let host =
+                    view.get::<BareMetalHost>(&seen.name).filter(|host| wire::host(host) == *seen);
+                host.filter(|host| index::naming::<F::Consumer>(view, host).is_empty())
                     .map(Answer::Host)
             }
             Answer::Unfit(message) => Some(Answer::Unfit(message.clone())),
@@ -91,8 +102,14 @@ impl<F: FrontEnd> Requests<F> {
         }
     }
 
+    fn entry_of(&self, machine: &Key) -> Key {
+        self.elsewhere.lock().get(machine).unwrap_or(machine).clone()
+    }
+
     /// Removes a machine's request, which frees any host that was offered to it.
     pub fn withdraw(&self, machine: &Key) {
+        let elsewhere = self.elsewhere.lock().remove(machine);
+        let machine = elsewhere.as_ref().unwrap_or(machine);
         let mut namespaces = self.namespaces.lock();
         let Some(open) = namespaces.get_mut(&machine.namespace) else { return };
         if open.entries.remove(&machine.name).is_some() {
@@ -106,6 +123,7 @@ impl<F: FrontEnd> Requests<F> {
     /// Records that the API server refused the machine's claim of `host`, and asks for another
     /// host. Returns whether the cause is new for that host.
     pub fn pass_over(&self, machine: &Key, host: &BareMetalHost, cause: &str) -> bool {
+        let machine = &self.entry_of(machine);
         let mut namespaces = self.namespaces.lock();
         let Some(open) = namespaces.get_mut(&machine.namespace) else { return false };
         if let Some(entry) = open.entries.get_mut(&machine.name) {
@@ -147,18 +165,20 @@ impl<F: FrontEnd> Requests<F> {
         let open = namespaces.get_mut(&view.pass.key.namespace)?;
         open.burst = None;
         let all = view.find::<BareMetalHost>(index::ALL, "");
-        let holders: HashSet<_> =
-            all.iter().filter_map(|it| it.consumer::<F::Consumer>()).collect();
+        let holders = all.iter().filter_map(|it| it.consumer_anywhere::<F::Consumer>());
+        let holders: HashSet<_> = holders
+            .map(|(namespace, name)| names::qualified(view.namespace(), namespace, name))
+            .collect();
         let mut hosts: BTreeMap<_, _> =
             all.iter().map(|it| (it.name().to_owned(), (wire::host(it), it.clone()))).collect();
         let mut withheld = HashMap::new();
         for (name, (shown, host)) in hosts.iter_mut().filter(|(_, it)| it.1.is_unclaimed()) {
-            if let Some(machine) = named_by::<F::Consumer>(view, name) {
+            // That machine may have run on the host, or be about to claim it.
+            if let Some(machine) = index::naming::<F::Consumer>(view, host).first() {
                 shown.named_by_machine = true;
-                withheld.insert(
-                    name.clone(),
-                    format!("{} {}", Kind::of::<F::Consumer>(), machine.name()),
-                );
+                let machine =
+                    names::qualified(view.namespace(), machine.namespace(), machine.name());
+                withheld.insert(name.clone(), format!("{} {machine}", Kind::of::<F::Consumer>()));
             } else if let Some(cause) = open.refusals.cause(host) {
                 shown.refused_claim = true;
                 withheld.insert(name.clone(), cause.to_owned());
@@ -208,9 +228,4 @@ impl<F: FrontEnd> Requests<F> {
             }
         }
     }
-}
-
-/// A machine whose annotation names the host. It may have run on it, or be about to claim it.
-fn named_by<C: Cached>(view: View<'_>, host: &str) -> Option<Arc<C>> {
-    view.find(index::HOST, host).into_iter().next()
 }

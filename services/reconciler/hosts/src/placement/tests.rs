@@ -14,7 +14,7 @@ use crate::fixture::{self, World, merged};
 
 fn request(name: &str) -> Request<()> {
     let wanted = HostRequest { machine_name: name.into(), ..HostRequest::default() };
-    Request { wanted, template: None, since: None }
+    Request { namespace: "ns".into(), wanted, template: None, since: None }
 }
 
 fn ask(requests: &Requests<Plain>, world: &World, name: &str) -> Option<Answer> {
@@ -101,7 +101,7 @@ fn machines_past_the_limit_of_a_call_are_told_why_they_wait() {
 
     turn_away_excess(&requests, &pass.key, &mut batch.requests);
 
-    let refusal = "more than 50000 machines of this namespace wait for a host";
+    let refusal = "more than 50000 machines wait for a host of this namespace";
     assert_eq!(batch.requests.len(), 50_000);
     assert_eq!(ask(&requests, &world, &name(49_999)), None);
     assert_eq!(ask(&requests, &world, &name(50_000)), Some(Answer::Refused(refusal.into())));

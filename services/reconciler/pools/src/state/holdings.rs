@@ -23,7 +23,8 @@ impl PoolState {
             let present: BTreeSet<_> = holdings(self).filter_map(|(ip, _)| ip()).collect();
             missing.addresses.retain(|ip, _| !present.contains(ip));
             missing.count = missing.count.filter(|&count| count > holdings(self).count());
-            for (ip, _) in Reach::of(pool, missing.endpoints.clone()).endpoints(view) {
+            for (ip, ..) in Reach::of(pool, missing.endpoints.clone()).endpoints(view, &self.linked)
+            {
                 missing.endpoints.remove(&ip);
             }
             missing.pools.retain(|name| view.get::<IPPool>(name).is_none());
@@ -40,7 +41,7 @@ impl PoolState {
         let pools = overlapping.take(MAX_POOLS).map(|it| it.name().to_owned()).collect();
         let listed = holdings(self).filter_map(|(ip, claim)| Some((ip()?, claim.to_owned())));
         let addresses = listed.take(MAX_ADDRESSES + 1).collect();
-        let endpoints = reach.endpoints(view).into_iter().map(|(ip, _)| ip);
+        let endpoints = reach.endpoints(view, &self.linked).into_iter().map(|(ip, ..)| ip);
         let endpoints = endpoints.filter(|&ip| own.contains(ip)).take(MAX_ADDRESSES).collect();
         Inventory { addresses, count: None, endpoints, pools }.bounded(holdings(self).count())
     }

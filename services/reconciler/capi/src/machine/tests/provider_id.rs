@@ -32,7 +32,9 @@ fn with_nodes(site: &Site, nodes: &[Arc<Node>]) -> Observed {
     let find = |index, value: &str| {
         nodes
             .iter()
-            .filter(|node| workload::node_options().values(index, node).contains(&value.to_owned()))
+            .filter(|node| {
+                workload::node_options().values(index, node).iter().any(|it| *it.name == *value)
+            })
             .cloned()
             .collect()
     };
