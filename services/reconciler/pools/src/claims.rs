@@ -12,7 +12,7 @@ use crate::{
     findings::{Findings, Hold},
     job::Job,
     neighbours::Neighbours,
-    release,
+    release, shared,
     state::ClaimState,
     step::{self, Step},
     switch,
@@ -118,7 +118,8 @@ impl Job<'_> {
         }
         let (mut allowed, mut denials) = (Vec::new(), Plan::default());
         for (claim, requested) in pending {
-            match requested.as_ref().and_then(|it| neighbours.denies(claim, it)) {
+            let asked = shared::tenant_of(claim).zip(requested.as_deref());
+            match asked.and_then(|(tenant, address)| neighbours.denies(tenant, address)) {
                 Some(why) => {
                     let denial = ConditionValue::no(reason::ALLOCATION_FAILED, why);
                     denials.add(claim.report(None, &denial, self.now));

@@ -18,7 +18,6 @@ use crate::{
     index,
     inventory::{self, Inventory},
     nearby::Reach,
-    shared,
     state::{self, PoolState},
 };
 
@@ -142,8 +141,8 @@ impl Neighbours {
     }
 
     /// Why a tenant's claim must not have the address that it asks for: it is another party's server.
-    pub fn denies(&self, claim: &Claim, requested: &str) -> Option<String> {
-        let (tenant, ip) = (shared::tenant_of(claim)?, wire::address(requested)?);
+    pub fn denies(&self, tenant: &str, requested: &str) -> Option<String> {
+        let ip = wire::address(requested)?;
         let server = self.server(ip).filter(|it| it.tenant.as_deref() != Some(tenant))?;
         Some(format!("{ip} is {server}"))
     }
