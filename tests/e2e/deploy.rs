@@ -22,6 +22,7 @@ tests! {
     the_records_outlast_delete_install_prune_and_uninstall => own().arg("--leader-elect=false");
     standalone:
     every_overlay_keeps_the_promises,
+    openshift_gets_two_servers_and_no_crd_webhook_or_fixed_user,
     the_shipped_arguments_and_certificates_let_only_the_reconciler_call,
 }
 
@@ -121,6 +122,21 @@ async fn every_overlay_keeps_the_promises() {
         let broken = promises::broken(&rendered);
         assert!(broken.is_empty(), "{}: {broken:#?}", rendered.folder);
     }
+}
+
+async fn openshift_gets_two_servers_and_no_crd_webhook_or_fixed_user() {
+    let rendered = Checkout::new().await.render("deploy/openshift").await;
+    let names = |kind| rendered.all(kind).map(Json::name).collect::<Vec<_>>();
+    assert_eq!(names("Deployment"), ["ferrule-host-selector", "ferrule-reconciler"]);
+    assert_eq!(names("Secret"), ["ferrule-host-selector-tls", "ferrule-reconciler-tls"]);
+    for kind in ["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"] {
+        assert_eq!(names(kind), ["ferrule-openshift"], "{kind}");
+    }
+    let text = json!(rendered.objects).to_string().to_lowercase();
+    for word in ["customresourcedefinition", "webhook", "runasuser", "fsgroup"] {
+        assert!(!text.contains(word), "{word}");
+    }
+    assert!(rendered.args("ferrule-reconciler").contains(&"--front-end=openshift"));
 }
 
 async fn the_shipped_arguments_and_certificates_let_only_the_reconciler_call() {

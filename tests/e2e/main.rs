@@ -33,6 +33,7 @@ mod mixed_hardware;
 mod netbox;
 mod networks;
 mod nodes;
+mod openshift;
 mod other_systems;
 mod pause;
 mod placement;
@@ -96,6 +97,9 @@ fn main() -> std::process::ExitCode {
         networks::tests(),
         nodes::tests(),
         nodes::workload::tests(),
+        openshift::tests(),
+        openshift::deletion::tests(),
+        openshift::remediation::tests(),
         other_systems::tests(),
         pause::tests(),
         placement::tests(),

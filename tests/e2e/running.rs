@@ -20,12 +20,6 @@ tests! {
         .without(MACHINE_SET),
 }
 
-const LEASE: Kind = Kind {
-    name: "Lease",
-    api_version: "coordination.k8s.io/v1",
-    plural: "leases",
-    namespaced: true,
-};
 const RECONCILER: &str = "ferrule-reconciler";
 
 fn short_lease() -> Setup {
@@ -44,7 +38,7 @@ async fn reconciler_logs(t: &T, text: &str) -> String {
 }
 
 async fn leases(t: &T) -> Vec<Value> {
-    let list = LEASE
+    let list = LEADER_LEASE
         .api(&t.client, "ferrule-system")
         .list(&kube::api::ListParams::default())
         .await

@@ -3,13 +3,14 @@
 use crate::workspace::Package;
 
 /// Each crate may use the listed ones, and whatever those may use. Names are without `ferrule-`.
-const MAY_USE: [(&str, &[&str]); 6] = [
+const MAY_USE: [(&str, &[&str]); 7] = [
     ("controller", &["service"]),
     ("common", &["controller", "api", "proto", "wire", "providers", "admission", "ipam"]),
     ("hosts", &["common"]),
     ("pools", &["common"]),
     ("capi", &["hosts", "pools"]),
-    ("reconciler", &["capi"]),
+    ("openshift", &["hosts"]),
+    ("reconciler", &["capi", "openshift"]),
 ];
 
 /// These decide from the request alone, so nothing that they use may know Kubernetes.

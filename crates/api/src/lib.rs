@@ -7,8 +7,8 @@
 //!                       (on a Metal3DataTemplate)       (on an IPPool)
 //! ```
 //!
-//! [`v1beta2`] and [`ipam`] hold Ferrule's own kinds in full. [`bmo`] and [`capi`] hold partial
-//! views of other projects' kinds: patch those objects and never replace them, or the fields
+//! [`v1beta2`] and [`ipam`] hold Ferrule's own kinds in full. [`bmo`], [`capi`] and [`openshift`]
+//! hold partial views of other projects' kinds: patch those objects and never replace them, or the fields
 //! that a view leaves out are lost. [`v1beta1`] is the older shape of the Metal3 kinds; [`convert`]
 //! goes between the two.
 //!
@@ -26,6 +26,7 @@ pub mod kubeconfig;
 pub mod lease;
 mod macros;
 pub mod names;
+pub mod openshift;
 pub mod pages;
 pub mod progress;
 mod schema;

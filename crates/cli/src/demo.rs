@@ -1,5 +1,6 @@
 //! `ferrule demo`: the main job from start to end, in a sandbox of its own.
 
+mod openshift;
 mod report;
 mod shared;
 
@@ -18,7 +19,7 @@ use kube::{
 use report::Objects;
 use tokio::time::{Instant, sleep};
 
-use crate::Failure;
+use crate::{Failure, sandbox::FrontEnd};
 
 const MANIFEST: &str = include_str!("../../../examples/demo.yaml");
 const NAMESPACE: &str = "default";
@@ -28,24 +29,38 @@ const PATIENCE: Duration = Duration::from_mins(2);
 #[derive(clap::Args)]
 pub struct Args {
     /// Show two teams that build clusters on a third one's hosts and addresses
-    #[arg(long)]
+    #[arg(long, conflicts_with = "front_end")]
     shared_hosts: bool,
+    /// Which machines to show
+    #[arg(long, value_name = "NAME", default_value = "cluster-api")]
+    front_end: FrontEnd,
 }
 
 pub async fn run(args: Args) -> Result<(), Failure> {
     let signal = ferrule_service::shutdown_signal()?;
+    let openshift = args.front_end == FrontEnd::Openshift;
+    let (api, servers) =
+        if openshift { ("OpenShift's controllers", "two") } else { ("Cluster API", "four") };
     writeln!(
         stdout(),
-        "The hardware is simulated, and so are its operator, Cluster API and the kubelets."
+        "The hardware is simulated, and so are its operator, {api} and the kubelets."
     )?;
-    writeln!(stdout(), "Ferrule's four servers, the Kubernetes API server and etcd are real.\n")?;
+    writeln!(
+        stdout(),
+        "Ferrule's {servers} servers, the Kubernetes API server and etcd are real.\n"
+    )?;
     let dir = tempfile::Builder::new().prefix("ferrule-demo-").tempdir()?;
     let mut sandbox = Sandbox::new(dir.path())?;
     let demo = async {
         writeln!(stdout(), "Starting a sandbox...")?;
         let reconciler_args = Vec::from_iter(args.shared_hosts.then(|| SHARED_HOSTS.into()));
-        let client = sandbox.start(&Options { reconciler_args, ..Options::default() }).await?;
-        if args.shared_hosts { shared::show(&client).await } else { show(&client).await }
+        let client =
+            sandbox.start(&Options { openshift, reconciler_args, ..Options::default() }).await?;
+        match (openshift, args.shared_hosts) {
+            (true, _) => openshift::show(&client).await,
+            (_, true) => shared::show(&client).await,
+            _ => show(&client).await,
+        }
     };
     let outcome = signal.run_until_cancelled(demo).await;
     sandbox.stop().await;
@@ -114,8 +129,16 @@ async fn follow(
 }
 
 async fn read(client: &Client, namespace: &str) -> kube::Result<Objects> {
+    read_kinds(client, namespace, &report::KINDS).await
+}
+
+async fn read_kinds(
+    client: &Client,
+    namespace: &str,
+    kinds: &[kind::Kind],
+) -> kube::Result<Objects> {
     let mut objects = Vec::new();
-    for kind in report::KINDS {
+    for &kind in kinds {
         let (api, add) = (kind.api(client, namespace), |object| objects.push((kind, object)));
         pages::list(client, api.resource_url(), ListParams::default(), Part::Whole, add).await?;
     }

@@ -12,7 +12,10 @@ pub struct Args {
     /// Where the kubeconfig, logs and pid files go
     #[arg(long)]
     dir: PathBuf,
-    /// Install the CRDs of Cluster API and BMO from this folder, in place of the built-in minimal ones
+    /// Which machines to serve
+    #[arg(long, value_name = "NAME", default_value = "cluster-api")]
+    front_end: FrontEnd,
+    /// Install the CRDs of Cluster API or OpenShift, and of BMO, from this folder, in place of the built-in minimal ones
     #[arg(long, value_name = "DIR")]
     crds: Option<PathBuf>,
     /// Simulate nothing: you play BMO, Cluster API and the kubelets
@@ -35,11 +38,20 @@ pub struct Args {
 #[derive(Clone, PartialEq, clap::ValueEnum)]
 enum Neighbour {
     ClusterApi,
+    MachineApi,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum FrontEnd {
+    ClusterApi,
+    Openshift,
 }
 
 pub async fn run(args: Args) -> Result<(), Failure> {
     let signal = ferrule_service::shutdown_signal()?;
     let options = Options {
+        openshift: args.front_end == FrontEnd::Openshift,
+        without_machine_api: args.without == Some(Neighbour::MachineApi),
         crds: args.crds,
         bare: args.bare,
         without_cluster_api: args.without == Some(Neighbour::ClusterApi),

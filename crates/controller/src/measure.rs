@@ -89,5 +89,6 @@ fn verb(op: &Op) -> (&'static str, &'static str) {
         Op::Create(_) => ("create", "POST"),
         Op::Patch(_) | Op::PatchStatus(_) => ("patch", "PATCH"),
         Op::Delete { .. } => ("delete", "DELETE"),
+        Op::Evict(_) => ("evict", "POST"),
     }
 }

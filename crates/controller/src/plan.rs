@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use kube::Resource;
+use k8s_openapi::api::core::v1::Pod;
+use kube::{Resource, core::ObjectMeta};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -38,6 +39,8 @@ pub enum Op {
         /// A precondition, which protects a newer object of the same name.
         uid: String,
     },
+    /// Asks for a Pod's eviction, with this Eviction. A disruption budget may refuse it.
+    Evict(Value),
 }
 
 /// An object that can be written.
@@ -76,6 +79,19 @@ impl Write {
         let uid = object.meta().uid.clone().unwrap_or_default();
         let live = object.meta().deletion_timestamp.is_none();
         live.then(|| Self::new(purpose, object, Op::Delete { uid }))
+    }
+
+    /// Evicts this Pod, but never a newer one of the same name. Without `grace_seconds`, it has its own
+    /// grace period.
+    pub fn evict(purpose: &'static str, pod: &Pod, grace_seconds: Option<u32>) -> Self {
+        let ObjectMeta { name, namespace, uid, .. } = &pod.metadata;
+        let eviction = json!({
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": name, "namespace": namespace},
+            "deleteOptions": {"preconditions": {"uid": uid}, "gracePeriodSeconds": grace_seconds},
+        });
+        Self::new(purpose, pod, Op::Evict(eviction))
     }
 
     /// Directs the write to the workload cluster.

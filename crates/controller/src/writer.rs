@@ -331,6 +331,10 @@ fn request(Write { kind, key, op, .. }: &Write) -> Built {
         Op::PatchStatus(patch) => {
             url.patch_subresource("status", &key.name, &params, &Patch::Merge(patch))
         }
+        Op::Evict(eviction) => {
+            let (params, body) = (PostParams::default(), eviction.to_string().into_bytes());
+            url.create_subresource("eviction", &key.name, &params, body)
+        }
         Op::Delete { uid } => {
             let only = Preconditions { uid: Some(uid.clone()), resource_version: None };
             url.delete(&key.name, &DeleteParams::default().preconditions(only))

@@ -13,6 +13,10 @@ use crate::{Error, probe};
 
 const RBAC: &str = include_str!("../../../deploy/rbac/reconciler.yaml");
 const SHARING_RBAC: &str = include_str!("../../../deploy/components/shared-hosts/rbac.yaml");
+const OPENSHIFT_RBAC: &str = include_str!("../../../deploy/openshift/rbac.yaml");
+
+/// Where OpenShift keeps its Machines and hosts.
+pub const OPENSHIFT_NAMESPACE: &str = "openshift-machine-api";
 
 /// A column of `kubectl get`: its heading and its JSONPath.
 type Column = (&'static str, &'static str);
@@ -44,6 +48,25 @@ const MINIMAL: &[(Kind, &[&str], &[Column])] = &[
     (kind::HARDWARE_DATA, &["hd"], &[]),
     (kind::HOST_POLICY, &[], &[]),
 ];
+
+/// The kinds of an OpenShift cluster on bare metal.
+fn minimal_openshift() -> Vec<Value> {
+    let (bmo, machine) = ([kind::HOST, kind::HARDWARE_DATA], &MACHINE_COLUMNS[1..]);
+    let own = [
+        (kind::OPENSHIFT_MACHINE, machine),
+        (kind::OPENSHIFT_MACHINE_SET, &[("Desired", ".spec.replicas")]),
+        (kind::OPENSHIFT_HEALTH_CHECK, &[]),
+        (kind::REMEDIATION.v1beta1(), &[]),
+    ];
+    let bmo = MINIMAL.iter().filter(|it| bmo.contains(&it.0));
+    let bmo = bmo.map(|&(kind, short_names, columns)| minimal(kind, short_names, columns));
+    bmo.chain(own.map(|(kind, columns)| minimal(kind, &[], columns))).collect()
+}
+
+/// Like [`neighbour_crds`], for OpenShift and BMO.
+pub fn openshift_crds(dir: Option<&Path>) -> Result<Vec<Value>, Error> {
+    if dir.is_some() { neighbour_crds(dir) } else { Ok(minimal_openshift()) }
+}
 
 /// The CRDs of Cluster API and BMO as the sandbox installs them: those in `dir`, or else minimal ones.
 pub fn neighbour_crds(dir: Option<&Path>) -> Result<Vec<Value>, Error> {
@@ -123,6 +146,16 @@ pub(crate) async fn rbac(client: &Client, is_sharing: bool) -> Result<(), Error>
         for object in parse_manifest("the reconciler's RBAC", manifest)? {
             apply(client, "", &object).await?;
         }
+    }
+    Ok(())
+}
+
+pub(crate) async fn openshift_rbac(client: &Client) -> Result<(), Error> {
+    let metadata = json!({"name": OPENSHIFT_NAMESPACE});
+    apply(client, "", &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}))
+        .await?;
+    for object in parse_manifest("the reconciler's RBAC", OPENSHIFT_RBAC)? {
+        apply(client, "", &object).await?;
     }
     Ok(())
 }

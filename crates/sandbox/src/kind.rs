@@ -77,6 +77,7 @@ const CAPI: &str = "cluster.x-k8s.io/v1beta2";
 const CAPI_BOOTSTRAP: &str = "bootstrap.cluster.x-k8s.io/v1beta2";
 const CAPI_CONTROL_PLANE: &str = "controlplane.cluster.x-k8s.io/v1beta2";
 const CAPI_IPAM: &str = "ipam.cluster.x-k8s.io/v1beta2";
+const OPENSHIFT: &str = "machine.openshift.io/v1beta1";
 const BMO: &str = "metal3.io/v1alpha1";
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -109,12 +110,17 @@ kinds! {
     HOST = BMO, "BareMetalHost", "baremetalhosts", NAMESPACED;
     HARDWARE_DATA = BMO, "HardwareData", "hardwaredata", NAMESPACED;
     HOST_POLICY = BMO, "HostDeployPolicy", "hostdeploypolicies", NAMESPACED;
+    OPENSHIFT_MACHINE = OPENSHIFT, "Machine", "machines", NAMESPACED;
+    OPENSHIFT_MACHINE_SET = OPENSHIFT, "MachineSet", "machinesets", NAMESPACED;
+    OPENSHIFT_HEALTH_CHECK = OPENSHIFT, "MachineHealthCheck", "machinehealthchecks", NAMESPACED;
 
     CONFIG_MAP = "v1", "ConfigMap", "configmaps", NAMESPACED;
     EVENT = "v1", "Event", "events", NAMESPACED;
+    LEADER_LEASE = "coordination.k8s.io/v1", "Lease", "leases", NAMESPACED;
     NAMESPACE = "v1", "Namespace", "namespaces", GLOBAL;
     NODE = "v1", "Node", "nodes", GLOBAL;
     POD = "v1", "Pod", "pods", NAMESPACED;
+    POD_DISRUPTION_BUDGET = "policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", NAMESPACED;
     RESOURCE_QUOTA = "v1", "ResourceQuota", "resourcequotas", NAMESPACED;
     SECRET = "v1", "Secret", "secrets", NAMESPACED;
     SERVICE_ACCOUNT = "v1", "ServiceAccount", "serviceaccounts", NAMESPACED;

@@ -29,7 +29,7 @@ use std::path::{Path, PathBuf};
 use tokio::task::JoinSet;
 
 pub use error::Error;
-pub use install::{apply, neighbour_crds, parse_manifest};
+pub use install::{OPENSHIFT_NAMESPACE, apply, neighbour_crds, openshift_crds, parse_manifest};
 pub use process::tether;
 pub use sim::simulate;
 pub use tools::kubectl;
@@ -47,13 +47,18 @@ pub const SHARED_HOSTS: &str = "--shared-hosts";
 
 /// What to start.
 #[derive(Debug, Default)]
+#[allow(clippy::struct_excessive_bools, reason = "each is a flag of the command")]
 pub struct Options {
+    /// Runs the OpenShift front end beside OpenShift's kinds, and nothing of Cluster API.
+    pub openshift: bool,
     /// A folder of Cluster API's and BMO's CRDs, to install in place of the built-in minimal ones.
     pub crds: Option<PathBuf>,
     /// Leaves out the simulated neighbours.
     pub bare: bool,
     /// Leaves out the simulated Cluster API alone.
     pub without_cluster_api: bool,
+    /// Leaves out OpenShift's simulated controllers alone.
+    pub without_machine_api: bool,
     /// For large fleets: simulated steps take no time, and a workload cluster has only its own Nodes.
     pub fleet: bool,
     /// Further arguments for the reconciler.
@@ -90,16 +95,22 @@ impl Sandbox {
     /// May be cancelled at any point. Call [`Sandbox::stop`] however it ends.
     pub async fn start(&mut self, options: &Options) -> Result<kube::Client, Error> {
         let layout = self.folder.layout();
-        let foreign = neighbour_crds(options.crds.as_deref())?;
+        let read = if options.openshift { openshift_crds } else { neighbour_crds };
+        let foreign = read(options.crds.as_deref())?;
         let tools = Tools::find().await?;
 
         let plane = ControlPlane::start(&self.control_plane, layout, &tools).await?;
         let admin = plane.admin();
         webhooks::protect_hosts(&admin).await?;
-        let mut webhooks = Webhooks::reserve(layout)?;
-        install::crds(&admin, webhooks.crds(), foreign).await?;
+        let mut webhooks = (!options.openshift).then(|| Webhooks::reserve(layout)).transpose()?;
+        let own = webhooks.as_ref().map(Webhooks::crds).unwrap_or_default();
+        install::crds(&admin, own, foreign).await?;
         let is_sharing = options.reconciler_args.iter().any(|it| it == SHARED_HOSTS);
-        install::rbac(&admin, is_sharing).await?;
+        if options.openshift {
+            install::openshift_rbac(&admin).await?;
+        } else {
+            install::rbac(&admin, is_sharing).await?;
+        }
 
         let workload = plane.kubeconfig("workload-admin", pki::ADMINS)?;
         layout.write_state("workload.kubeconfig", &workload)?;
@@ -108,9 +119,11 @@ impl Sandbox {
         }
         tokio::try_join!(
             plane.start_collector(&self.control_plane, layout, &tools, is_sharing),
-            servers::start(&self.servers, layout, &plane, &mut webhooks, &options.reconciler_args),
+            servers::start(&self.servers, layout, &plane, webhooks.as_mut(), options),
         )?;
-        webhooks.enable(&admin).await?;
+        if let Some(webhooks) = &webhooks {
+            webhooks.enable(&admin).await?;
+        }
         folder::write_private(&layout.kubeconfig(), &plane.kubeconfig("admin", pki::ADMINS)?)?;
         Ok(admin)
     }

@@ -1,11 +1,11 @@
 //! Ferrule's four servers, each a process of its own.
 
-use std::{cell::Cell, ffi::OsString, path::PathBuf};
+use std::{cell::Cell, path::PathBuf};
 
 use futures::future::try_join_all;
 
 use crate::{
-    Error,
+    Error, Options,
     control_plane::ControlPlane,
     folder::{Layout, write_private},
     pki::{Authority, Identity, LOOPBACK},
@@ -22,8 +22,8 @@ pub async fn start(
     supervisor: &Supervisor,
     layout: &Layout,
     plane: &ControlPlane,
-    webhooks: &mut Webhooks,
-    reconciler_args: &[OsString],
+    webhooks: Option<&mut Webhooks>,
+    options: &Options,
 ) -> Result<(), Error> {
     let serve = |name: &str, tls: &Identity<PathBuf>| {
         Command::new(supervisor.ferrule())
@@ -35,7 +35,8 @@ pub async fn start(
     let authority = Authority::new("services")?;
     let caller = authority.program(RECONCILER, &[RECONCILER])?;
     let handshake = Handshake::new(&caller)?;
-    let ports = try_join_all(SERVICES.map(async |name| {
+    let needed = if options.openshift { &SERVICES[..1] } else { &SERVICES };
+    let ports = try_join_all(needed.iter().map(async |&name| {
         let tls = authority.program(name, LOOPBACK)?.write(layout, name)?;
         let http = Cell::new(0);
         let command = |port| {
@@ -51,7 +52,7 @@ pub async fn start(
     let tls = caller.write(layout, RECONCILER)?;
     let kubeconfig = plane.kubeconfig(SERVICE_ACCOUNT, "system:serviceaccounts")?;
     let kubeconfig = layout.write_state("ferrule-reconciler.kubeconfig", &kubeconfig)?;
-    let webhook_args = webhooks.hand_over();
+    let webhook_args = webhooks.map(Webhooks::hand_over);
     let command = |port| {
         let services = SERVICES.iter().zip(&ports);
         serve(RECONCILER, &tls)
@@ -60,8 +61,9 @@ pub async fn start(
             )
             .flag("kubeconfig", &kubeconfig)
             .flag("health-addr", address(port))
-            .args(&webhook_args)
-            .args(reconciler_args)
+            .args(webhook_args.iter().flatten())
+            .args(options.openshift.then_some("--front-end=openshift"))
+            .args(&options.reconciler_args)
     };
     publish(layout, RECONCILER, supervisor.listen(RECONCILER, command, probe::readyz).await?)
 }

@@ -12,6 +12,7 @@ mod kubelet;
 mod labels;
 mod node_proxy;
 mod object;
+mod openshift;
 mod world;
 
 use tokio::task::JoinSet;
@@ -48,11 +49,16 @@ pub async fn start(
 ) -> Result<(), Error> {
     let speed = if options.fleet { Speed::INSTANT } else { Speed::USUAL };
     tasks.spawn(engine::run(bmo::Bmo, plane.client(bmo::Bmo::USER).await?, speed));
-    tasks.spawn(engine::run(
-        kubelet::Kubelets,
-        plane.client(kubelet::Kubelets::USER).await?,
-        speed,
-    ));
+    let kubelets = plane.client(kubelet::USER).await?;
+    if options.openshift {
+        tasks.spawn(engine::run(kubelet::Kubelets::<true>, kubelets, speed));
+        if !options.without_machine_api {
+            let client = plane.client(openshift::MachineApi::USER).await?;
+            tasks.spawn(engine::run(openshift::MachineApi, client, speed));
+        }
+        return Ok(());
+    }
+    tasks.spawn(engine::run(kubelet::Kubelets::<false>, kubelets, speed));
     if options.without_cluster_api {
         return Ok(());
     }

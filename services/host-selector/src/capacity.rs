@@ -22,6 +22,7 @@ pub fn measure(request: &MeasureRequest) -> MeasureResponse {
 
 fn least(selector: &Selector<'_>, hosts: &[Host]) -> Capacity {
     let matching = hosts.iter().filter(|host| !host.deleting && selector.matches(host));
+    let host_count = matching.clone().count().try_into().ok();
     let all: Vec<_> = matching.filter_map(|host| host.hardware.as_ref()).collect();
     let mut architectures =
         all.iter().map(|it| selector::architecture(&it.architecture)).filter(|it| !it.is_empty());
@@ -30,5 +31,6 @@ fn least(selector: &Selector<'_>, hosts: &[Host]) -> Capacity {
         cpus: all.iter().map(|it| it.cpus).filter(|&n| n > 0).min().unwrap_or(0),
         memory_bytes: all.iter().map(|it| it.memory_bytes).filter(|&n| n > 0).min().unwrap_or(0),
         architecture: shared.unwrap_or_default().to_owned(),
+        host_count,
     }
 }

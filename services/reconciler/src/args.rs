@@ -5,7 +5,7 @@ mod go;
 #[cfg(test)]
 mod tests;
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf};
 
 use ferrule_service::{LogArgs, TlsArgs};
 
@@ -20,13 +20,22 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     pub(crate) kubeconfig: Option<PathBuf>,
 
+    /// Which machines to serve. openshift needs no service but host-selector
+    #[arg(long, value_name = "NAME", default_value = "cluster-api")]
+    pub(crate) front_end: FrontEnd,
+
     /// The host-selector service
     #[arg(long, value_name = "URL")]
     pub(crate) host_selector: String,
 
     /// The default IPAM provider: the ipam service, or another that implements its contract
-    #[arg(long, value_name = "URL")]
-    pub(crate) ipam: String,
+    #[arg(
+        long,
+        value_name = "URL",
+        required_unless_present = "front_end",
+        required_if_eq("front_end", "cluster-api")
+    )]
+    pub(crate) ipam: Option<String>,
 
     /// An IPAM provider that pools may name: name=NAME,url=URL and optionally ca=FILE, cert=FILE,
     /// key=FILE, plaintext=true, timeout=15s, batch=50. Repeatable; name=default replaces --ipam
@@ -34,8 +43,13 @@ pub struct Args {
     pub(crate) ipam_providers: Vec<ferrule_providers::Spec>,
 
     /// The data-renderer service
-    #[arg(long, value_name = "URL")]
-    pub(crate) data_renderer: String,
+    #[arg(
+        long,
+        value_name = "URL",
+        required_unless_present = "front_end",
+        required_if_eq("front_end", "cluster-api")
+    )]
+    pub(crate) data_renderer: Option<String>,
 
     #[command(flatten)]
     pub(crate) tls: TlsArgs,
@@ -77,6 +91,10 @@ pub struct Args {
     #[arg(long)]
     pub(crate) shared_hosts: bool,
 
+    /// With --front-end openshift: deprovision at most this many hosts at once
+    #[arg(long, value_name = "COUNT")]
+    pub(crate) max_concurrent_deprovisions: Option<NonZeroUsize>,
+
     /// Leave out these parts of migrating stored objects
     #[arg(long = "skip-crd-migration-phases", value_name = "PHASE", value_delimiter = ',')]
     pub(crate) skipped_migration_phases: Vec<Phase>,
@@ -89,7 +107,29 @@ pub struct Args {
     pub(crate) election: ElectionArgs,
 }
 
+/// The API whose machines a reconciler serves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum FrontEnd {
+    ClusterApi,
+    Openshift,
+}
+
 impl Args {
+    /// A flag that was given, and that the chosen front end would ignore.
+    pub(crate) fn foreign_flag(&self) -> Option<&'static str> {
+        let is_openshift = self.front_end == FrontEnd::Openshift;
+        let flags = [
+            (
+                "--max-concurrent-deprovisions",
+                !is_openshift && self.max_concurrent_deprovisions.is_some(),
+            ),
+            ("--shared-hosts", is_openshift && self.shared_hosts),
+            ("--watch-filter", is_openshift && self.watch_filter().is_some()),
+            ("--fast-track", is_openshift && self.fast_track),
+        ];
+        flags.into_iter().find_map(|(flag, is_foreign)| is_foreign.then_some(flag))
+    }
+
     pub(crate) fn namespace(&self) -> Option<&str> {
         self.namespace.as_deref().filter(|name| !name.is_empty())
     }

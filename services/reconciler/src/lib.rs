@@ -1,10 +1,11 @@
 //! The reconciler: the one program that writes to Kubernetes.
 //!
 //! This crate has its flags, its start-up and its webhooks. The controllers are in `ferrule-capi`,
-//! `ferrule-hosts` and `ferrule-pools`, and `ferrule-controller` runs them.
+//! `ferrule-openshift`, `ferrule-hosts` and `ferrule-pools`, and `ferrule-controller` runs them.
 
 mod args;
 mod crd_migration;
+mod openshift;
 mod webhook;
 
 use std::{convert::Infallible, error::Error as StdError, sync::Arc};
@@ -21,7 +22,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use tokio::time::timeout;
 use tracing::info;
 
-use crate::{crd_migration::CrdMigration, webhook::Lookup};
+use crate::{args::FrontEnd, crd_migration::CrdMigration, webhook::Lookup};
 
 pub use args::Args;
 /// Why the reconciler could not start, or had to stop.
@@ -45,6 +46,8 @@ pub enum Error {
     ElectionDurations,
     #[error("--shared-hosts needs to see every namespace, so it cannot be used with --namespace")]
     SharingInOneNamespace,
+    #[error("{0} has no effect with this --front-end")]
+    ForeignFlag(&'static str),
     #[error(transparent)]
     LeaseLost(LeaseLost),
     #[error(transparent)]
@@ -62,13 +65,14 @@ struct Controllers {
 pub async fn run(args: Args) -> Result<(), Error> {
     let shutdown = ferrule_service::shutdown_signal().map_err(Error::Signals)?;
     info!(version = env!("CARGO_PKG_VERSION"), "starting");
+    if let Some(flag) = args.foreign_flag() {
+        return Err(Error::ForeignFlag(flag));
+    }
+    if args.front_end == FrontEnd::Openshift {
+        return openshift::run(&args, shutdown.cancelled()).await;
+    }
     let controllers = Controllers::new(&args)?;
-    let config = kubeconfig::find(args.kubeconfig.as_deref()).await;
-    let config = config.map_err(|error| Error::Kubernetes(error.into()))?;
-    let connect = || {
-        Writer::new(config.clone(), kube::Client::try_from)
-            .map_err(|error| Error::Kubernetes(error.into()))
-    };
+    let connect = connector(&args).await?;
     let manager = manager(connect()?, args.shared_hosts);
 
     // Start the webhooks before the health checks, so that a ready replica always answers them.
@@ -100,6 +104,20 @@ pub async fn run(args: Args) -> Result<(), Error> {
     Ok(())
 }
 
+/// Makes clients of the management cluster, each with connections of its own.
+async fn connector(args: &Args) -> Result<impl Fn() -> Result<Writer, Error> + use<>, Error> {
+    let config = kubeconfig::find(args.kubeconfig.as_deref()).await;
+    let config = config.map_err(|error| Error::Kubernetes(error.into()))?;
+    Ok(move || {
+        Writer::new(config.clone(), kube::Client::try_from)
+            .map_err(|error| Error::Kubernetes(error.into()))
+    })
+}
+
+fn leading() -> Gauge {
+    metrics::register("leader", "1 on the replica that writes", Gauge::default())
+}
+
 /// Creates each store once, for the kinds that the controllers read.
 fn manager(mut writer: Writer, shared_hosts: bool) -> Manager {
     let mut cache = Cache::default();
@@ -122,8 +140,7 @@ async fn lead(
     namespace: Option<&str>,
     election: Option<&Election>,
 ) -> LeaseLost {
-    let leading =
-        metrics::register("leader", "1 on the replica that writes", Gauge::<i64>::default());
+    let leading = leading();
     if let Some(election) = election {
         tokio::select! {
             () = election.win() => {}
@@ -164,9 +181,12 @@ impl Controllers {
             host_named_claims: args.host_named_claims,
             fast_track: args.fast_track,
             host_selector: channel(phrase::HOST_SELECTOR, &args.host_selector)?,
-            data_renderer: channel(phrase::DATA_RENDERER, &args.data_renderer)?,
+            data_renderer: channel(
+                phrase::DATA_RENDERER,
+                args.data_renderer.as_deref().unwrap_or_default(),
+            )?,
         };
-        let providers = Registry::new(Some(&args.ipam), &args.ipam_providers, &args.tls)
+        let providers = Registry::new(args.ipam.as_deref(), &args.ipam_providers, &args.tls)
             .map_err(Error::Providers)?;
         Ok(Self {
             crd_migration: CrdMigration { skipped: args.skipped_migration_phases.clone() },

@@ -77,6 +77,7 @@ impl T {
 
     /// The invariants that are broken in the namespace now, but for those that are tolerated.
     pub async fn violations(&self) -> Vec<Violation> {
+        assert!(!self.sandbox.is_openshift, "the invariants are Cluster API's");
         let namespace = Some(&*self.ns).filter(|_| !self.sandbox.is_sharing);
         let snapshot = Snapshot::read(self.client.clone(), namespace).await.unwrap();
         let mut violations = ferrule_check::check(&snapshot);
@@ -86,6 +87,10 @@ impl T {
 
     /// Checks the invariants, and that the reconciler has not panicked.
     pub async fn finish(&self) {
+        let panics = || self.reconciler_log.lines_with("panicked at");
+        if self.sandbox.is_openshift {
+            return assert_eq!(panics(), [""; 0]);
+        }
         eventually("the invariants to hold", async || {
             let broken = self.violations().await;
             let report = broken.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
@@ -96,8 +101,7 @@ impl T {
             if broken.is_empty() { Ok(()) } else { Err(report) }
         })
         .await;
-        let panics = self.reconciler_log.lines_with("panicked at");
-        assert!(panics.is_empty(), "the reconciler panicked: {panics:#?}");
+        assert_eq!(panics(), [""; 0]);
         if self.is_shared {
             // Each cluster left running would cost every later test a watch on all Nodes.
             let clusters = CLUSTER.api(&self.client, &self.ns);

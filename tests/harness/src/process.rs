@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use tempfile::TempDir;
 
 use super::program::{FERRULE, scratch};
-use super::{Json, Kind, RUNTIME, Value, eventually};
+use super::{HOST, Json, Kind, RUNTIME, Value, eventually};
 
 /// The `ferrule` command. It dies with the tests, however they end.
 pub fn ferrule() -> Command {
@@ -39,6 +39,7 @@ pub struct Setup {
     env: Vec<(OsString, OsString)>,
     without: Vec<Kind>,
     is_sharing: bool,
+    is_openshift: bool,
     dir: Option<PathBuf>,
 }
 
@@ -59,6 +60,13 @@ impl Setup {
     pub fn sharing(mut self) -> Self {
         self.args.push("--shared-hosts".into());
         self.with_policies()
+    }
+
+    /// With `--front-end openshift`. The test then runs in OpenShift's namespace.
+    pub fn openshift(mut self) -> Self {
+        self.args.push("--front-end=openshift".into());
+        self.is_openshift = true;
+        self
     }
 
     /// With the CRD of HostDeployPolicy, and with the invariants checked across namespaces.
@@ -111,11 +119,11 @@ impl Setup {
         let home = tempfile::Builder::new().prefix("e2e-").tempdir_in(scratch()).unwrap();
         let dir = self.dir.unwrap_or_else(|| home.path().into());
         let mut crds = published_crds();
-        if !self.without.is_empty() || self.is_sharing {
+        if !self.without.is_empty() || self.is_sharing || self.is_openshift {
+            let all = if self.is_openshift { openshift_crds() } else { all_crds() };
             let chosen = crds.insert(home.path().join("crds"));
             fs::create_dir(&chosen).unwrap();
-            for crd in
-                all_crds().iter().filter(|crd| !self.without.iter().any(|&kind| defines(crd, kind)))
+            for crd in all.iter().filter(|crd| !self.without.iter().any(|&kind| defines(crd, kind)))
             {
                 fs::write(chosen.join(format!("{}.json", crd.name())), crd.to_string()).unwrap();
             }
@@ -138,6 +146,7 @@ impl Setup {
             dir,
             home,
             is_sharing: self.is_sharing,
+            is_openshift: self.is_openshift,
             kept: AtomicBool::new(false),
         }
     }
@@ -155,6 +164,16 @@ fn all_crds() -> Vec<Value> {
     [read(published_crds().as_deref()), policies.unwrap_or_default()].concat()
 }
 
+fn openshift_crds() -> Vec<Value> {
+    let read = |dir: Option<&Path>| ferrule_sandbox::openshift_crds(dir).unwrap();
+    let Some(foreign) = published_crds() else { return read(None) };
+    let mut all = read(Some(&foreign));
+    all.retain(|crd| crd["spec"]["group"] == HOST.group());
+    let own =
+        ["openshift", "openshift-remediation"].map(|it| read(Some(&foreign.with_file_name(it))));
+    [all, own.concat()].concat()
+}
+
 fn defines(crd: &Value, kind: Kind) -> bool {
     crd.name() == format!("{}.{}", kind.plural, kind.group())
 }
@@ -165,6 +184,7 @@ pub struct Sandbox {
     dir: PathBuf,
     home: TempDir,
     pub(super) is_sharing: bool,
+    pub(super) is_openshift: bool,
     kept: AtomicBool,
 }
 
@@ -185,6 +205,11 @@ impl Sandbox {
     /// The CRD of one of Cluster API's or BMO's kinds.
     pub fn crd(kind: Kind) -> Value {
         all_crds().into_iter().find(|crd| defines(crd, kind)).unwrap()
+    }
+
+    /// The CRD of one of the kinds of an OpenShift cluster.
+    pub fn openshift_crd(kind: Kind) -> Value {
+        openshift_crds().into_iter().find(|crd| defines(crd, kind)).unwrap()
     }
 
     pub async fn client(&self) -> kube::Client {

@@ -46,7 +46,8 @@ impl T {
     async fn activity_during(&self, time: impl Future<Output = ()>) -> Result<(), String> {
         let (writes, lines) = (self.writes().len(), self.log().len());
         time.await;
-        let (writes, lines) = (self.writes().split_off(writes), self.log().split_off(lines));
+        let (mut writes, lines) = (self.writes().split_off(writes), self.log().split_off(lines));
+        writes.retain(|it| !it.is(LEADER_LEASE));
         if writes.is_empty() && lines.is_empty() {
             return Ok(());
         }

@@ -54,7 +54,12 @@ impl Test {
             Some(setup) => start(setup).await?,
             None => shared.get_or_init(|| start(usual())).await.clone()?,
         };
-        let t = catch(T::new(sandbox, is_shared, namespace(number, &self.name))).await?;
+        let namespace = if sandbox.is_openshift {
+            ferrule_sandbox::OPENSHIFT_NAMESPACE.into()
+        } else {
+            namespace(number, &self.name)
+        };
+        let t = catch(T::new(sandbox, is_shared, namespace)).await?;
         let outcome = catch(async {
             body(&t).await;
             t.finish().await;

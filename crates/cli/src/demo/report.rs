@@ -35,7 +35,7 @@ struct Row<'a> {
 }
 
 impl Objects {
-    fn all(&self, wanted: Kind) -> impl Iterator<Item = &Value> {
+    pub fn all(&self, wanted: Kind) -> impl Iterator<Item = &Value> {
         self.0.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, object)| object)
     }
 

@@ -33,7 +33,7 @@ pub async fn simulate(kubeconfig: &Path) -> Result<JoinSet<()>, Error> {
 
     let mut tasks = JoinSet::new();
     tasks.spawn(engine::run(Bmo, client.clone(), Speed::USUAL));
-    tasks.spawn(engine::run(Kubelets, client.clone(), Speed::USUAL));
+    tasks.spawn(engine::run(Kubelets::<false>, client.clone(), Speed::USUAL));
     tasks.spawn(engine::run(Capi { workload_kubeconfig: text }, client, Speed::USUAL));
     Ok(tasks)
 }

@@ -17,12 +17,18 @@ use crate::kind::{self, Kind};
 /// On a host: `off`, or `no-uuid-label`.
 const MODE: &str = "ferrule.io/sim-kubelet";
 
-pub struct Kubelets;
+pub const USER: &str = "simulated-kubelet";
 
-impl Simulator for Kubelets {
-    const USER: &'static str = "simulated-kubelet";
+pub struct Kubelets<const OPENSHIFT: bool>;
+
+impl<const OPENSHIFT: bool> Kubelets<OPENSHIFT> {
+    const MACHINE: Kind = if OPENSHIFT { kind::OPENSHIFT_MACHINE } else { kind::MACHINE };
+}
+
+impl<const OPENSHIFT: bool> Simulator for Kubelets<OPENSHIFT> {
+    const USER: &'static str = USER;
     const SUBJECTS: &'static [Kind] = &[kind::HOST];
-    const READS: &'static [Kind] = &[kind::NODE, kind::SECRET, kind::MACHINE, kind::NAMESPACE];
+    const READS: &'static [Kind] = &[kind::NODE, kind::SECRET, Self::MACHINE, kind::NAMESPACE];
 
     fn decide(&self, host: &Value, view: &View) -> Option<Write> {
         let node = view
@@ -32,11 +38,13 @@ impl Simulator for Kubelets {
             })
             .next();
         match (host.text("/status/provisioning/state"), node) {
-            ("provisioned", None) if host.flag("/status/poweredOn") => register(host, view),
+            ("provisioned", None) if host.flag("/status/poweredOn") => {
+                register(host, view, OPENSHIFT)
+            }
             // Cluster API deletes a Node that it knows. Any other would pass for the host's next one.
             ("deprovisioning" | "available" | "provisioning", Some(node)) => {
                 let mut machines = view.find(Query::WithProviderId(
-                    kind::MACHINE,
+                    Self::MACHINE,
                     node.text("/spec/providerID").into(),
                 ));
                 node.delete().filter(|_| machines.next().is_none())
@@ -46,7 +54,8 @@ impl Simulator for Kubelets {
     }
 }
 
-fn register(host: &Value, view: &View) -> Option<Write> {
+/// With `has_dhcp`, the Node gets the addresses that the host had when it was inspected.
+fn register(host: &Value, view: &View, has_dhcp: bool) -> Option<Write> {
     let setting = host.annotation(MODE);
     if setting == Some("off") || view.find(Query::NodesWithUuid(host.uid().into())).next().is_some()
     {
@@ -69,6 +78,8 @@ fn register(host: &Value, view: &View) -> Option<Write> {
     let network_data = document(host, "networkData", view);
     let ips =
         network_data.list("/networks").iter().filter_map(|network| network["ip_address"].as_str());
+    let leased = host.list("/status/hardware/nics").iter().filter(|_| has_dhcp);
+    let ips = ips.chain(leased.filter_map(|nic| nic["ip"].as_str()));
     let addresses = ips.map(|ip| ("InternalIP", ip)).chain([("Hostname", hostname.as_str())]);
     let addresses: Vec<_> =
         addresses.map(|(kind, address)| json!({"type": kind, "address": address})).collect();
@@ -119,7 +130,7 @@ mod tests {
     }
 
     fn nodes(world: &mut World) -> Vec<String> {
-        world.settle(&Kubelets);
+        world.settle(&Kubelets::<false>);
         let mut names: Vec<_> = world.keys(NODE).map(|key| key.name.clone()).collect();
         names.sort();
         names
@@ -176,7 +187,7 @@ mod tests {
     #[test]
     fn a_deprovisioned_hosts_node_goes_unless_a_machine_has_it() {
         let mut world = provisioned();
-        world.settle(&Kubelets);
+        world.settle(&Kubelets::<false>);
         for (kind, name) in [(NODE, "seen"), (MACHINE, "m")] {
             world.put(kind, name, &json!({"spec": {"providerID": "id"}}));
         }

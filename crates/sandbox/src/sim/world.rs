@@ -28,6 +28,10 @@ pub enum Query {
         host: String,
     },
     NodesWithUuid(String),
+    /// By its first `InternalIP`.
+    NodesWithAddress(String),
+    /// OpenShift's Machines, by the UID of their owner.
+    MachinesOfSet(String),
 }
 
 /// The questions that `object` is an answer to.
@@ -44,6 +48,11 @@ fn answers(key: &Key, object: &Value) -> Vec<Query> {
             host.map(|(namespace, host)| Query::NodesOfHost { namespace, host: host.into() }),
         );
         queries.extend(label(UUID_LABEL).map(Query::NodesWithUuid));
+        let first = object.list("/status/addresses").iter().find(|it| it["type"] == "InternalIP");
+        queries.extend(first.map(|it| Query::NodesWithAddress(it.text("/address").into())));
+    }
+    if key.kind == kind::OPENSHIFT_MACHINE {
+        queries.push(Query::MachinesOfSet(object.text("/metadata/ownerReferences/0/uid").into()));
     }
     let provider_id = object.text("/spec/providerID");
     if !provider_id.is_empty() {

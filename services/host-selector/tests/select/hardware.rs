@@ -150,15 +150,15 @@ fn capacity_is_the_least_of_the_matching_hosts_free_or_not() {
         let request = MeasureRequest { selectors, hosts: hosts.clone() };
         ferrule_host_selector::measure(&request).results.remove(0).outcome.unwrap()
     };
-    let least = |cpus, gibibytes: u64, architecture: &str| {
+    let least = |count, cpus, gibibytes: u64, architecture: &str| {
         let (memory_bytes, architecture) = (gibibytes << 30, architecture.into());
-        Outcome::Capacity(Capacity { cpus, memory_bytes, architecture })
+        Outcome::Capacity(Capacity { cpus, memory_bytes, architecture, host_count: Some(count) })
     };
     let named = naming(&["claimed", "free", "going", "uninspected"], machine("m"));
-    assert_eq!(measure(named), least(16, 64, "amd64"));
-    assert_eq!(measure(asking(|it| it.min_cpus = 64)), least(80, 256, "arm64"));
-    assert_eq!(measure(machine("m")), least(16, 64, ""));
-    assert_eq!(measure(asking(|it| it.min_cpus = 99)), least(0, 0, ""));
+    assert_eq!(measure(named), least(3, 16, 64, "amd64"));
+    assert_eq!(measure(asking(|it| it.min_cpus = 64)), least(1, 80, 256, "arm64"));
+    assert_eq!(measure(machine("m")), least(4, 16, 64, ""));
+    assert_eq!(measure(asking(|it| it.min_cpus = 99)), least(0, 0, 0, ""));
     let invalid = measure(asking(|it| it.min_memory = "much".into()));
     assert!(matches!(invalid, Outcome::InvalidSelector(_)));
 }

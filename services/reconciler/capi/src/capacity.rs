@@ -135,7 +135,12 @@ mod tests {
     #[test]
     fn only_what_the_contract_admits_is_published() {
         let least = |cpus, memory_bytes, architecture: &str| {
-            Outcome::Capacity(Capacity { cpus, memory_bytes, architecture: architecture.into() })
+            Outcome::Capacity(Capacity {
+                cpus,
+                memory_bytes,
+                architecture: architecture.into(),
+                host_count: None,
+            })
         };
         let capacity = json!({"cpu": "8", "memory": "1536Mi"});
         let arm = json!({"architecture": "arm64", "operatingSystem": "linux"});

@@ -111,7 +111,9 @@ impl Controller for MachineController {
             let request = placement::request(view, &observed.metal3_machine, &observed.owners);
             stage = match self.requests.ask(view, request) {
                 None => Stage::Undecided,
-                Some(Answer::Refused(why)) => Stage::Waiting(Wait::NoHost(why)),
+                Some(Answer::Refused(why) | Answer::Invalid(why)) => {
+                    Stage::Waiting(Wait::NoHost(why))
+                }
                 Some(Answer::Unfit(why)) => Stage::Waiting(Wait::Unfit(why)),
                 Some(Answer::Soon(why)) => Stage::Waiting(Wait::ReusedHost(why)),
                 Some(Answer::Host(host)) => {

@@ -19,6 +19,7 @@ use crate::{index, machine_template, owners, reuse::Group, still_running};
 pub fn register(cache: &mut Cache) {
     ferrule_pools::register(cache);
     ferrule_hosts::register(cache, Metal3Machine::shared_namespace);
+    ferrule_hosts::register_optional(cache);
     secret::register(cache);
     cache
         .register::<BareMetalHost>()

@@ -128,7 +128,8 @@ pub fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     }
 }
 
-pub(crate) fn shorten(mut message: String) -> String {
+/// Cuts a message to the length that a condition may have.
+pub fn shorten(mut message: String) -> String {
     if message.len() > MAX_MESSAGE_BYTES {
         message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES - '…'.len_utf8()));
         message.push('…');

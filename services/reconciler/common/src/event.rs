@@ -18,6 +18,26 @@ pub fn warning<K: Resource<DynamicType = ()>>(
     message: &str,
     now: Timestamp,
 ) -> Write {
+    event(object, "Warning", reason, message, now)
+}
+
+/// Like [`warning`], for a Normal Event.
+pub fn normal<K: Resource<DynamicType = ()>>(
+    object: &K,
+    reason: &str,
+    message: &str,
+    now: Timestamp,
+) -> Write {
+    event(object, "Normal", reason, message, now)
+}
+
+fn event<K: Resource<DynamicType = ()>>(
+    object: &K,
+    type_: &str,
+    reason: &str,
+    message: &str,
+    now: Timestamp,
+) -> Write {
     let mut hasher = DefaultHasher::new();
     (Meta::uid(object), reason, message).hash(&mut hasher);
     let stem = names::label_value(Meta::name(object));
@@ -28,7 +48,7 @@ pub fn warning<K: Resource<DynamicType = ()>>(
             ..ObjectMeta::default()
         },
         involved_object: object.object_ref(&()),
-        type_: Some("Warning".into()),
+        type_: Some(type_.into()),
         reason: Some(reason.to_owned()),
         message: Some(shorten(message.to_owned())),
         count: Some(1),

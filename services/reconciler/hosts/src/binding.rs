@@ -96,8 +96,14 @@ impl Binding {
     /// For a host whose machine is gone: as if that were being deleted.
     pub(crate) fn of_abandoned(host: &Arc<BareMetalHost>) -> Self {
         let reference = host.spec.consumer_ref.clone().unwrap_or_default();
-        let consumer =
-            Consumer { reference, host: None, cluster: None, is_deleting: true, tenancy: None };
+        let consumer = Consumer {
+            reference,
+            host: None,
+            cluster: None,
+            is_deleting: true,
+            is_movable: true,
+            tenancy: None,
+        };
         Self { consumer, state: BindingState::Claimed(host.clone()), duplicates: Vec::new() }
     }
 

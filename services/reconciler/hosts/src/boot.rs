@@ -37,6 +37,7 @@ impl BootSpec {
 
 /// How to deprovision the host of a deleted machine.
 #[derive(Clone, Debug, Default)]
+#[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct Teardown {
     /// The Secrets that the machine may have set on the host. References to any others are kept.
     pub secrets: Vec<String>,
@@ -51,6 +52,8 @@ pub struct Teardown {
     pub fast_track: bool,
     /// The machine's addresses. A host that is neither cleaned nor powered off keeps using them.
     pub addresses: Vec<IpAddr>,
+    /// Whether the front end gives out no addresses at all, so that such a host needs no mark.
+    pub has_no_pools: bool,
     /// The control-plane endpoint that such a host may go on announcing.
     pub endpoint: Option<IpAddr>,
 }

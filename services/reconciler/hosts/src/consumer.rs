@@ -19,6 +19,8 @@ pub struct Consumer {
     pub cluster: Option<String>,
     /// Whether it is being deleted.
     pub is_deleting: bool,
+    /// Whether `clusterctl move` could take it, which its host must then hold up until it is paused.
+    pub is_movable: bool,
     /// Set if it takes its host from another namespace.
     pub tenancy: Option<Tenancy>,
 }
@@ -40,6 +42,7 @@ impl Consumer {
             host: bmo::named_host(machine.meta()).map(|host| Key::new(host.namespace, host.name)),
             cluster: cluster.map(str::to_owned),
             is_deleting: machine.is_deleting(),
+            is_movable: true,
             tenancy: None,
         }
     }

@@ -129,6 +129,9 @@ pub(crate) fn in_use(host: &BareMetalHost) -> Vec<String> {
 
 /// Every copy that was made for the host, for whichever machine.
 pub fn stored(view: View<'_>, host: &BareMetalHost) -> Vec<Arc<SecretMeta>> {
+    if !view.cache.has::<SecretMeta>() {
+        return Vec::new();
+    }
     view.within(host.namespace()).find(index::COPIES, &names::label_value(host.name()))
 }
 

@@ -69,7 +69,8 @@ pub fn keep(host: &mut BareMetalHost, consumer: &Consumer, boot: &BootSpec) {
         }
         (None, _) => {}
     }
-    if !host.has_annotation(annotation::BLOCK_MOVE) && !is_paused_by_us(host) {
+    let can_move = consumer.is_movable && !is_paused_by_us(host);
+    if can_move && !host.has_annotation(annotation::BLOCK_MOVE) {
         host.metadata.set_annotation(annotation::BLOCK_MOVE, "");
     }
     if *host.state() == HostState::Provisioned {
@@ -140,7 +141,9 @@ pub fn deprovision(host: &mut BareMetalHost, teardown: &Teardown) {
         spare_the_disks(host, teardown);
     }
     host.metadata.remove_annotation(annotation::FAILED_ATTEMPTS);
-    still_running::mark(host, &teardown.addresses, teardown.endpoint);
+    if !teardown.has_no_pools {
+        still_running::mark(host, &teardown.addresses, teardown.endpoint);
+    }
     host.spec.image = None;
     host.spec.custom_deploy = None;
     let cleans = host.spec.automated_cleaning_mode != Some(CleaningMode::Disabled);

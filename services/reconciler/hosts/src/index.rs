@@ -52,11 +52,6 @@ pub(crate) fn image_of(digest: &str) -> &str {
 /// of the first kind's machines of the same name for its own.
 pub fn register<C: Cached>(cache: &mut Cache, shared: fn(&C) -> Option<&str>) {
     assert!(!cache.register::<BareMetalHost>().has(CONSUMER), "a reconciler has one front end");
-    cache.register::<HardwareData>();
-    secret::register(cache);
-    cache
-        .register::<SecretMeta>()
-        .index(COPIES, |it| it.label(label::COPY_OF).and(it.label(label::HOST)));
     cache
         .register::<BareMetalHost>()
         .index(ALL, ferrule_common::index::all)
@@ -103,6 +98,16 @@ pub fn register<C: Cached>(cache: &mut Cache, shared: fn(&C) -> Option<&str>) {
                 bmo::named_host(machine.meta()).is_none().then(|| Key::new(namespace, "")),
             )
         });
+}
+
+/// Also registers HardwareData, and the copies of tenants' Secrets. A front end that has no right to
+/// read them leaves this out.
+pub fn register_optional(cache: &mut Cache) {
+    cache.register::<HardwareData>();
+    secret::register(cache);
+    cache
+        .register::<SecretMeta>()
+        .index(COPIES, |it| it.label(label::COPY_OF).and(it.label(label::HOST)));
 }
 
 fn of_user<'a>(host: &BareMetalHost, values: impl IntoIterator<Item = &'a str>) -> Vec<Key> {

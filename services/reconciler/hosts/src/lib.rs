@@ -30,4 +30,4 @@ pub use boot::{BootSpec, SecretRefs, Teardown};
 pub use consumer::{Consumer, Tenancy};
 pub use deprovision_limit::{DeprovisionLocks, LimitUse};
 pub use edits::Reservation;
-pub use index::register;
+pub use index::{register, register_optional};

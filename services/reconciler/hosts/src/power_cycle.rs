@@ -3,7 +3,8 @@
 use ferrule_api::{bmo::BareMetalHost, names::annotation};
 use ferrule_controller::{Edit, Meta, Write};
 
-const HARD_REBOOT: &str = r#"{"mode":"hard","force":false}"#;
+/// The value of a reboot annotation that cuts the power at once.
+pub const HARD_REBOOT: &str = r#"{"mode":"hard","force":false}"#;
 
 /// The UIDs of the remediations that have annotated the host.
 pub fn requesters(host: &BareMetalHost) -> impl Iterator<Item = &str> {

@@ -24,11 +24,13 @@ pub struct ElectionArgs {
     lease_namespace: Option<String>,
 
     /// How long the others wait before they replace a silent leader
-    #[arg(long = "leader-elect-lease-duration", value_name = "DURATION", default_value = "15s", value_parser = go::duration)]
+    #[arg(long = "leader-elect-lease-duration", value_name = "DURATION", default_value = "15s",
+        default_value_if("front_end", "openshift", "120s"), value_parser = go::duration)]
     lease_duration: Duration,
 
     /// How long a leader that cannot renew goes on writing
-    #[arg(long = "leader-elect-renew-deadline", value_name = "DURATION", default_value = "10s", value_parser = go::duration)]
+    #[arg(long = "leader-elect-renew-deadline", value_name = "DURATION", default_value = "10s",
+        default_value_if("front_end", "openshift", "100s"), value_parser = go::duration)]
     renew_deadline: Duration,
 
     /// How often the Lease is renewed, or tried for
@@ -44,6 +46,13 @@ impl ElectionArgs {
         namespace: Option<&str>,
         filter: Option<&str>,
     ) -> Result<Option<Settings>, Error> {
+        let pod =
+            || fs::read_to_string("/var/run/secrets/kubernetes.io/serviceaccount/namespace").ok();
+        self.settings_for(&pod().unwrap_or_else(|| HOME.to_owned()), &lease_name(namespace, filter))
+    }
+
+    /// The settings for the Lease of this name, which is in `home` unless a flag says otherwise.
+    pub fn settings_for(&self, home: &str, name: &str) -> Result<Option<Settings>, Error> {
         let &Self { enabled, lease_duration, renew_deadline, retry_period, .. } = self;
         if !enabled {
             return Ok(None);
@@ -52,10 +61,7 @@ impl ElectionArgs {
         if lease_duration <= renew_deadline || renew_deadline <= retry_period {
             return Err(Error::ElectionDurations);
         }
-        let pod =
-            || fs::read_to_string("/var/run/secrets/kubernetes.io/serviceaccount/namespace").ok();
-        let home = self.lease_namespace.clone().or_else(pod).unwrap_or_else(|| HOME.to_owned());
-        let lease = Key::new(home.trim(), &lease_name(namespace, filter));
+        let lease = Key::new(self.lease_namespace.as_deref().unwrap_or(home).trim(), name);
         Ok(Some(Settings { lease, lease_duration, renew_deadline, retry_period }))
     }
 }

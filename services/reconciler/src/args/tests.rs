@@ -22,6 +22,22 @@ fn the_flags_of_capm3_that_have_an_effect_keep_their_spelling() {
 }
 
 #[test]
+fn only_openshift_does_without_two_services_and_each_front_end_has_its_own_flags() {
+    let alone = |flags: &str| {
+        let line = format!("ferrule-reconciler --plaintext --host-selector http://a {flags}");
+        Args::try_parse_from(line.split_whitespace())
+    };
+    for flags in ["", "--front-end cluster-api"] {
+        assert!(alone(flags).unwrap_err().to_string().contains("--data-renderer <URL>"));
+    }
+    let foreign = |args: Result<Args, _>| args.unwrap().foreign_flag();
+    assert_eq!(foreign(alone("--front-end openshift --max-concurrent-deprovisions 1")), None);
+    assert_eq!(foreign(alone("--front-end openshift --shared-hosts")), Some("--shared-hosts"));
+    let limit = "--max-concurrent-deprovisions";
+    assert_eq!(foreign(parse(&format!("{limit} 1"))), Some(limit));
+}
+
+#[test]
 fn providers_add_up() {
     let flags = "--ipam-provider=name=a,url=http://d --ipam-provider name=b,url=http://e";
     assert_eq!(parse(flags).unwrap().ipam_providers.len(), 2);

@@ -77,6 +77,7 @@ pub fn teardown(observed: &Observed) -> Teardown {
     }
     let may_serve = owner.is_none_or(|it| it.label(label::CONTROL_PLANE).is_some());
     Teardown {
+        has_no_pools: false,
         secrets,
         has_forgotten_user_data,
         disables_cleaning: observed.deletion.disks.is_cleaning_disabled,

@@ -70,6 +70,12 @@ impl Binding {
         }))
     }
 
+    /// Releases an idle host that has nothing of the machine's, and leaves its power as it is.
+    pub fn disown(&self) -> Option<Write> {
+        self.claimed().filter(|host| host.is_idle())?;
+        self.patch("release the host", edits::release)
+    }
+
     /// Releases the host, if it is idle, and reserves it in the same write if asked to.
     pub fn release(&self, teardown: &Teardown, reservation: Option<Reservation>) -> Option<Write> {
         self.claimed().filter(|host| host.is_idle())?;

@@ -111,7 +111,7 @@ impl<F: FrontEnd> Batch<F> {
                 Answer::Soon(wire::explain(&none))
             }
             Outcome::NoHost(none) => self.shortage(&none, wanted),
-            Outcome::InvalidSelector(invalid) => Answer::Refused(wire::explain_invalid(&invalid)),
+            Outcome::InvalidSelector(invalid) => Answer::Invalid(wire::explain_invalid(&invalid)),
         });
         (answers.collect(), next)
     }

@@ -55,8 +55,10 @@ pub enum Answer<H = Arc<BareMetalHost>> {
     Host(H),
     /// A host that is reserved for the machine's group will soon be ready.
     Soon(String),
-    /// There is no host, the selector is invalid, or the service failed.
+    /// There is no host, or the service failed.
     Refused(String),
+    /// The machine's selector makes no sense.
+    Invalid(String),
     /// Like `Refused`, but the data template or the renderer is among the causes.
     Unfit(String),
 }
@@ -79,5 +81,6 @@ impl Hardware {
 
 /// The host's HardwareData, if its status has no inspection data, as after a move.
 pub fn hardware_data(view: View<'_>, host: &BareMetalHost) -> Option<Arc<HardwareData>> {
-    if wire::is_inspected(host) { None } else { view.within(host.namespace()).get(host.name()) }
+    let is_needed = !wire::is_inspected(host) && view.cache.has::<HardwareData>();
+    is_needed.then(|| view.within(host.namespace()).get(host.name())).flatten()
 }

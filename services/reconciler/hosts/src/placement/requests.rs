@@ -98,6 +98,7 @@ impl<F: FrontEnd> Requests<F> {
             }
             Answer::Unfit(message) => Some(Answer::Unfit(message.clone())),
             Answer::Soon(message) => Some(Answer::Soon(message.clone())),
+            Answer::Invalid(message) => Some(Answer::Invalid(message.clone())),
             Answer::Refused(message) => Some(Answer::Refused(message.clone())),
         }
     }

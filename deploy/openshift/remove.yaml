@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: Any
+metadata:
+  name: any
+$patch: delete
