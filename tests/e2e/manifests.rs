@@ -26,6 +26,8 @@ fn manifests() -> Vec<(String, String)> {
                 }
                 // A program, which tests/interop builds and runs.
                 _ if origin == "examples/ipam-go" => {}
+                // For a cluster with other kinds. Its demo applies it, and refuses unknown fields.
+                _ if origin == "examples/openshift" => {}
                 _ if origin == "examples/shared-hosts" => folders.push(origin),
                 ("examples", _) => panic!("{origin} is an example that this test cannot check"),
                 _ if folder.starts_with("docs") && path.is_dir() => folders.push(origin),

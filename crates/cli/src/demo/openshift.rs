@@ -15,13 +15,13 @@ use serde_json::{Value, json};
 use super::{apply, follow, read_kinds, report::Objects};
 use crate::Failure;
 
-const MANIFEST: &str = include_str!("../../../../examples/openshift.yaml");
+const MANIFEST: &str = include_str!("../../../../examples/openshift/workers.yaml");
 const REPLICAS: usize = 3;
 
 pub async fn show(client: &Client) -> Result<(), Failure> {
     writeln!(
         stdout(),
-        "A MachineSet wants {REPLICAS} of four hosts, each in another rack (examples/openshift.yaml)..."
+        "A MachineSet wants {REPLICAS} of four hosts, each in another rack (examples/openshift/workers.yaml)..."
     )?;
     apply(client, NAMESPACE, MANIFEST).await?;
     let all = async || read_kinds(client, NAMESPACE, &[OPENSHIFT_MACHINE, HOST, NODE]).await;
