@@ -1,3 +1,7 @@
+# cluster-api, or openshift. With openshift only the reconciler and host-selector run, and no CRD or
+# webhook is installed. The reconciler then has at least two replicas.
+frontEnd: cluster-api
+
 image:
   # Each server's image is <registry>/ferrule-<server>:<tag>.
   registry: localhost

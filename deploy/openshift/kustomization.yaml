@@ -5,6 +5,12 @@ kind: Kustomization
 resources:
   - ../overlays/own-certificates
   - rbac.yaml
+# A standby that has watched the Lease all along takes it before OpenShift's own provider does.
+components:
+  - ../components/high-availability
+labels:
+  - pairs:
+      app.kubernetes.io/part-of: ferrule
 patches:
   - path: remove.yaml
     target: {name: "ferrule-(ipam|data-renderer|webhook).*"}

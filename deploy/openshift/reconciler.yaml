@@ -4,8 +4,6 @@ metadata:
   name: ferrule-reconciler
   namespace: ferrule-system
 spec:
-  # A standby that has watched the Lease all along takes it before OpenShift's own provider does.
-  replicas: 2
   template:
     spec:
       containers:

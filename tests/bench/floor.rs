@@ -15,7 +15,7 @@ use rustix::process::Signal;
 use serde::Deserialize;
 
 use crate::audit::Entry;
-use crate::rig::{IN_FLIGHT, NAMESPACE_NAME, Rig};
+use crate::rig::{IN_FLIGHT, Rig};
 use ferrule_harness::*;
 
 const LEASE: Kind = Kind {
@@ -46,6 +46,18 @@ pub async fn measure(rig: &Rig, timed: Range<usize>, secrets: &[Value]) -> Floor
     remove_webhooks(t).await;
     let without_webhooks = Replay::new(t, "bench-2", &secrets).await.time(setup, run).await;
     Floor { writes: run.iter().filter(|it| it.succeeded()).count(), seconds, without_webhooks }
+}
+
+/// The seconds of the floor, where no webhook is served. The sandbox is then fit for nothing else.
+pub async fn without_the_reconciler(rig: &Rig, timed: Range<usize>) -> f64 {
+    let (t, secrets) = (&rig.t, rig.t.list(SECRET).await);
+    let secrets: HashMap<_, _> = secrets.iter().map(|it| (it.name(), it)).collect();
+    let (_neighbours, reconciler) = (Frozen::new(&t.sandbox), t.server("ferrule-reconciler"));
+    reconciler.stop();
+    let (setup, run) = rig.audit.entries()[..timed.end].split_at(timed.start);
+    let seconds = Replay::new(t, "bench-1", &secrets).await.time(setup, run).await;
+    reconciler.resume();
+    seconds
 }
 
 /// It comes back as a follower, which answers the webhooks and does no more.
@@ -97,6 +109,7 @@ type Sent = Shared<LocalBoxFuture<'static, String>>;
 
 struct Replay<'a> {
     client: kube::Client,
+    original: &'a str,
     namespace: &'static str,
     /// The audit log leaves out their content.
     secrets: &'a HashMap<&'a str, &'a Value>,
@@ -106,11 +119,18 @@ struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    async fn new(t: &T, namespace: &'static str, secrets: &'a HashMap<&str, &Value>) -> Self {
+    async fn new(t: &'a T, namespace: &'static str, secrets: &'a HashMap<&str, &Value>) -> Self {
         t.apply(object(NAMESPACE, namespace)).await;
         let made = ready(t.get(NAMESPACE, namespace).await.uid().to_owned()).boxed_local().shared();
         let first = [((NAMESPACE.plural.into(), namespace.into()), made)].into();
-        Self { client: t.client.clone(), namespace, secrets, first, last: HashMap::new() }
+        Self {
+            client: t.client.clone(),
+            original: &t.ns,
+            namespace,
+            secrets,
+            first,
+            last: HashMap::new(),
+        }
     }
 
     async fn time(mut self, setup: &[Entry], run: &[Entry]) -> f64 {
@@ -126,7 +146,7 @@ impl<'a> Replay<'a> {
     }
 
     fn plan(&mut self, entry: &Entry) -> Sent {
-        let moved = |text: &str| text.replace(NAMESPACE_NAME, self.namespace);
+        let moved = |text: &str| text.replace(self.original, self.namespace);
         let mut body: Value = serde_json::from_str(&moved(&self.body(entry).to_string())).unwrap();
         if let Some(Value::Object(metadata)) = body.get_mut("metadata") {
             metadata.retain(|field, _| {

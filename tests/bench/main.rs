@@ -22,6 +22,7 @@ mod usage;
 mod claims;
 mod clusters;
 mod fleet;
+mod openshift;
 mod reactions;
 
 use std::process::ExitCode;
@@ -54,7 +55,7 @@ const FULL: Size = Size {
 const SMALL: Size =
     Size { machines: 40, clusters: 5, claims: 100, samples: 0, idle: Duration::from_secs(3) };
 
-const RUNS: [&str; 4] = ["fleet", "large", "clusters", "claims"];
+const RUNS: [&str; 5] = ["fleet", "large", "clusters", "claims", "openshift"];
 
 fn main() -> ExitCode {
     if std::env::args().any(|arg| arg == "--bench") { measure() } else { test() }
@@ -82,6 +83,9 @@ fn measure() -> ExitCode {
         if wants("claims") {
             claims::run(FULL, &mut table).await;
         }
+        if wants("openshift") {
+            openshift::run(FULL, &mut table).await;
+        }
     });
     println!("{table}");
     if table.has_missed() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
@@ -97,6 +101,9 @@ fn test() -> ExitCode {
     }
     let trials = vec![
         trial("a_fleet_keeps_to_its_writes", async |table| fleet::run_counts(SMALL, table).await),
+        trial("an_openshift_fleet_keeps_to_its_writes", async |table| {
+            openshift::run(SMALL, table).await
+        }),
         // These two mostly wait, and their counts do not depend on time.
         trial("clusters_settle_and_claims_are_served", async |table| {
             let mut other = Table::judging_counts();

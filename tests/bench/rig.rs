@@ -5,7 +5,6 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferrule_check::Snapshot;
 use futures::{StreamExt, stream};
 use kube::api::PostParams;
 use kube::runtime::{WatchStreamExt, watcher};
@@ -27,10 +26,16 @@ pub struct Rig {
 
 impl Rig {
     pub async fn start() -> Self {
+        Self::with(own()).await
+    }
+
+    pub async fn with(setup: Setup) -> Self {
         // The API server collects garbage seldom, as in all tests, but only while memory lasts.
         let limit = format!("{:.0}MiB", usage::installed_memory() * 2.0 / 3.0);
-        let sandbox = Arc::new(own().fleet().env("GOMEMLIMIT", limit).start().await);
-        let t = T::new(sandbox, false, NAMESPACE_NAME.into()).await;
+        let sandbox = Arc::new(setup.fleet().env("GOMEMLIMIT", limit).start().await);
+        let namespace =
+            if sandbox.is_openshift { openshift::NAMESPACE_NAME } else { NAMESPACE_NAME };
+        let t = T::new(sandbox, false, namespace.into()).await;
         Self { audit: Audit::open(&t.sandbox), t }
     }
 
@@ -84,7 +89,7 @@ impl Rig {
     /// Requires that the invariants hold in every namespace, and that no server has been restarted
     /// more than the run meant to: that would hide its CPU time and memory.
     pub async fn check(&self, restarts: usize) {
-        let snapshot = Snapshot::read(self.t.client.clone(), None).await.unwrap();
+        let snapshot = self.t.snapshot(None).await;
         let broken: Vec<_> =
             ferrule_check::check(&snapshot).iter().map(ToString::to_string).collect();
         assert!(broken.is_empty(), "{broken:#?}");

@@ -23,13 +23,23 @@ pub fn pool_of(addresses: usize) -> Value {
 
 /// A host, and a BMC Secret of its own.
 pub fn server(number: usize) -> [Value; 2] {
+    server_in(NAMESPACE_NAME, number)
+}
+
+pub fn server_in(namespace: &str, number: usize) -> [Value; 2] {
     let name = format!("host-{number:05}");
     let mac = format!("02:00:5e:00:{:02x}:{:02x}", number >> 8, number & 0xff);
     let bmc = secret(&format!("{name}-bmc"), "password", "example");
     // As after a move, which is the quickest way to be inspected and available.
-    let nics = json!([{"name": "eno1", "mac": mac, "pxe": true}, {"name": "eno2", "mac": mac.replacen("02", "06", 1)}]);
+    let ip = Ipv4Addr::from_bits(
+        Ipv4Addr::new(198, 19, 0, 1).to_bits() + u32::try_from(number).unwrap(),
+    );
+    // On OpenShift a Node is found by the address that inspection saw.
+    let ip = (namespace != NAMESPACE_NAME).then_some(ip);
+    let first = json!({"name": "eno1", "mac": mac, "pxe": true}).with(json!({"ip": ip}));
+    let nics = json!([first, {"name": "eno2", "mac": mac.replacen("02", "06", 1)}]);
     let cpu = json!({"arch": "x86_64", "count": 16});
-    let hardware = json!({"hostname": format!("{name}.{NAMESPACE_NAME}"), "cpu": cpu, "ramMebibytes": 65536, "nics": nics});
+    let hardware = json!({"hostname": format!("{name}.{namespace}"), "cpu": cpu, "ramMebibytes": 65536, "nics": nics});
     let status = json!({"provisioning": {"state": "available"}, "hardware": hardware});
     let inspected = annotated("baremetalhost.metal3.io/status", &status.to_string());
     [bmc, host(&name).with(inspected).with(json!({"spec": {"bootMACAddress": mac}}))]

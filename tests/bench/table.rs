@@ -46,6 +46,10 @@ impl Table {
         }
     }
 
+    pub fn judges_costs(&self) -> bool {
+        self.judges_costs
+    }
+
     pub fn has_missed(&self) -> bool {
         self.rows.iter().any(|row| !row.is_met)
     }

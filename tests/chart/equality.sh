@@ -12,7 +12,8 @@ objects() {
 differences() {
     rm -rf kustomize chart
     mkdir kustomize chart
-    kubectl kustomize "$1" >kustomize/crds.yaml || fail "kustomize cannot build $1"
+    : >kustomize/crds.yaml
+    [[ $1 == none ]] || kubectl kustomize "$1" >kustomize/crds.yaml || fail "kustomize cannot build $1"
     cat >kustomize/kustomization.yaml <<EOT
 resources: [crds.yaml, ../$2]
 patches:
@@ -49,6 +50,7 @@ equality() {
     equal deploy/crds deploy/overlays/monitoring "$CHART" --set monitoring.enabled=true,monitoring.prometheusOperator.enabled=true
     equal deploy/crds deploy/overlays/shared-hosts "$CHART" --set sharedHosts=true
     equal deploy/crds-own-certificates deploy/overlays/own-certificates "$CHART" "${OWN[@]}"
+    equal none deploy/openshift "$CHART" --set frontEnd=openshift,certificates.source=own,hostSelector.replicas=2
     equal deploy/crds tests/chart/rights-and-traces "$CHART" --set ownerReferences=true,monitoring.enabled=true
     equal deploy/crds tests/chart/every-value "$CHART" --values tests/chart/every-value/values.yaml
 
@@ -64,6 +66,11 @@ equality() {
     helm template ferrule "$CHART" "${values[@]}" --namespace 42 >away.yaml
     sed -E 's/: ferrule-system$/: "42"/; s/ferrule-system/42/' home.yaml | diff - away.yaml || fail "another namespace"
     ok "equal in another namespace"
+
+    helm template ferrule "$CHART" --set frontEnd=openshift,monitoring.enabled=true >openshift.yaml
+    ! grep -E 'runAsUser|fsGroup|ferrule-(ipam|data-renderer|webhook)-tls' openshift.yaml || fail "OpenShift has no use for that"
+    [[ $(grep -c '^kind: Certificate$' openshift.yaml) == 3 ]] || fail "OpenShift needs the CA's and two servers' certificates"
+    ok "on OpenShift, cert-manager and monitoring bring nothing that it refuses"
 
     helm template ferrule "$(deploy/scripts/chart released images.example.com:5000/metal)" >released.yaml
     grep -q "image: images.example.com:5000/metal/ferrule-ipam:$version$" released.yaml || fail "a release's registry"

@@ -32,5 +32,7 @@ refusals() {
     refused netbox.allow --set 'netbox.allow={192.0.2.0/24}'
     refused 'needs monitoring.enabled' --set monitoring.prometheusOperator.enabled=true
     refused monitoring.collector.tracesEndpoint --set monitoring.collector.tracesEndpoint=tempo
+    refused frontEnd --set frontEnd=OpenShift
+    refused 'sharedHosts is only for' --set frontEnd=openshift,sharedHosts=true
     refused kubeVersion --kube-version 1.29.9
 }

@@ -21,7 +21,7 @@ tests! {
 }
 
 /// Follows the advice of `ferrule explain`.
-trait Advised {
+pub trait Advised {
     /// Waits until `explain` names the cause and offers the action, and returns that remedy.
     async fn told(&self, machine: &str, cause: &str, action: Action) -> Value;
     /// Runs the remedy's commands, with `blanks` filled in.
@@ -67,7 +67,8 @@ impl Advised for T {
     async fn wiping_only_as_told(&self, remedy: &Value, deed: impl Future) {
         let mut running = self.list(HOST).await;
         running.retain(|host| host.text("/status/provisioning/state") == "provisioned");
-        running.retain(|host| host.at("/spec/image").is_object());
+        let system = |host: &Value| json!([host["spec"]["image"], host["spec"]["customDeploy"]]);
+        running.retain(|host| system(host) != json!([null, null]));
         Box::pin(deed).await;
         if remedy["wipes"] == true {
             assert!(remedy.text("/text").contains("This wipes"), "{remedy}");
@@ -75,7 +76,7 @@ impl Advised for T {
             self.settled().await;
             for host in running {
                 let now = self.get(HOST, host.name()).await;
-                assert_eq!(now.at("/spec/image"), host.at("/spec/image"), "{remedy}");
+                assert_eq!(system(&now), system(&host), "{remedy}");
             }
         }
     }

@@ -98,6 +98,7 @@ fn main() -> std::process::ExitCode {
         nodes::tests(),
         nodes::workload::tests(),
         openshift::tests(),
+        openshift::commands::tests(),
         openshift::deletion::tests(),
         openshift::remediation::tests(),
         other_systems::tests(),

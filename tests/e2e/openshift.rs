@@ -1,10 +1,14 @@
 //! The OpenShift front end, with only the rights of `deploy/openshift`. OpenShift's own controllers are
 //! simulated, and each test plays the health check.
 
+pub mod commands;
 pub mod deletion;
 pub mod remediation;
 
-use ferrule_harness::*;
+use ferrule_harness::{
+    openshift::{add_host, machine, machine_set, pod, provider, run_on, running},
+    *,
+};
 use rustix::process::Signal;
 
 const MACHINE: Kind = OPENSHIFT_MACHINE;
@@ -15,6 +19,7 @@ const PLACEMENT: &str = "ferrule.io/placement";
 tests! {
     a_machine_set_scales_to_its_hosts_and_each_wait_has_a_reason => own().openshift(),
     a_fleet_is_taken_over_with_no_host_changed_and_only_under_the_lease => own().openshift(),
+    a_machine_of_another_api_is_left_alone_even_if_deleted => own().openshift().tech_preview(),
     machines_and_hosts_are_the_only_kinds_that_it_needs =>
         own().openshift().without(SET).without(OPENSHIFT_HEALTH_CHECK).without(REMEDIATION);
     standalone: the_demo_spreads_a_machine_set_over_three_racks,
@@ -22,64 +27,6 @@ tests! {
 
 fn spec(spec: Value) -> Value {
     Value::from_iter([("spec", spec)])
-}
-
-/// A patch for a Machine's `providerSpec.value`.
-fn provider(value: Value) -> Value {
-    spec(json!({"providerSpec": Value::from_iter([("value", value)])}))
-}
-
-/// A worker as the installer writes it.
-fn machine(name: &str) -> Value {
-    let value = json!({
-        "apiVersion": "baremetal.cluster.k8s.io/v1alpha1",
-        "kind": "BareMetalMachineProviderSpec",
-        "customDeploy": {"method": "install_coreos"},
-        "image": {"url": "", "checksum": ""},
-        "userData": {"name": "worker-user-data-managed"},
-    });
-    object(MACHINE, name)
-        .with(labelled("machine.openshift.io/cluster-api-cluster", "c"))
-        .with(provider(value))
-}
-
-fn machine_set(name: &str, replicas: usize, patch: Value) -> Value {
-    let model = machine("").with(labelled("set", name)).with(patch);
-    let (labels, annotations) = (&model["metadata"]["labels"], &model["metadata"]["annotations"]);
-    let template = json!({"metadata": {"labels": labels}, "spec": model["spec"]});
-    let template = template.with(json!({"metadata": {"annotations": annotations}}));
-    let selector = json!({"matchLabels": {"set": name}});
-    with_spec(SET, name, json!({"replicas": replicas, "selector": selector, "template": template}))
-}
-
-/// Host `h<number>`, whose Node is `n<number>`. Its second NIC has no address.
-async fn add_host(t: &T, number: usize, patch: Value) {
-    let nics =
-        json!([{"name": "eno1", "ip": format!("192.0.2.{}", 10 + number)}, {"name": "eno2"}]);
-    let details = json!({"hostname": format!("n{number}"), "cpu": {"count": 16}, "nics": nics});
-    let inspected = annotated("inspect.metal3.io/hardwaredetails", &details.to_string());
-    t.apply(secret("worker-user-data-managed", "userData", "{}")).await;
-    t.add_host(&format!("h{number}"), inspected.with(patch)).await;
-}
-
-/// Waits until the Machine runs, and its Node has its providerID.
-async fn running(t: &T, name: &str) -> Value {
-    let machine = t.wait(MACHINE, name, |it| it.condition("Ready")["status"] == "True").await;
-    let (node, id) = (machine.text("/status/nodeRef/name"), machine.text("/spec/providerID"));
-    t.wait_eq(NODE, node, "/spec/providerID", id).await;
-    assert_eq!(machine.text("/status/phase"), "Running");
-    machine
-}
-
-/// A Machine on host `h<number>`, which has its name.
-async fn run_on(t: &T, number: usize, patch: Value) -> Value {
-    let name = format!("h{number}");
-    add_host(t, number, json!({})).await;
-    t.apply(
-        machine(&name).with(annotated(HOST_ANNOTATION, &format!("{}/{name}", t.ns))).with(patch),
-    )
-    .await;
-    running(t, &name).await
 }
 
 async fn waits(t: &T, machine: &str, reason: &str, mentions: &str) -> Value {
@@ -215,6 +162,36 @@ async fn a_fleet_is_taken_over_with_no_host_changed_and_only_under_the_lease(t: 
         holder != "capbm" && t.get(LEADER_LEASE, NAME).await["spec"]["holderIdentity"] == holder
     );
     reconciler.resume();
+}
+
+async fn a_machine_of_another_api_is_left_alone_even_if_deleted(t: &T) {
+    let meant_for = |api: &str| spec(json!({"authoritativeAPI": api}));
+    let hand_to =
+        async |api: &str| t.patch_status(MACHINE, "h0", json!({"authoritativeAPI": api})).await;
+    let ours = run_on(t, 0, meant_for("MachineAPI")).await;
+    assert_eq!(ours.text("/status/authoritativeAPI"), "MachineAPI");
+    let paused = ours.condition("Paused");
+    assert_eq!([&paused["status"], &paused["severity"]], ["False", "Info"]);
+
+    add_host(t, 1, json!({})).await;
+    t.apply(machine("theirs").with(meant_for("ClusterAPI"))).await;
+    t.condition(MACHINE, "theirs", "Paused", "AuthoritativeAPINotMachineAPI", "ClusterAPI").await;
+    let set = machine_set("w", 0, json!({})).with(annotated("metal3.io/autoscale-to-hosts", ""));
+    t.apply(set.with(meant_for("ClusterAPI"))).await;
+    hand_to("Migrating").await;
+    t.condition(MACHINE, "h0", "Paused", "AuthoritativeAPINotMachineAPI", "Migrating").await;
+    let before = t.writes().len();
+    t.annotate(MACHINE, "h0", "host.metal3.io/external-remediation", "").await;
+    t.delete(MACHINE, "h0").await;
+    t.host_is("h1", "available").await;
+    t.settled().await;
+    assert!(t.writes()[before..].iter().all(|it| it.is(LEADER_LEASE)));
+    assert_eq!(t.get(SET, "w").await["spec"]["replicas"], 0);
+    assert!(t.ferrule("explain theirs").await.success().contains("is paused"));
+
+    hand_to("MachineAPI").await;
+    t.gone(MACHINE, "h0").await;
+    t.host_is("h0", "available").await;
 }
 
 async fn machines_and_hosts_are_the_only_kinds_that_it_needs(t: &T) {

@@ -3,7 +3,6 @@
 mod collector;
 
 use std::fs;
-use std::io::{Read, Write as _};
 use std::time::Duration;
 
 use ferrule_api::progress::TraceId;
@@ -27,10 +26,15 @@ tests! {
         .sharing()
         .env("OTEL_EXPORTER_OTLP_ENDPOINT", TENANT_TRACES.url())
         .env("OTEL_BSP_SCHEDULE_DELAY", "100"),
+    an_openshift_machine_has_the_same_traces => own()
+        .openshift()
+        .env("OTEL_EXPORTER_OTLP_ENDPOINT", OPENSHIFT_TRACES.url())
+        .env("OTEL_BSP_SCHEDULE_DELAY", "100"),
 }
 
 static ALL_TRACES: Socket = Socket::new();
 static SOME_TRACES: Socket = Socket::new();
+static OPENSHIFT_TRACES: Socket = Socket::new();
 static TENANT_TRACES: Socket = Socket::new();
 
 const SERVERS: [&str; 4] =
@@ -97,6 +101,45 @@ async fn a_tenants_trace_has_the_calls_that_are_made_for_the_owner(t: &T) {
         let id = trace_id(tenant, "m").await;
         root(&collector.trace(&id, &[&CALLS[..], &["provision machine"]].concat()).await);
     }
+}
+
+async fn an_openshift_machine_has_the_same_traces(t: &T) {
+    let (collector, kind) = (Collector::start(&OPENSHIFT_TRACES), REMEDIATION.v1beta1());
+    let trace = async |name: &str| {
+        t.ferrule("explain m -o json").await.json()["traces"][name].text("").to_owned()
+    };
+    t.apply(openshift::machine("m")).await;
+    let provisioning = trace("provisioning").await;
+    let spans = collector.trace(&provisioning, &["blocked"]).await;
+    assert!(spans.iter().any(|it| it.error.as_ref().is_some_and(|it| it.contains("no hosts"))));
+    openshift::add_host(t, 0, json!({})).await;
+    let machine = openshift::running(t, "m").await;
+    let wanted = [
+        SELECT,
+        "patch BareMetalHost",
+        "wait for host",
+        "wait for provisioning",
+        "provision machine",
+    ];
+    let spans = collector.trace(&provisioning, &wanted).await;
+    let whole = root(&spans);
+    assert_eq!((&whole.error, &*whole.attributes["ferrule.cluster"]), (&None, "c"));
+
+    let owned = json!({"metadata": {"ownerReferences": [machine.as_owner()]}});
+    t.apply(with_spec(kind, "m", json!({"strategy": {"type": "Reboot"}})).with(owned)).await;
+    t.wait_eq(kind, "m", "/status/phase", "Waiting").await;
+    let remediation = trace("remediation").await;
+    t.remove(kind, "m").await;
+    root(&collector.trace(&remediation, &["delete Node", "remediate machine"]).await);
+
+    openshift::running(t, "m").await;
+    t.annotate(HOST, "h0", SIM_HOLD, "deprovisioning").await;
+    t.delete(OPENSHIFT_MACHINE, "m").await;
+    t.host_is("h0", "deprovisioning").await;
+    let deletion = trace("deletion").await;
+    t.annotate(HOST, "h0", SIM_HOLD, None).await;
+    let wanted = ["wait for drain", "wait for deprovisioning", "delete machine"];
+    root(&collector.trace(&deletion, &wanted).await);
 }
 
 async fn trace_id(t: &T, machine: &str) -> String {
@@ -211,14 +254,7 @@ async fn remediation_and_deletion_have_their_own_traces(t: &T, collector: &Colle
 }
 
 fn the_servers_count_their_work(t: &T) {
-    let scrape = |server: &str| {
-        let address = fs::read_to_string(t.sandbox.dir().join(format!("{server}.http"))).unwrap();
-        let (mut stream, mut page) =
-            (std::net::TcpStream::connect(address.trim()).unwrap(), String::new());
-        stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
-        stream.read_to_string(&mut page).unwrap();
-        page.replace(&format!("namespace=\"{}\",", t.ns), "")
-    };
+    let scrape = |server: &str| t.metrics(server);
     let page = scrape(SERVERS[0]);
     for line in [
         "ferrule_leader 1",

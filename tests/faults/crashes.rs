@@ -19,15 +19,6 @@ tests! {
     a_leader_that_was_frozen_in_a_batch_harms_nothing,
 }
 
-/// Lets `k - 1` writes pass, and gives the next one `fault`.
-fn at_write(rig: &Rig<'_>, k: usize, fault: Fault) {
-    let mut count = 0;
-    rig.api.script().on_write = Box::new(move || {
-        count += 1;
-        (count == k).then_some(fault)
-    });
-}
-
 /// The long run tries each k in turn, until a machine's life has no k-th write.
 async fn a_crash_at_the_kth_write_of_provisioning_and_of_deletion(t: &T) {
     let (rig, mut random) = (Rig::start(t).await, random());
@@ -41,9 +32,9 @@ async fn a_crash_at_the_kth_write_of_provisioning_and_of_deletion(t: &T) {
     for (k, is_answered) in size(some, every) {
         let restarts = rig.restarts.get();
         rig.crashing(async {
-            at_write(&rig, k, Fault::Crash { is_answered });
+            rig.at_write(k, Fault::Crash { is_answered });
             rig.exactly_these_run(&add_machines(t, 1).await).await;
-            at_write(&rig, k, Fault::Crash { is_answered });
+            rig.at_write(k, Fault::Crash { is_answered });
             rig.finish().await;
         })
         .await;
@@ -136,7 +127,7 @@ async fn a_leader_that_was_frozen_in_a_batch_harms_nothing(t: &T) {
         t.wait_eq(METAL3_CLUSTER, "c", "/status/initialization/provisioned", true).await;
         rig.logs("serving machines").await;
         let successor = Replica::start(t, &format!("{}-successor-{round}", t.ns), &shard);
-        at_write(&rig, random.usize(5..50), Fault::Withhold);
+        rig.at_write(random.usize(5..50), Fault::Withhold);
         let machines = add_machines(t, 4).await;
         rig.api.crashed.notified().await;
         rig.reconciler.borrow().signal(Signal::STOP);

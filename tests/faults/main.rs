@@ -22,6 +22,7 @@ mod addresses;
 mod crashes;
 mod late;
 mod mix;
+mod openshift;
 mod restore;
 mod tenants;
 mod week;
@@ -43,6 +44,7 @@ fn main() -> std::process::ExitCode {
             crashes::tests(),
             late::tests(),
             mix::tests(),
+            openshift::tests(),
             restore::tests(),
             tenants::tests(),
             week::tests(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::task::JoinSet;
 
-use crate::api_proxy::{ApiProxy, HeldUp, Script};
+use crate::api_proxy::{ApiProxy, Fault, HeldUp, Script};
 use crate::service_proxy::{Mood, ServiceProxies};
 use crate::watcher::Watcher;
 use ferrule_harness::*;
@@ -45,6 +45,15 @@ impl<'t> Rig<'t> {
     /// Waits until the reconciler that runs now has logged `text`.
     pub fn logs(&self, text: &'static str) -> impl Future<Output = ()> + use<> {
         self.reconciler.borrow().logs(text)
+    }
+
+    /// Lets `k - 1` writes pass, and gives the next one `fault`.
+    pub fn at_write(&self, k: usize, fault: Fault) {
+        let mut count = 0;
+        self.api.script().on_write = Box::new(move || {
+            count += 1;
+            (count == k).then_some(fault)
+        });
     }
 
     /// Kills the reconciler, and starts another.

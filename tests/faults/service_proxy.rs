@@ -51,7 +51,8 @@ impl ServiceProxies {
             }
         };
         let (moods, mut flags) = (SERVICES.map(|_| watch::Sender::new(Mood::Honest)), Vec::new());
-        for (name, mood) in SERVICES.into_iter().zip(&moods) {
+        let running = if t.sandbox.is_openshift { &SERVICES[..1] } else { &SERVICES };
+        for (&name, mood) in running.iter().zip(&moods) {
             let url = t.sandbox.process("ferrule-reconciler").flag(&format!("--{name}"));
             let proxy = Proxy {
                 upstream: Channel::new(&url, &tls("reconciler")).unwrap(),

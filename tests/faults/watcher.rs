@@ -33,6 +33,7 @@ impl Watcher {
     /// Call it while the namespace is empty.
     pub async fn start(t: &T) -> Self {
         let (changes, state) = (etcd::changes(t).await, Arc::<Mutex<State>>::default());
+        state.lock().unwrap().snapshot.openshift_machines = t.sandbox.is_openshift.then(Vec::new);
         let (mut task, shared, namespaces) = (
             JoinSet::new(),
             state.clone(),
@@ -94,6 +95,9 @@ impl State {
                     found.extend(harm(all, &before, after));
                 }
             }
+            "machines" if group == OPENSHIFT_MACHINE.group() => {
+                drop(put(all.openshift_machines.as_mut().unwrap(), (within, name), json))
+            }
             "metal3clusters" => drop(put(&mut all.clusters, (within, name), json)),
             "metal3machines" => drop(put(&mut all.machines, (within, name), json)),
             "metal3datatemplates" => drop(put(&mut all.data_templates, (within, name), json)),
@@ -152,18 +156,26 @@ fn harm(all: &Snapshot, before: &BareMetalHost, after: &BareMetalHost) -> Option
         .machines
         .iter()
         .find(|it| name(before, &it.namespace().unwrap(), &it.name_any()) == holder);
-    let is_deleting = machine.is_some_and(|it| it.metadata.deletion_timestamp.is_some());
+    let theirs = all.openshift_machines.iter().flatten().find(|it| it.name_any() == holder);
+    let meta = machine.map(Resource::meta).or(theirs.map(Resource::meta));
+    let is_deleting = meta.is_some_and(|it| it.deletion_timestamp.is_some());
+    let system = |host: &BareMetalHost| (host.spec.image.clone(), host.spec.custom_deploy.clone());
     let has_never_run = machine.is_some_and(|it| it.spec.provider_id.is_none())
         && before.error().is_some()
         && *before.state() != HostState::Provisioned;
     if let Some(successor) = holder_of(after).filter(|it| *it != holder) {
         Some(format!("{successor} took the host from {holder}"))
     } else if before.has_deployment()
-        && before.spec.image != after.spec.image
+        && system(before) != system(after)
         && !is_deleting
         && !has_never_run
     {
         Some(format!("the host lost its image, but {holder} is not being deleted"))
+    } else if !before.has_deployment()
+        && after.has_deployment()
+        && theirs.is_some_and(|it| it.named_host().is_none())
+    {
+        Some(format!("the host got its image before {holder} named it"))
     } else {
         None
     }

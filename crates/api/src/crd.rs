@@ -18,7 +18,7 @@ use self::catalog::{Definition, Version, catalog};
 use crate::{
     bmo, capi,
     names::{self, annotation, label, webhook},
-    v1beta1, v1beta2,
+    openshift, v1beta1, v1beta2,
 };
 
 /// The CRDs of the nine Metal3 kinds and the three IPAM kinds. The former also serve v1beta1,
@@ -53,6 +53,8 @@ pub fn view_schema(api_version: &str, kind: &str) -> Option<Value> {
         (capi::GROUP, "MachineDeployment") => structural::of::<capi::MachineDeployment>(),
         (capi::IPAM_GROUP, "IPAddress") => structural::of::<capi::IPAddress>(),
         (capi::IPAM_GROUP, "IPAddressClaim") => structural::of::<capi::IPAddressClaim>(),
+        (openshift::GROUP, "Machine") => structural::of::<openshift::Machine>(),
+        (openshift::GROUP, "MachineSet") => structural::of::<openshift::MachineSet>(),
         _ => return None,
     })
 }

@@ -13,6 +13,11 @@ pub fn is_ferrules(name: &str) -> bool {
     name.strip_prefix(NAME).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
 }
 
+/// Whether this `holderIdentity` is a reconciler's. On OpenShift another program shares the Lease.
+pub fn is_ferrule(holder: &str) -> bool {
+    holder.starts_with(NAME)
+}
+
 /// Whether a term of so many `seconds` has been over for too long for its controller to be running.
 pub fn has_lapsed(renewed: Timestamp, seconds: i64, now: Timestamp) -> bool {
     now.duration_since(renewed) > SignedDuration::from_secs(seconds).saturating_add(GRACE)

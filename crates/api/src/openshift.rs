@@ -1,9 +1,12 @@
 //! Views of OpenShift's Machine API, with only the fields that Ferrule reads or writes.
 
+mod facts;
 pub mod names;
+mod provider_id;
 
 use serde_json::Value;
 
+pub use self::provider_id::ProviderId;
 use crate::{
     DeprecatedCondition, ObjectRef, ObjectReference, Time,
     macros::{kind, objects},
@@ -114,7 +117,9 @@ objects! {
 
     /// The metadata in a template.
     pub struct TemplateMetadata {
-        /// The Machines' annotations.
+        /// The Machines' labels.
+        optional labels: std::collections::BTreeMap<String, String>,
+        /// Their annotations.
         optional annotations: std::collections::BTreeMap<String, String>,
     }
 
@@ -175,41 +180,5 @@ objects! {
         nonempty hardware: Option<HardwareSelector>,
         /// How a MachineSet's hosts are spread.
         nonempty spread: Option<Spread>,
-    }
-}
-
-impl Machine {
-    /// Its phase, if it has one.
-    pub fn phase(&self) -> Option<&str> {
-        self.status.as_ref()?.phase.as_deref()
-    }
-
-    /// The name of its Node.
-    pub fn node_name(&self) -> Option<&str> {
-        Some(&self.status.as_ref()?.node_ref.as_ref()?.name)
-    }
-
-    /// Its condition of this type.
-    pub fn condition(&self, type_: &str) -> Option<&DeprecatedCondition> {
-        self.status.as_ref()?.conditions.iter().find(|it| it.type_ == type_)
-    }
-
-    /// Which API acts on it, where the cluster has that field.
-    pub fn authoritative_api(&self) -> Option<&str> {
-        let now = self.status.as_ref().and_then(|it| it.authoritative_api.as_deref());
-        now.or(self.spec.authoritative_api.as_deref())
-    }
-
-    /// Whether it is another API's, so that nothing may be done for it.
-    pub fn is_paused(&self) -> bool {
-        self.authoritative_api().is_some_and(|it| it != names::MACHINE_API)
-    }
-}
-
-impl MachineSet {
-    /// As for a Machine.
-    pub fn is_paused(&self) -> bool {
-        let now = self.status.as_ref().and_then(|it| it.authoritative_api.as_deref());
-        now.or(self.spec.authoritative_api.as_deref()).is_some_and(|it| it != names::MACHINE_API)
     }
 }

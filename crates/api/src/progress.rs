@@ -105,14 +105,14 @@ impl Stage {
 pub struct TraceId(pub u128);
 
 impl TraceId {
-    /// The trace of a Metal3Machine's provisioning, or of a Metal3Remediation: the UID without its
+    /// The trace of a machine's provisioning, or of a Metal3Remediation: the UID without its
     /// dashes.
     pub fn of(uid: &str) -> Self {
         let digits = u128::from_str_radix(&uid.replace('-', ""), 16);
         digits.ok().filter(|id| *id != 0).map_or_else(|| Self::hashed(uid), Self)
     }
 
-    /// The trace of a Metal3Machine's deletion.
+    /// The trace of a machine's deletion.
     pub fn of_deletion(uid: &str) -> Self {
         Self::hashed(&format!("deletion/{uid}"))
     }

@@ -43,7 +43,7 @@ impl Rule {
             Self::Unreadable => "Correct or remove the field that the message names.",
             Self::BrokenPair => "Follow `ferrule explain` for the machine.",
             Self::OrphanHost => {
-                "Restore the Metal3Machine and its Machine, or annotate the host ferrule.io/protected to keep it running without. To free it instead, which wipes it, remove its spec.image, spec.customDeploy and Secrets, and once it is available its spec.consumerRef."
+                "Restore the Machine and any Metal3Machine of its, or annotate the host ferrule.io/protected to keep it running without. To free it instead, which wipes it, remove its spec.image, spec.customDeploy and Secrets, and once it is available its spec.consumerRef."
             }
             Self::HostKept => {
                 "Nothing, while it is to run. To free it, which wipes it, remove its annotation ferrule.io/protected and go on as for OrphanHost."
@@ -67,6 +67,9 @@ impl Rule {
             Self::TwoControllers => "Scale the Deployments of CAPM3 and its IPAM to 0 at once.",
             Self::UpstreamRunning => {
                 "Scale the Deployments of CAPM3 and its IPAM to 0 before Ferrule starts."
+            }
+            Self::CapbmLeading => {
+                "If Ferrule is to act, have its reconciler run, and restart the Pod of machine-api-controllers."
             }
             Self::UpstreamWebhook => "Delete it when you stop CAPM3 and its IPAM.",
             Self::PoolLeftBehind => "Label the pool clusterctl.cluster.x-k8s.io/move-hierarchy.",

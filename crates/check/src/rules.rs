@@ -6,6 +6,7 @@ mod data;
 mod finalizers;
 mod hosts;
 mod namespaces;
+mod openshift;
 mod running;
 mod sharing;
 mod takeover;
@@ -20,6 +21,10 @@ pub(crate) fn run(index: &Index) -> Vec<Violation> {
     let mut report = Report(Vec::new());
     for item in &index.all.unreadable {
         report.add(Rule::Unreadable, [item.object.clone()], &item.problem);
+    }
+    if let Some(machines) = &index.all.openshift_machines {
+        openshift::check(index, machines, &mut report);
+        return report.0;
     }
     hosts::check(index, &mut report);
     addresses::check(index, &mut report);

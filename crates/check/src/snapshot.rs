@@ -4,6 +4,7 @@ use ferrule_api::{
     bmo::{BareMetalHost, HostDeployPolicy},
     capi,
     ipam::{IPAddress, IPClaim, IPPool},
+    openshift,
     pages::{self, Part},
     v1beta2::{
         Metal3Cluster, Metal3Data, Metal3DataClaim, Metal3DataTemplate, Metal3Machine,
@@ -50,6 +51,8 @@ pub struct Snapshot {
     pub capi_claims: Vec<capi::IPAddressClaim>,
     /// Cluster API's IPAddresses.
     pub capi_addresses: Vec<capi::IPAddress>,
+    /// OpenShift's Machines, if those were read in place of Cluster API's kinds.
+    pub openshift_machines: Option<Vec<openshift::Machine>>,
     /// Objects that could not be parsed, and so are in none of the lists.
     pub unreadable: Vec<Unreadable>,
     /// Optional kinds that the cluster does not serve, as `<plural>.<group>/<version>`.
@@ -106,9 +109,32 @@ impl Snapshot {
             capi_claims: reader.optional().await?,
             capi_addresses: reader.optional().await?,
             policies: reader.if_permitted().await?,
+            openshift_machines: None,
             unreadable: reader.unreadable,
             not_served: reader.not_served,
         })
+    }
+
+    /// Like [`Self::read`], for a cluster whose machines are OpenShift's.
+    pub async fn read_openshift(
+        client: Client,
+        namespace: Option<&str>,
+    ) -> Result<Self, ReadError> {
+        let mut reader = Reader::new(client, namespace);
+        Ok(Self {
+            namespace: namespace.map(str::to_owned),
+            openshift_machines: Some(reader.required().await?),
+            hosts: reader.required().await?,
+            remediations: reader.optional().await?,
+            unreadable: reader.unreadable,
+            not_served: reader.not_served,
+            ..Self::default()
+        })
+    }
+
+    /// How many machines it has, of either API.
+    pub fn machine_count(&self) -> usize {
+        self.machines.len() + self.openshift_machines.as_ref().map_or(0, Vec::len)
     }
 }
 

@@ -68,6 +68,8 @@ rules! {
     TwoControllers,
     /// CAPM3 or its IPAM is running, and Ferrule is not.
     UpstreamRunning,
+    /// OpenShift's own provider holds the Lease that Ferrule needs.
+    CapbmLeading,
     /// A webhook configuration of CAPM3 or its IPAM is installed.
     UpstreamWebhook,
     /// `clusterctl move` would not take a pool.
@@ -104,6 +106,7 @@ impl Rule {
         match self {
             Self::HostOwnedByMachine
             | Self::UpstreamRunning
+            | Self::CapbmLeading
             | Self::UpstreamWebhook
             | Self::HostMayStillRun
             | Self::HostKept
@@ -131,6 +134,7 @@ impl Rule {
             | Self::LeasesUnread
             | Self::TwoControllers
             | Self::UpstreamRunning
+            | Self::CapbmLeading
             | Self::UpstreamWebhook
             | Self::SharedAddressNotHeld
             | Self::SharedHostExposed

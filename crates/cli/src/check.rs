@@ -34,14 +34,19 @@ enum Format {
 pub async fn run(args: Args) -> Result<(), Failure> {
     let registry = args.providers.registry()?;
     let client = args.cluster.connect().await?;
-    let snapshot = Snapshot::read(client.clone(), args.namespace.as_deref()).await?;
-    if snapshot.machines.is_empty() && snapshot.hosts.is_empty() && snapshot.pools.is_empty() {
-        namespace::confirm(&client, args.namespace.as_deref()).await?;
+    let within = args.namespace.as_deref();
+    let snapshot = match args.cluster.is_openshift(&client, within).await? {
+        true if args.capm3 => return Err("--capm3 is not for OpenShift's Machines".into()),
+        true => Snapshot::read_openshift(client.clone(), within).await?,
+        false => Snapshot::read(client.clone(), within).await?,
+    };
+    if snapshot.machine_count() == 0 && snapshot.hosts.is_empty() && snapshot.pools.is_empty() {
+        namespace::confirm(&client, within).await?;
     }
     let installation = Installation::read(&client).await;
     let mut violations = Vec::new();
     if args.capm3 {
-        let objects = capm3::read(client, args.namespace.as_deref()).await?;
+        let objects = capm3::read(client, within).await?;
         violations = capm3::check(&snapshot, &objects);
     }
     violations.extend(ferrule_check::check(&snapshot));
@@ -79,7 +84,7 @@ fn is_error(violation: &Violation) -> bool {
 /// Says what was read as well, since the wrong cluster may have no violations either.
 fn describe(snapshot: &Snapshot, violations: &[Violation], for_capm3: bool) -> String {
     let addresses = snapshot.ip_addresses.len() + snapshot.capi_addresses.len();
-    let (machines, hosts) = (snapshot.machines.len(), snapshot.hosts.len());
+    let (machines, hosts) = (snapshot.machine_count(), snapshot.hosts.len());
     let mut lines =
         vec![format!("Checked machines: {machines}, hosts: {hosts}, addresses: {addresses}.")];
     lines.extend(

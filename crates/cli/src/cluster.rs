@@ -5,7 +5,10 @@ use std::{path::PathBuf, time::Duration};
 use ferrule_api::kubeconfig;
 use kube::Client;
 
-use crate::Failure;
+use crate::{
+    Failure,
+    front_end::{self, FrontEnd},
+};
 
 /// The longest that the API server may stay silent. kube's own default is for ever.
 pub const DEADLINE: Duration = Duration::from_secs(30);
@@ -20,6 +23,9 @@ pub struct Args {
     /// The kubeconfig's context [default: the current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
+    /// Whose machines to read [default: openshift in its namespace, or if the cluster has no others]
+    #[arg(long, value_enum, value_name = "NAME")]
+    front_end: Option<FrontEnd>,
 }
 
 impl Args {
@@ -31,6 +37,19 @@ impl Args {
         };
         (config.connect_timeout, config.read_timeout) = (Some(DEADLINE), Some(DEADLINE));
         Ok(Client::try_from(config)?)
+    }
+
+    /// Whether to read OpenShift's Machines, in place of Cluster API's.
+    pub async fn is_openshift(
+        &self,
+        client: &Client,
+        namespace: Option<&str>,
+    ) -> Result<bool, Failure> {
+        let chosen = match self.front_end {
+            Some(given) => given,
+            None => front_end::detect(client, namespace).await?,
+        };
+        Ok(chosen == FrontEnd::Openshift)
     }
 
     /// The same flags, for kubectl.

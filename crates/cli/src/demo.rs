@@ -19,7 +19,7 @@ use kube::{
 use report::Objects;
 use tokio::time::{Instant, sleep};
 
-use crate::{Failure, sandbox::FrontEnd};
+use crate::{Failure, front_end::FrontEnd};
 
 const MANIFEST: &str = include_str!("../../../examples/demo.yaml");
 const NAMESPACE: &str = "default";

@@ -19,10 +19,13 @@ pub struct Args {
 pub async fn run(Args { subject, report: args }: Args) -> Result<(), Failure> {
     let subject = Subject::parse(&subject, args.namespace.as_deref())?;
     let client = args.cluster.connect().await?;
-    let objects = report::follow(&client, |objects| subject.queries(objects)).await?;
+    let is_openshift = args.cluster.is_openshift(&client, subject.namespace()).await?;
+    let objects = report::follow(&client, is_openshift, |objects| subject.queries(objects)).await?;
     let now = Timestamp::now();
     let mut found = match subject.report(&objects, now) {
-        Err(error @ FindError::Unknown { .. }) => return Err(report::suggest(&client, error).await),
+        Err(error @ FindError::Unknown { .. }) => {
+            return Err(report::suggest(&client, is_openshift, error).await);
+        }
         Err(error) if objects.has_none_in(subject.namespace()) => {
             namespace::confirm(&client, subject.namespace()).await?;
             return Err(error.into());

@@ -5,6 +5,7 @@ mod cluster;
 mod completions;
 mod demo;
 mod explain;
+mod front_end;
 mod hosts;
 mod ipam;
 mod namespace;

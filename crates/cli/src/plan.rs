@@ -13,7 +13,7 @@ use crate::{Failure, namespace, render, report};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The name of the Metal3MachineTemplate
+    /// The name of the Metal3MachineTemplate, or on OpenShift of the MachineSet
     #[arg(required_unless_present = "rollout")]
     template: Option<String>,
     /// Show what a rolling update to the template would do to the disks of the group's hosts
@@ -64,18 +64,26 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         let template = args.template.as_deref().filter(|_| !args.rollout || group.is_none());
         site.host_source(template, group.as_ref())
     };
-    let mut site;
+    let (mut site, is_openshift);
     if args.filename.is_empty() {
         let client = args.cluster.connect().await?;
-        site = cluster::read(&client, args.namespace.clone()).await?;
+        is_openshift = args.cluster.is_openshift(&client, args.namespace.as_deref()).await?;
+        site = cluster::read(&client, args.namespace.clone(), is_openshift).await?;
         let owner = owner(&site);
         cluster::share(&client, &mut site, owner.as_deref()).await?;
     } else {
         site = Site::read(&ferrule_preview::read(&args.filename)?, args.namespace.as_deref())?;
+        is_openshift = site.is_openshift();
         site.share(owner(&site).as_deref());
     }
     render::tell("warning", &site.warnings);
     let render::ReconcilerFlags { enable_bmh_name_based_preallocation } = args.reconciler;
+    if is_openshift && (args.rollout || group.is_some() || args.failure_domain.is_some()) {
+        return Err(
+            "a MachineSet has no rollouts, groups or failure domains; give its name and --count"
+                .into(),
+        );
+    }
     if args.rollout {
         if group.is_none() && args.template.is_none() {
             return Err("name a template, or a group with --deployment or --control-plane".into());
@@ -100,7 +108,11 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         failure_domain: args.failure_domain,
         enable_bmh_name_based_preallocation,
     };
-    let plan = plan::plan(&site, &question)?;
+    let plan = if is_openshift {
+        plan::machine_set(&site, &question.template, question.count)?
+    } else {
+        plan::plan(&site, &question)?
+    };
     let text = match args.output {
         Format::Text => describe(&question, &plan),
         Format::Json => serde_json::to_string_pretty(&plan)?,

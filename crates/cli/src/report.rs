@@ -33,7 +33,7 @@ pub enum Format {
 }
 
 /// Adds what `queries` ask for to `objects`, and returns the resourceVersion of each list that
-/// could be read. Only the Metal3Machines must be.
+/// could be read. Only the machines must be.
 pub async fn read(
     client: &Client,
     queries: &[Query],
@@ -52,7 +52,7 @@ pub async fn read(
             objects.borrow_mut().closed.extend(query.namespace.clone());
             return Ok(None);
         }
-        if kind == Kind::Metal3Machine {
+        if kind == objects.borrow().machine_kind() {
             return Err(unlisted(&unseen(&error), kind, query.namespace.as_deref()));
         }
         objects.borrow_mut().unseen.insert(kind, unseen(&error));
@@ -64,9 +64,10 @@ pub async fn read(
 /// Reads what `wanted` asks for, given what has been read so far, until it asks for nothing new.
 pub async fn follow(
     client: &Client,
+    is_openshift: bool,
     wanted: impl Fn(&Objects) -> Vec<Query>,
 ) -> Result<Objects, Failure> {
-    let (mut objects, mut asked) = (Objects::default(), BTreeSet::new());
+    let (mut objects, mut asked) = (Objects::new(is_openshift), BTreeSet::new());
     loop {
         let mut queries = wanted(&objects);
         queries.retain(|query| asked.insert(query.clone()));
@@ -78,11 +79,11 @@ pub async fn follow(
 }
 
 /// For a name that nothing has: the error with the nearest names, or else that its namespace is missing.
-pub async fn suggest(client: &Client, error: FindError) -> Failure {
+pub async fn suggest(client: &Client, is_openshift: bool, error: FindError) -> Failure {
     let FindError::Unknown { name, .. } = &error else { return error.into() };
-    let mut names = Objects::default();
+    let mut names = Objects::new(is_openshift);
     let searched = async {
-        read(client, &name.searches(), Part::Metadata, &mut names).await?;
+        read(client, &name.searches(&names), Part::Metadata, &mut names).await?;
         namespace::confirm(client, name.namespace().filter(|_| names.has_none_in(name.namespace())))
             .await
     };
@@ -99,7 +100,11 @@ pub fn require(objects: &Objects, kind: Kind, namespace: Option<&str>) -> Result
 
 fn unlisted(why: &Unseen, kind: Kind, namespace: Option<&str>) -> String {
     let resource = kind.resource();
-    let owner = if kind == Kind::Host { "the baremetal operator" } else { "Ferrule" };
+    let owner = match kind {
+        Kind::Host => "the baremetal operator",
+        Kind::OpenShiftMachine => "OpenShift's Machine API",
+        _ => "Ferrule",
+    };
     match (why, namespace) {
         (Unseen::NotServed, _) => {
             format!("the cluster does not serve {resource}: is {owner} installed in it?")

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use ferrule_sandbox::{Options, SHARED_HOSTS, Sandbox};
 
-use crate::Failure;
+use crate::{Failure, front_end::FrontEnd};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,12 +39,6 @@ pub struct Args {
 enum Neighbour {
     ClusterApi,
     MachineApi,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum FrontEnd {
-    ClusterApi,
-    Openshift,
 }
 
 pub async fn run(args: Args) -> Result<(), Failure> {

@@ -3,7 +3,7 @@
 mod watch;
 
 use ferrule_api::pages::Part;
-use ferrule_explain::{Objects, Query, Status};
+use ferrule_explain::{Objects, Status};
 use jiff::Timestamp;
 
 use crate::{
@@ -22,14 +22,14 @@ pub struct Args {
 
 pub async fn run(Args { watch, report: args }: Args) -> Result<(), Failure> {
     let client = args.cluster.connect().await?;
-    let mut queries =
-        Status::KINDS.map(|kind| Query::all(kind, args.namespace.as_deref())).to_vec();
-    let mut objects = Objects::default();
+    let namespace = args.namespace.as_deref();
+    let mut objects = Objects::new(args.cluster.is_openshift(&client, namespace).await?);
+    let mut queries = Status::queries(&objects, namespace);
     let mut versions = report::read(&client, &queries, Part::Whole, &mut objects).await?;
-    if objects.has_none_in(args.namespace.as_deref()) {
-        namespace::confirm(&client, args.namespace.as_deref()).await?;
+    if objects.has_none_in(namespace) {
+        namespace::confirm(&client, namespace).await?;
     }
-    if args.namespace.is_some() {
+    if namespace.is_some() {
         let linked = Status::linked(&objects);
         let read = report::read(&client, &linked, Part::Whole, &mut objects).await?;
         for (query, version) in linked.into_iter().zip(read).filter(|(_, it)| it.is_some()) {

@@ -216,7 +216,9 @@ fn identity(health: SocketAddr) -> String {
         let network = fs::read_link("/proc/self/ns/net").ok()?;
         Some(format!("{}_{}_{health}", read("/proc/sys/kernel/random/boot_id")?, network.display()))
     };
-    let host = read("/proc/sys/kernel/hostname").unwrap_or_else(|| "ferrule".to_owned());
+    let host = read("/proc/sys/kernel/hostname").unwrap_or_default();
+    // By this the commands tell it from another program that holds the same Lease.
+    let host = if host.starts_with("ferrule") { host } else { format!("ferrule-{host}") };
     format!("{host}_{}", socket().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()))
 }
 

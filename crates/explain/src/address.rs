@@ -54,6 +54,9 @@ impl AddressUse {
 /// No selector finds an object by its address, so these kinds are read whole. The claims and data
 /// that the addresses found lead to are read by name.
 pub(crate) fn queries(objects: &Objects, ip: IpAddr, namespace: Option<&str>) -> Vec<Query> {
+    if objects.is_openshift {
+        return [Kind::OpenShiftMachine, Kind::Host].map(|kind| Query::all(kind, namespace)).into();
+    }
     let whole = [
         Kind::IpAddress,
         Kind::CapiAddress,
@@ -142,9 +145,8 @@ pub(crate) fn uses(objects: &Objects, ip: IpAddr) -> Vec<AddressUse> {
         clusters.filter(|it| endpoint(it.spec.control_plane_endpoint.as_ref()) == Some(ip));
     uses.extend(served.map(|it| AddressUse::of(it, "its control-plane endpoint")));
     for host in objects.all::<BareMetalHost>() {
-        let machine = objects.machine_on(host);
         let nics = host.hardware(None).map_or(&[][..], |it| &it.nics);
-        let role = if inventory::addresses(host, machine).any(|it| address(it) == Some(ip)) {
+        let role = if inventory::addresses(objects, host).any(|it| address(it) == Some(ip)) {
             "runs with it"
         } else if host.spec.bmc.as_ref().and_then(|bmc| bmc_address(&bmc.address)) == Some(ip) {
             "its BMC"

@@ -4,6 +4,8 @@ mod cluster;
 mod data;
 mod host;
 mod node;
+mod on_host;
+mod openshift;
 mod remedy;
 
 use ferrule_api::{
@@ -19,7 +21,10 @@ use crate::{
     origin::Origin,
 };
 
+pub(crate) use self::openshift::OpenShiftCase;
 pub use self::remedy::{Action, Remedy};
+use self::{on_host::OnHost, remedy::Target};
+
 const SERVICES: [&str; 3] = [phrase::HOST_SELECTOR, phrase::IPAM, phrase::DATA_RENDERER];
 /// The reasons of a request that has failed, where nothing else has them.
 const FAILED_WRITES: [&str; 7] = [
@@ -79,7 +84,7 @@ impl Case<'_> {
                 "Start the reconciler. Until then nothing moves, and the cause may be out of date.";
             vec![Action::StartReconciler.by(text)]
         } else if self.reason() == reason::HOST_IN_MAINTENANCE {
-            vec![self.uncordon()]
+            vec![self.on_host().uncordon()]
         } else if self.says(phrase::NOT_SHARED) {
             let text = "Ask the owner of that namespace to share with yours, or correct the name.";
             vec![Action::AskOwner.by(text)]
@@ -127,26 +132,30 @@ impl Case<'_> {
         self.chain.metal3_name().unwrap_or(self.chain.name)
     }
 
-    /// A `kubectl` command on one object, ready for a shell.
-    fn kubectl(&self, verb: &str, kind: Kind, name: &str, more: &[&str]) -> String {
+    fn on_host(&self) -> OnHost<'_> {
+        OnHost {
+            namespace: self.chain.host_namespace(),
+            name: self.host_name(),
+            host: self.chain.host(),
+        }
+    }
+
+    fn target<'a>(&'a self, kind: Kind, name: &'a str) -> Target<'a> {
         let namespace =
             if kind == Kind::Host { self.chain.host_namespace() } else { self.chain.namespace };
-        let kind = kind.for_kubectl();
-        let words = ["kubectl", "-n", namespace, verb, &format!("{kind}/{name}")];
-        remedy::command(words.iter().chain(more).copied())
+        Target { namespace, kind, name }
+    }
+
+    fn kubectl(&self, verb: &str, kind: Kind, name: &str, more: &[&str]) -> String {
+        self.target(kind, name).kubectl(verb, more)
     }
 
     fn patch(&self, kind: Kind, name: &str, spec: &serde_json::Value) -> String {
-        self.kubectl(
-            "patch",
-            kind,
-            name,
-            &["--type", "merge", "-p", &json!({"spec": spec}).to_string()],
-        )
+        self.target(kind, name).patch(spec)
     }
 
     fn unannotate(&self, kind: Kind, name: &str, key: &str) -> String {
-        self.kubectl("annotate", kind, name, &[&format!("{key}-")])
+        self.target(kind, name).unannotate(key)
     }
 
     /// Changes the Metal3Machine's spec, and its template's, which the next machine would have.

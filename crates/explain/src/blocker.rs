@@ -1,6 +1,7 @@
 //! What one machine waits for. Both commands ask here, so that they agree.
 
 pub(crate) mod host;
+mod openshift;
 
 use ferrule_api::{
     Condition,

@@ -1,5 +1,7 @@
 //! The objects of one machine, each found from the one before it.
 
+mod openshift;
+
 use ferrule_api::{
     Condition, ObjectRef,
     bmo::{self, BareMetalHost},
@@ -11,6 +13,7 @@ use ferrule_api::{
 };
 use jiff::Timestamp;
 
+pub(crate) use self::openshift::OpenShiftChain;
 use crate::objects::{Conditions, Kind, Meta, Objects, Stored};
 
 /// A Machine and its Metal3Machine, of which one may be missing.

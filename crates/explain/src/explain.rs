@@ -1,5 +1,6 @@
 //! One machine: its chain, the step that blocks, and what to do.
 
+mod openshift;
 mod remarks;
 mod steps;
 
@@ -8,6 +9,7 @@ use ferrule_api::{
     progress::{Stage, TraceId},
 };
 use jiff::Timestamp;
+use kube::core::ObjectMeta;
 use serde::Serialize;
 
 use crate::{
@@ -52,7 +54,7 @@ pub struct Explanation {
 /// Trace ids, of 32 hexadecimal digits.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Traces {
-    /// From the creation of the Metal3Machine until it is ready.
+    /// From the creation of the machine until it is ready.
     pub provisioning: Option<String>,
     /// Of its Metal3Remediation, while there is one.
     pub remediation: Option<String>,
@@ -73,18 +75,17 @@ impl Explanation {
         let origin_ref = origin.as_ref();
         let case = |blocker| Case { chain, blocker, origin: origin_ref, claim, is_stopped };
         let remedies = blocker.as_ref().map(|it| case(it).remedies()).unwrap_or_default();
-        let texts: Vec<_> = remedies.iter().map(|it| it.text.as_str()).collect();
-        let advice = blocker.as_ref().map(|_| texts.join(" Or: "));
+        let (metal3, remediation) = (chain.metal3, chain.remediation());
         Self {
             namespace: chain.namespace.to_owned(),
             name: chain.name.to_owned(),
             cluster: chain.cluster_name().map(str::to_owned),
             stage: chain.stage(),
             steps: steps::of(chain, &claims, blocker.as_ref().map(|it| it.step), claim),
-            traces: traces(chain),
+            traces: Traces::of(metal3.map(|it| &it.metadata), remediation.map(|it| &it.metadata)),
             blocker,
             origin,
-            advice,
+            advice: in_one_text(&remedies),
             remedies,
             warnings,
         }
@@ -145,13 +146,23 @@ fn origin(chain: &Chain, step: StepKind, claim: Option<&IpClaim>) -> Option<Orig
     }
 }
 
-fn traces(chain: &Chain) -> Traces {
-    let uid = chain.metal3.and_then(|it| it.metadata.uid.as_deref());
-    let remediation = chain.remediation().and_then(|it| it.metadata.uid.as_deref());
-    let deleted = uid.filter(|_| chain.stage() == Stage::Deleting);
-    Traces {
-        provisioning: uid.map(|uid| TraceId::of(uid).to_string()),
-        remediation: remediation.map(|uid| TraceId::of(uid).to_string()),
-        deletion: deleted.map(|uid| TraceId::of_deletion(uid).to_string()),
+fn in_one_text(remedies: &[Remedy]) -> Option<String> {
+    let texts: Vec<_> = remedies.iter().map(|it| it.text.as_str()).collect();
+    (!texts.is_empty()).then(|| texts.join(" Or: "))
+}
+
+impl Traces {
+    fn of(machine: Option<&ObjectMeta>, remediation: Option<&ObjectMeta>) -> Self {
+        let id = |object: Option<&ObjectMeta>, of: fn(&str) -> TraceId| {
+            Some(of(object?.uid.as_ref()?).to_string())
+        };
+        Self {
+            provisioning: id(machine, TraceId::of),
+            remediation: id(remediation, TraceId::of),
+            deletion: id(
+                machine.filter(|it| it.deletion_timestamp.is_some()),
+                TraceId::of_deletion,
+            ),
+        }
     }
 }

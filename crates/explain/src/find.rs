@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeSet, fmt, net::IpAddr};
 
-use ferrule_api::{bmo::BareMetalHost, capi::Machine, v1beta2::Metal3Machine};
+use ferrule_api::{bmo::BareMetalHost, capi::Machine, openshift, v1beta2::Metal3Machine};
 
 use crate::{
-    chain::{Chain, Query, is_name},
+    chain::{Chain, OpenShiftChain, Query, is_name},
     objects::{Kind, Meta, Objects},
 };
 
@@ -80,20 +80,23 @@ impl Name {
     /// What to read next. Ask again once that is among `objects`, until nothing new is wanted.
     pub fn queries(&self, objects: &Objects) -> Vec<Query> {
         let named = |kind| Query::named(kind, self.namespace.as_deref(), &self.text);
-        let mut queries: Vec<_> = self.kinds().filter_map(named).collect();
+        let mut queries: Vec<_> = self.kinds(objects).filter_map(named).collect();
+        queries.extend(self.openshift_matches(objects).take(SHOWN).flat_map(|it| it.queries()));
         queries.extend(self.matches(objects).iter().take(SHOWN).flat_map(Chain::queries));
         queries
     }
 
     /// Whose names to read, if [`Name::find`] says [`FindError::Unknown`], for it to suggest some.
-    pub fn searches(&self) -> Vec<Query> {
-        self.kinds().map(|kind| Query::all(kind, self.namespace.as_deref())).collect()
+    pub fn searches(&self, objects: &Objects) -> Vec<Query> {
+        self.kinds(objects).map(|kind| Query::all(kind, self.namespace.as_deref())).collect()
     }
 
-    fn kinds(&self) -> impl Iterator<Item = Kind> {
+    fn kinds(&self, objects: &Objects) -> impl Iterator<Item = Kind> + use<> {
+        let all: &[_] =
+            if objects.is_openshift { &[Kind::OpenShiftMachine, Kind::Host] } else { &KINDS };
         // A machine needs both of its kinds.
         let is_host_alone = self.kind == Some(Kind::Host);
-        KINDS.into_iter().filter(move |kind| *kind == Kind::Host || !is_host_alone)
+        all.iter().copied().filter(move |kind| *kind == Kind::Host || !is_host_alone)
     }
 
     fn wants(&self, kind: Kind) -> bool {
@@ -140,6 +143,26 @@ impl Name {
         }
     }
 
+    /// The one of OpenShift's Machines that has this name, if any has.
+    pub(crate) fn find_openshift<'a>(
+        &self,
+        objects: &'a Objects,
+    ) -> Result<Option<OpenShiftChain<'a>>, FindError> {
+        let mut all: Vec<_> = self.openshift_matches(objects).collect();
+        if all.len() < 2 {
+            return Ok(all.pop());
+        }
+        let matches = all.iter().map(|it| format!("{}/{}", it.machine.namespace(), self.text));
+        Err(FindError::Ambiguous { name: self.text.clone(), matches: matches.collect() })
+    }
+
+    fn openshift_matches<'a>(
+        &self,
+        objects: &'a Objects,
+    ) -> impl Iterator<Item = OpenShiftChain<'a>> {
+        OpenShiftChain::all(objects).filter(|it| self.wants(Kind::Machine) && self.is(it.machine))
+    }
+
     fn is(&self, object: &impl Meta) -> bool {
         object.name() == self.text && self.covers(object.namespace())
     }
@@ -166,8 +189,9 @@ impl Name {
     }
 
     fn parse_error(&self, objects: &Objects) -> Option<FindError> {
-        let ((kind, namespace, name), problem) = (objects.unreadable.iter())
-            .find(|(it, _)| KINDS.contains(&it.0) && self.covers(&it.1) && it.2 == self.text)?;
+        let ((kind, namespace, name), problem) = (objects.unreadable.iter()).find(|(it, _)| {
+            self.kinds(objects).any(|kind| kind == it.0) && self.covers(&it.1) && it.2 == self.text
+        })?;
         let object = format!("{} {namespace}/{name}", kind.name());
         Some(FindError::Unreadable { object, problem: problem.clone() })
     }
@@ -194,6 +218,7 @@ impl Name {
         let machines = objects.all::<Machine>().map(|it| (it.namespace(), it.name()));
         let metal3 = objects.all::<Metal3Machine>().map(|it| (it.namespace(), it.name()));
         let hosts = objects.all::<BareMetalHost>().map(|it| (it.namespace(), it.name()));
+        let theirs = objects.all::<openshift::Machine>().map(|it| (it.namespace(), it.name()));
         let score = |name: &str| match name {
             _ if name == self.text => None,
             _ if name == typed => Some(0),
@@ -203,7 +228,7 @@ impl Name {
                 Some(strsim::osa_distance(&typed, name)).filter(|it| *it <= edits).map(|it| it + 1)
             }
         };
-        let scored: BTreeSet<_> = (machines.chain(metal3).chain(hosts))
+        let scored: BTreeSet<_> = (machines.chain(metal3).chain(theirs).chain(hosts))
             .filter_map(|(namespace, name)| Some((score(name)?, namespace, name)))
             .collect();
         let best = scored.first().map(|it| it.0);

@@ -6,13 +6,14 @@ use ferrule_api::{
     bmo::{self, BareMetalHost, HardwareData, HostState},
     capi::Machine,
     names::{annotation, label},
+    openshift::names::phase,
     v1beta2::{AddressType, Metal3Machine},
 };
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    chain::Query,
+    chain::{OpenShiftChain, Query},
     objects::{Kind, Meta, Objects},
     warning::Warning,
 };
@@ -153,10 +154,10 @@ impl Inventory {
     ) -> Vec<Query> {
         let hosts =
             Query { labels: selector.map(str::to_owned), ..Query::all(Kind::Host, namespace) };
-        let mut queries = vec![hosts, Query::all(Kind::Metal3Machine, namespace)];
+        let mut queries = vec![hosts, Query::all(objects.machine_kind(), namespace)];
         let tenants =
             objects.all().filter_map(BareMetalHost::tenant).filter(|_| namespace.is_some());
-        queries.extend(tenants.filter_map(|it| Query::linked(Kind::Metal3Machine, it)));
+        queries.extend(tenants.filter_map(|it| Query::linked(objects.machine_kind(), it)));
         if !objects.all().all(ferrule_wire::selector::is_inspected) {
             queries.push(Query::all(Kind::HardwareData, namespace));
         }
@@ -184,7 +185,12 @@ pub(crate) fn naming_machines(objects: &Objects) -> Naming<'_> {
         (host.namespace == it.namespace() || has_run)
             .then(|| ((host.namespace, host.name), it.name()))
     });
-    named.collect()
+    let live = OpenShiftChain::all(objects).filter(|it| it.machine.deleted().is_none());
+    // A failed one never takes its host again.
+    let live = live.filter(|it| it.machine.phase() != Some(phase::FAILED));
+    let theirs =
+        live.filter_map(|it| Some(((it.machine.namespace(), it.host_name()?), it.machine.name())));
+    named.chain(theirs).collect()
 }
 
 impl HostEntry {
@@ -196,14 +202,17 @@ impl HostEntry {
     ) -> Self {
         let (namespace, name) = (host.namespace(), host.name());
         let text = |it: &str| (!it.is_empty()).then(|| it.to_owned());
-        let consumer = host.consumer_anywhere::<Metal3Machine>().map(|(_, name)| name);
+        let consumer = objects.consumer_of(host).map(|(_, name)| name);
+        let own_cluster =
+            OpenShiftChain::on(objects, host).and_then(|it| it.machine.cluster_name());
         let machine = objects.machine_on(host);
         let reserver = host.reservation().and(host.spec.consumer_ref.as_ref()).map(|it| &*it.name);
         let hardware = host.hardware(objects.get::<HardwareData>(namespace, name));
         let storage = hardware.map(|it| &it.storage).filter(|all| !all.is_empty());
         let mebibytes =
             hardware.and_then(|it| u64::try_from(it.ram_mebibytes).ok()).filter(|it| *it > 0);
-        let (availability, reason) = availability(host, named.get(&(namespace, name)).copied());
+        let (availability, reason) =
+            availability(objects, host, named.get(&(namespace, name)).copied());
         Self {
             namespace: namespace.to_owned(),
             name: name.to_owned(),
@@ -224,8 +233,8 @@ impl HostEntry {
             mac: host.spec.boot_mac_address.clone(),
             machine: machine.and_then(Meta::owner::<Machine>).or(consumer).and_then(text),
             tenant: host.tenant().and_then(text),
-            cluster: host.cluster_name().or(reserver).and_then(text),
-            addresses: addresses(host, machine).map(str::to_owned).collect(),
+            cluster: own_cluster.or(host.cluster_name()).or(reserver).and_then(text),
+            addresses: addresses(objects, host).map(str::to_owned).collect(),
             availability,
             reason,
             maintenance: host.maintenance().map(str::to_owned),
@@ -236,10 +245,14 @@ impl HostEntry {
     }
 }
 
-fn availability(host: &BareMetalHost, named_by: Option<&str>) -> (Availability, Option<String>) {
+fn availability(
+    objects: &Objects,
+    host: &BareMetalHost,
+    named_by: Option<&str>,
+) -> (Availability, Option<String>) {
     if let Some(consumer) = host.spec.consumer_ref.as_ref().filter(|_| !host.is_unclaimed()) {
         let kind = consumer.kind.as_deref().unwrap_or("the consumer");
-        let is_foreign = host.consumer_anywhere::<Metal3Machine>().is_none();
+        let is_foreign = objects.consumer_of(host).is_none();
         return (
             Availability::Claimed,
             is_foreign.then(|| format!("held by {kind} {}", consumer.name)),
@@ -247,7 +260,7 @@ fn availability(host: &BareMetalHost, named_by: Option<&str>) -> (Availability, 
     }
     let obstacle = Obstacle::of(host).map(|it| detailed(it.cause, it.detail));
     match (
-        obstacle.or(named_by.map(|it| format!("named by Metal3Machine {it}"))),
+        obstacle.or(named_by.map(|it| format!("named by {} {it}", objects.machine_kind().name()))),
         host.reservation(),
     ) {
         (Some(why), _) => (Availability::Unavailable, Some(why)),
@@ -283,10 +296,12 @@ fn without_credentials(url: &str) -> String {
 }
 
 pub(crate) fn addresses<'a>(
+    objects: &'a Objects,
     host: &'a BareMetalHost,
-    machine: Option<&'a Metal3Machine>,
 ) -> impl Iterator<Item = &'a str> {
-    let own = machine.and_then(|it| it.status.as_ref()).map_or(&[][..], |status| &status.addresses);
+    let metal3 = objects.machine_on(host).and_then(|it| Some(&it.status.as_ref()?.addresses));
+    let openshift = || Some(&OpenShiftChain::on(objects, host)?.machine.status.as_ref()?.addresses);
+    let own = metal3.or_else(openshift).map_or(&[][..], Vec::as_slice);
     let ips = own
         .iter()
         .filter(|it| matches!(it.type_, AddressType::InternalIp | AddressType::ExternalIp));

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ferrule_api::{Condition, bmo, capi, ipam, v1beta2};
+use ferrule_api::{Condition, bmo, capi, ipam, openshift, v1beta1, v1beta2};
 use jiff::Timestamp;
-use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::{coordination::v1::Lease, core::v1::Node};
 use kube::Resource;
 use serde::Deserialize;
 use serde_json::Value;
@@ -30,6 +30,8 @@ macro_rules! kinds {
         #[derive(Debug, Default)]
         pub struct Objects {
             $($field: Store<$type>,)*
+            /// Whether the machines to read are OpenShift's, and not Cluster API's.
+            pub is_openshift: bool,
             /// The kinds that could not be read, and why.
             pub unseen: BTreeMap<Kind, Unseen>,
             /// The namespaces that share hosts with the one that is read, and are closed to the user.
@@ -144,6 +146,9 @@ kinds! {
     CapiAddress: capi_addresses of capi::IPAddress,
     Remediation: remediations of v1beta2::Metal3Remediation,
     Lease: leases of Lease,
+    OpenShiftMachine: openshift_machines of openshift::Machine,
+    OpenShiftRemediation: openshift_remediations of v1beta1::Metal3Remediation,
+    Node: nodes of Node,
 }
 
 /// Why a kind could not be read.
@@ -158,6 +163,25 @@ pub enum Unseen {
 }
 
 impl Objects {
+    /// None yet, of a cluster whose machines are OpenShift's or else Cluster API's.
+    pub fn new(is_openshift: bool) -> Self {
+        Self { is_openshift, ..Self::default() }
+    }
+
+    /// The kind that a host names as its consumer. Without it, no report means anything.
+    pub fn machine_kind(&self) -> Kind {
+        if self.is_openshift { Kind::OpenShiftMachine } else { Kind::Metal3Machine }
+    }
+
+    /// The namespace and name of the host's consumer, if that is of [`Self::machine_kind`].
+    pub fn consumer_of<'a>(&self, host: &'a bmo::BareMetalHost) -> Option<(&'a str, &'a str)> {
+        if self.is_openshift {
+            Some((host.namespace(), host.consumer::<openshift::Machine>()?))
+        } else {
+            host.consumer_anywhere::<v1beta2::Metal3Machine>()
+        }
+    }
+
     pub(crate) fn get<K: Stored>(&self, namespace: &str, name: &str) -> Option<&K> {
         K::store(self).get(namespace)?.get(name)
     }

@@ -15,7 +15,7 @@ use serde::{Serialize, Serializer};
 
 use crate::{
     blocker::{Blocker, is_stale},
-    chain::{Chain, Query, metal3_cluster_of},
+    chain::{Chain, OpenShiftChain, Query, metal3_cluster_of},
     inventory::Obstacle,
     objects::{Conditions, Kind, Meta, Objects, words},
     serialize::stage_name,
@@ -109,19 +109,27 @@ pub struct Waiting {
 }
 
 impl Status {
-    /// The kinds to read for it.
-    pub const KINDS: [Kind; 8] = [
-        Kind::Metal3Machine,
-        Kind::Machine,
-        Kind::Cluster,
-        Kind::Metal3Cluster,
-        Kind::Host,
-        Kind::Pool,
-        Kind::Remediation,
-        Kind::Lease,
-    ];
+    /// What to read for it, into these `objects`.
+    pub fn queries(objects: &Objects, namespace: Option<&str>) -> Vec<Query> {
+        let all = |kind| Query::all(kind, namespace);
+        if objects.is_openshift {
+            let kinds = [Kind::OpenShiftMachine, Kind::Host, Kind::OpenShiftRemediation];
+            return kinds.map(all).into_iter().chain([Query::shared_lease(namespace)]).collect();
+        }
+        let kinds = [
+            Kind::Metal3Machine,
+            Kind::Machine,
+            Kind::Cluster,
+            Kind::Metal3Cluster,
+            Kind::Host,
+            Kind::Pool,
+            Kind::Remediation,
+            Kind::Lease,
+        ];
+        kinds.map(all).into()
+    }
 
-    /// What else to read for one namespace, once its [`Self::KINDS`] are among `objects`: the hosts that
+    /// What else to read for one namespace, once [`Self::queries`] are among `objects`: the hosts that
     /// its machines take from others.
     pub fn linked(objects: &Objects) -> Vec<Query> {
         let owners: BTreeSet<_> =
@@ -136,25 +144,33 @@ impl Status {
         let mut counts: BTreeMap<_, _> =
             ours.map(|it| ((it.namespace(), Some(it.name())), none())).collect();
         let mut waiting = Vec::new();
-        for chain in Chain::all(objects) {
-            let (stage, cluster) = (chain.stage(), chain.cluster_name());
-            let machines = counts.entry((chain.namespace, cluster)).or_insert_with(none);
-            *machines.entry(stage).or_default() += 1;
-            waiting.extend(Blocker::of(&chain, now).map(|blocker| Waiting {
-                namespace: chain.namespace.to_owned(),
-                name: chain.name.to_owned(),
+        let mut add = |namespace, name: &str, cluster, stage, stale, blocker: Option<Blocker>| {
+            *counts.entry((namespace, cluster)).or_insert_with(none).entry(stage).or_default() += 1;
+            waiting.extend(blocker.map(|blocker| Waiting {
+                namespace: namespace.to_owned(),
+                name: name.to_owned(),
                 cluster: cluster.map(str::to_owned),
                 stage,
-                stale: chain.metal3.is_some_and(is_stale),
+                stale,
                 blocker,
             }));
+        };
+        for chain in Chain::all(objects) {
+            let (stale, blocker) = (chain.metal3.is_some_and(is_stale), Blocker::of(&chain, now));
+            add(chain.namespace, chain.name, chain.cluster_name(), chain.stage(), stale, blocker);
+        }
+        for chain @ OpenShiftChain { machine: it, .. } in OpenShiftChain::all(objects) {
+            let blocker = Blocker::of_openshift(chain, now);
+            add(it.namespace(), it.name(), it.cluster_name(), it.stage(), false, blocker);
         }
         waiting.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
         let clusters = counts.into_iter().map(|((namespace, name), machines)| ClusterRow {
             namespace: namespace.to_owned(),
             name: name.map(str::to_owned),
             machines,
-            message: name.and_then(|name| cluster_trouble(objects, namespace, name)),
+            message: name
+                .filter(|_| !objects.is_openshift)
+                .and_then(|name| cluster_trouble(objects, namespace, name)),
         });
         Self {
             clusters: clusters.collect(),

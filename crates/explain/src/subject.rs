@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeSet, net::IpAddr};
 
-use ferrule_api::{bmo::BareMetalHost, v1beta2::Metal3Machine};
+use ferrule_api::bmo::BareMetalHost;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
     address::{self, AddressUse},
-    chain::{Chain, Query},
+    chain::{Chain, OpenShiftChain, Query},
     explain::Explanation,
     find::{FindError, Name},
     inventory::{self, HostEntry},
@@ -82,13 +82,15 @@ impl Subject {
         };
         if let Some(host) = lead.host {
             let namespace = Some(host.namespace());
-            queries.extend(match host.consumer_anywhere::<Metal3Machine>() {
+            queries.extend(match objects.consumer_of(host) {
                 Some((theirs, name)) => {
-                    Query::from(host.namespace(), Kind::Metal3Machine, theirs, name)
+                    Query::from(host.namespace(), objects.machine_kind(), theirs, name)
                 }
                 // One of them may name the host.
-                None => Some(Query::all(Kind::Metal3Machine, namespace)),
+                None => Some(Query::all(objects.machine_kind(), namespace)),
             });
+            queries
+                .extend(OpenShiftChain::on(objects, host).iter().flat_map(OpenShiftChain::queries));
             if !ferrule_wire::selector::is_inspected(host) {
                 queries.extend(Query::named(Kind::HardwareData, namespace, host.name()));
             }
@@ -99,6 +101,11 @@ impl Subject {
 
     /// Answers from `objects`.
     pub fn report(&self, objects: &Objects, now: Timestamp) -> Result<Report, FindError> {
+        if let Self::Named(name) = self
+            && let Some(chain) = name.find_openshift(objects)?
+        {
+            return Ok(Report::Machine(Explanation::of_openshift(chain, now).into()));
+        }
         let (address, uses, lead) = match self {
             Self::Named(name) => match name.find(objects) {
                 Ok(chain) => return Ok(Report::Machine(Explanation::of(&chain, now).into())),
@@ -122,7 +129,9 @@ impl Subject {
             address,
             uses,
             host: lead.host.map(|host| HostEntry::of(objects, host, &named, None)),
-            machine: lead.machine.map(|chain| Explanation::of(&chain, now)),
+            machine: lead.machine.map(|chain| Explanation::of(&chain, now)).or_else(|| {
+                Some(Explanation::of_openshift(OpenShiftChain::on(objects, lead.host?)?, now))
+            }),
             warnings: Warning::about(objects, now),
         })))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ferrule_api::lease;
+use ferrule_api::{lease, openshift};
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 use serde::Serialize;
@@ -49,10 +49,15 @@ impl Warning {
         let (mut absent, mut forbidden, mut failed) = (vec![], vec![], BTreeMap::new());
         for (kind, why) in &objects.unseen {
             match (kind, why) {
-                // Few may read Leases, and a cluster need not have the other three.
+                // Few may read Leases, and a cluster need not have the other kinds.
                 (Kind::Lease, Unseen::Forbidden)
-                | (Kind::CapiClaim | Kind::CapiAddress | Kind::HardwareData, Unseen::NotServed) => {
-                }
+                | (
+                    Kind::CapiClaim
+                    | Kind::CapiAddress
+                    | Kind::HardwareData
+                    | Kind::OpenShiftRemediation,
+                    Unseen::NotServed,
+                ) => {}
                 (_, Unseen::NotServed) => absent.push(kind.resource()),
                 (_, Unseen::Forbidden) => forbidden.push(kind.resource()),
                 (_, Unseen::Failed(error)) => {
@@ -96,18 +101,25 @@ fn stopped(objects: &Objects, now: Timestamp) -> Option<Warning> {
     if objects.unseen.contains_key(&Kind::Lease) {
         return None;
     }
-    let is_ours = |it: &&Lease| lease::is_ferrules(it.name());
+    let is_ours = |it: &&Lease| {
+        if objects.is_openshift {
+            it.name() == openshift::names::LEASE
+        } else {
+            lease::is_ferrules(it.name())
+        }
+    };
     let terms = objects.all::<Lease>().filter(is_ours).filter_map(|lease| {
         let spec = lease.spec.as_ref()?;
         Some((spec.renew_time.as_ref()?.0, spec.lease_duration_seconds?, lease))
     });
     let (renewed, seconds, lease) = terms.max_by_key(|term| term.0)?;
-    lease::has_lapsed(renewed, seconds.into(), now).then(|| {
-        let message = format!(
-            "the reconciler is not running: its Lease {}/{} was last renewed at {renewed:.0}",
-            lease.namespace(),
-            lease.name()
-        );
-        Warning::new(WarningReason::ReconcilerStopped, message)
-    })
+    let name = format!("{}/{}", lease.namespace(), lease.name());
+    let holder = lease.spec.as_ref()?.holder_identity.as_deref();
+    let message = if lease::has_lapsed(renewed, seconds.into(), now) {
+        format!("the reconciler is not running: its Lease {name} was last renewed at {renewed:.0}")
+    } else {
+        let other = holder.filter(|it| objects.is_openshift && !lease::is_ferrule(it))?;
+        format!("{other} holds the Lease {name}, so Ferrule does not act, and no host is protected")
+    };
+    Some(Warning::new(WarningReason::ReconcilerStopped, message))
 }

@@ -9,7 +9,7 @@ use std::{
     rc::Rc,
 };
 
-use ferrule_api::{bmo, capi, ipam, v1beta1, v1beta2};
+use ferrule_api::{bmo, capi, ipam, openshift, v1beta1, v1beta2};
 
 pub(crate) use self::{
     objects::{Found, Namespace, Objects},
@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// The kinds that are read: their group, its versions, and their names.
-const KINDS: [(&str, &[&str], &[&str]); 5] = [
+const KINDS: [(&str, &[&str], &[&str]); 6] = [
     (
         v1beta2::GROUP,
         &[v1beta2::VERSION, v1beta1::VERSION],
@@ -44,6 +44,7 @@ const KINDS: [(&str, &[&str], &[&str]); 5] = [
     (bmo::GROUP, &[bmo::VERSION], &["BareMetalHost", "HardwareData", "HostDeployPolicy"]),
     (capi::GROUP, &[capi::VERSION, "v1beta1"], &["Cluster", "Machine", "MachineDeployment"]),
     (capi::IPAM_GROUP, &[capi::VERSION, "v1beta1", "v1alpha1"], &["IPAddress", "IPAddressClaim"]),
+    (openshift::GROUP, &[openshift::VERSION], &["Machine", "MachineSet"]),
 ];
 
 /// The objects in `inputs`. Those that name no namespace go into the `given` one.

@@ -2,6 +2,7 @@
 
 mod evacuation;
 mod group;
+mod openshift;
 mod rollout;
 mod site;
 mod supply;
@@ -20,6 +21,7 @@ use self::supply::Supply;
 pub use self::{
     evacuation::{Evacuation, evacuation},
     group::Group,
+    openshift::machine_set,
     rollout::{Affected, Change, Disks, Fate, Rollout, rollout},
     site::Site,
 };

@@ -77,6 +77,10 @@ Each helper takes a list. Those that print nothing change their object in place.
   {{- with $all.image.pullPolicy }}{{ $_ := set $container "imagePullPolicy" . }}{{ end -}}
   {{- range $all.image.pullSecrets }}{{ $_ := set $pod "imagePullSecrets" (append ($pod.imagePullSecrets | default list) (dict "name" .)) }}{{ end -}}
   {{- with $all.nodeSelector }}{{ $_ := mergeOverwrite $pod.nodeSelector . }}{{ end -}}
+  {{- if eq $all.frontEnd "openshift" -}}
+    {{- /* OpenShift's restricted security context chooses these itself, and refuses any other. */ -}}
+    {{- $_ := set $pod "securityContext" (omit $pod.securityContext "runAsUser" "runAsGroup" "fsGroup") -}}
+  {{- end -}}
   {{- with $all.tolerations }}{{ $_ := set $pod "tolerations" (concat $pod.tolerations .) }}{{ end -}}
 {{- end -}}
 
@@ -90,6 +94,28 @@ Each helper takes a list. Those that print nothing change their object in place.
     {{- include "ferrule.patch" (list $root $deployment "components/monitoring/send-traces.yaml") -}}
   {{- end -}}
   {{- include "ferrule.pod" . -}}
+{{- end -}}
+
+{{/* (root, object): prints something if the chosen front end has no use for the object. */}}
+{{- define "ferrule.isUnused" -}}
+  {{- $object := index . 1 -}}
+  {{- $name := $object.metadata.name -}}
+  {{- $isOthers := regexMatch "^ferrule-(ipam|data-renderer|webhook)" $name -}}
+  {{- $isRights := and (contains "Role" $object.kind) (regexMatch "^ferrule-(reconciler|leader-election)$" $name) -}}
+  {{- if and (eq (index . 0).Values.frontEnd "openshift") (or $isOthers $isRights $object.webhooks) }}unused{{ end -}}
+{{- end -}}
+
+{{/* (root, deployment): makes a reconciler serve OpenShift's Machines, and no webhook. */}}
+{{- define "ferrule.openshift" -}}
+  {{- $patch := include "ferrule.file" (list (index . 0) "openshift/reconciler.yaml") | fromJsonArray | first -}}
+  {{- $pod := (index . 1).spec.template.spec -}}
+  {{- $container := first $pod.containers -}}
+  {{- $_ := set $container "args" (first $patch.spec.template.spec.containers).args -}}
+  {{- range list (list $container "ports") (list $container "volumeMounts") (list $pod "volumes") -}}
+    {{- $kept := list -}}
+    {{- range get (first .) (last .) }}{{ if not (hasPrefix "webhook" .name) }}{{ $kept = append $kept . }}{{ end }}{{ end -}}
+    {{- $_ := set (first .) (last .) $kept -}}
+  {{- end -}}
 {{- end -}}
 
 {{/* (name, data): the name with kustomize's hash, by which a change of the data restarts its pods. */}}

@@ -4,6 +4,7 @@
     {{- $objects = concat $objects (include "ferrule.file" (list $ "netbox-certificate.yaml") | fromJsonArray) -}}
   {{- end -}}
   {{- range $objects -}}
+    {{- if include "ferrule.isUnused" (list $ .) }}{{ continue }}{{ end -}}
     {{- include "ferrule.partOf" (list .) -}}
     {{- include "ferrule.print" (list .) -}}
   {{- end -}}

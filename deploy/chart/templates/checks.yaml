@@ -3,7 +3,7 @@
   {{- $bundle := .caBundle | default "" -}}
   {{- if contains "PRIVATE KEY" $bundle -}}
     {{- fail "certificates.caBundle has a private key: give it only certificates" -}}
-  {{- else if and (eq .source "own") (not (contains "-----BEGIN CERTIFICATE-----" $bundle)) -}}
+  {{- else if and (eq .source "own") (ne $.Values.frontEnd "openshift") (not (contains "-----BEGIN CERTIFICATE-----" $bundle)) -}}
     {{- fail "certificates.source=own needs your CA as PEM: add --set-file certificates.caBundle=ca.crt" -}}
   {{- else if and (ne .source "own") $bundle -}}
     {{- fail "certificates.caBundle needs certificates.source=own" -}}
@@ -19,5 +19,10 @@
 {{- with .Values.monitoring -}}
   {{- if and .prometheusOperator.enabled (not .enabled) -}}
     {{- fail "monitoring.prometheusOperator.enabled needs monitoring.enabled, which lets the scrapes in" -}}
+  {{- end -}}
+{{- end -}}
+{{- if eq .Values.frontEnd "openshift" -}}
+  {{- range $name, $isSet := dict "netbox.enabled" .Values.netbox.enabled "sharedHosts" .Values.sharedHosts "ownerReferences" .Values.ownerReferences -}}
+    {{- if $isSet }}{{ fail (print $name " is only for frontEnd=cluster-api") }}{{ end -}}
   {{- end -}}
 {{- end -}}

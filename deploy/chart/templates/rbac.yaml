@@ -5,7 +5,11 @@
 {{- if .Values.sharedHosts -}}
   {{- $objects = concat $objects (include "ferrule.folder" (list $ "components/shared-hosts") | fromJsonArray) -}}
 {{- end -}}
+{{- if eq .Values.frontEnd "openshift" -}}
+  {{- $objects = concat $objects (include "ferrule.file" (list $ "openshift/rbac.yaml") | fromJsonArray) -}}
+{{- end -}}
 {{- range $objects -}}
+  {{- if include "ferrule.isUnused" (list $ .) }}{{ continue }}{{ end -}}
   {{- /* Helm stores the release in the namespace, so it has to be there first. */ -}}
   {{- if ne .kind "Namespace" -}}
     {{- include "ferrule.partOf" (list .) -}}

@@ -16,7 +16,7 @@ tests! {
 }
 
 /// Follows the advice of `ferrule check`.
-trait Checked {
+pub trait Checked {
     async fn findings(&self, rule: Rule) -> Vec<Value>;
     /// Waits for a finding whose advice has these words, does the deed, and waits for it to go.
     async fn mend(&self, rule: Rule, words: &str, deed: impl Future);
@@ -283,7 +283,12 @@ async fn what_sharing_can_leave_wrong(t: &T) {
 
 async fn every_rule_has_its_remedy_in_the_manual_and_a_test() {
     let manual = include_str!("../../../docs/reference/check.md").replace('`', "");
-    let tests = [include_str!("check.rs"), include_str!("../external_ipam.rs")].concat();
+    let tests = [
+        include_str!("check.rs"),
+        include_str!("../external_ipam.rs"),
+        include_str!("../openshift/commands.rs"),
+    ]
+    .concat();
     for rule in Rule::ALL {
         let (name, remedy) = (format!("| {rule:?} |"), rule.remedy().replace('`', ""));
         let mut rows = manual.lines().filter(|line| line.starts_with(&name));

@@ -8,12 +8,6 @@ tests! {
         own().openshift().arg("--max-concurrent-deprovisions=1"),
 }
 
-fn pod(name: &str, grace_seconds: u32) -> Value {
-    let containers = json!([{"name": "c", "image": "example"}]);
-    let spec = json!({"nodeName": "n0", "terminationGracePeriodSeconds": grace_seconds, "containers": containers});
-    with_spec(POD, name, spec)
-}
-
 async fn hooks_a_budget_and_a_protection_each_hold_a_deletion_and_say_so(t: &T) {
     let hook = |name: &str| json!([{"name": name, "owner": "backup"}]);
     let hooks = |hooks: Value| spec(Value::from_iter([("lifecycleHooks", hooks)]));
@@ -21,9 +15,9 @@ async fn hooks_a_budget_and_a_protection_each_hold_a_deletion_and_say_so(t: &T) 
         run_on(t, 0, hooks(json!({"preDrain": hook("one"), "preTerminate": hook("two")}))).await;
     assert_eq!(machine.condition("Drainable").text("/reason"), "HookPresent");
     t.annotate(HOST, "h0", "ferrule.io/protected", "").await;
-    t.apply(pod("plain", 0)).await;
-    t.apply(pod("mirror", 0).with(annotated("kubernetes.io/config.mirror", "x"))).await;
-    t.apply(pod("db", 3600).with(labelled("app", "db"))).await;
+    t.apply(pod("plain", "n0", 0)).await;
+    t.apply(pod("mirror", "n0", 0).with(annotated("kubernetes.io/config.mirror", "x"))).await;
+    t.apply(pod("db", "n0", 3600).with(labelled("app", "db"))).await;
     t.patch_status(
         POD,
         "db",

@@ -75,12 +75,19 @@ impl T {
         self.tolerated.borrow_mut().push(rule);
     }
 
+    /// What `ferrule check` reads.
+    pub async fn snapshot(&self, namespace: Option<&str>) -> Snapshot {
+        if self.sandbox.is_openshift {
+            Snapshot::read_openshift(self.client.clone(), namespace).await.unwrap()
+        } else {
+            Snapshot::read(self.client.clone(), namespace).await.unwrap()
+        }
+    }
+
     /// The invariants that are broken in the namespace now, but for those that are tolerated.
     pub async fn violations(&self) -> Vec<Violation> {
-        assert!(!self.sandbox.is_openshift, "the invariants are Cluster API's");
         let namespace = Some(&*self.ns).filter(|_| !self.sandbox.is_sharing);
-        let snapshot = Snapshot::read(self.client.clone(), namespace).await.unwrap();
-        let mut violations = ferrule_check::check(&snapshot);
+        let mut violations = ferrule_check::check(&self.snapshot(namespace).await);
         violations.retain(|violation| !self.tolerated.borrow().contains(&violation.rule));
         violations
     }
@@ -88,9 +95,6 @@ impl T {
     /// Checks the invariants, and that the reconciler has not panicked.
     pub async fn finish(&self) {
         let panics = || self.reconciler_log.lines_with("panicked at");
-        if self.sandbox.is_openshift {
-            return assert_eq!(panics(), [""; 0]);
-        }
         eventually("the invariants to hold", async || {
             let broken = self.violations().await;
             let report = broken.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");

@@ -31,6 +31,7 @@
 //! | `machines` | shorthands for machines and hosts, and writes that the API server refuses |
 //! | `groups` | MachineDeployments, whose MachineSet the test plays |
 //! | `sharing` | an owner and its tenants, each with rights in its own namespace only |
+//! | `openshift` | OpenShift's Machines, imported by name |
 //! | `gate` | a workload cluster that hangs or refuses |
 //!
 //! Every test ends with the invariants of `ferrule check`. A failure shows the namespace's objects and
@@ -62,6 +63,7 @@ mod groups;
 mod kubectl;
 mod machines;
 mod objects;
+pub mod openshift;
 mod process;
 mod program;
 mod quiet;

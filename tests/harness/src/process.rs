@@ -40,6 +40,7 @@ pub struct Setup {
     without: Vec<Kind>,
     is_sharing: bool,
     is_openshift: bool,
+    is_tech_preview: bool,
     dir: Option<PathBuf>,
 }
 
@@ -66,6 +67,12 @@ impl Setup {
     pub fn openshift(mut self) -> Self {
         self.args.push("--front-end=openshift".into());
         self.is_openshift = true;
+        self
+    }
+
+    /// Where the published CRDs are used, with those of OpenShift's that have `authoritativeAPI`.
+    pub fn tech_preview(mut self) -> Self {
+        self.is_tech_preview = true;
         self
     }
 
@@ -120,7 +127,8 @@ impl Setup {
         let dir = self.dir.unwrap_or_else(|| home.path().into());
         let mut crds = published_crds();
         if !self.without.is_empty() || self.is_sharing || self.is_openshift {
-            let all = if self.is_openshift { openshift_crds() } else { all_crds() };
+            let all =
+                if self.is_openshift { openshift_crds(self.is_tech_preview) } else { all_crds() };
             let chosen = crds.insert(home.path().join("crds"));
             fs::create_dir(&chosen).unwrap();
             for crd in all.iter().filter(|crd| !self.without.iter().any(|&kind| defines(crd, kind)))
@@ -164,14 +172,16 @@ fn all_crds() -> Vec<Value> {
     [read(published_crds().as_deref()), policies.unwrap_or_default()].concat()
 }
 
-fn openshift_crds() -> Vec<Value> {
+/// Of two CRDs of one name, the later one counts.
+fn openshift_crds(is_tech_preview: bool) -> Vec<Value> {
     let read = |dir: Option<&Path>| ferrule_sandbox::openshift_crds(dir).unwrap();
     let Some(foreign) = published_crds() else { return read(None) };
     let mut all = read(Some(&foreign));
     all.retain(|crd| crd["spec"]["group"] == HOST.group());
-    let own =
-        ["openshift", "openshift-remediation"].map(|it| read(Some(&foreign.with_file_name(it))));
-    [all, own.concat()].concat()
+    let folders = ["openshift", "openshift-remediation"].into_iter();
+    let folders = folders.chain(is_tech_preview.then_some("openshift-techpreview"));
+    all.extend(folders.flat_map(|it| read(Some(&foreign.with_file_name(it)))));
+    all
 }
 
 fn defines(crd: &Value, kind: Kind) -> bool {
@@ -184,7 +194,7 @@ pub struct Sandbox {
     dir: PathBuf,
     home: TempDir,
     pub(super) is_sharing: bool,
-    pub(super) is_openshift: bool,
+    pub is_openshift: bool,
     kept: AtomicBool,
 }
 
@@ -209,7 +219,7 @@ impl Sandbox {
 
     /// The CRD of one of the kinds of an OpenShift cluster.
     pub fn openshift_crd(kind: Kind) -> Value {
-        openshift_crds().into_iter().find(|crd| defines(crd, kind)).unwrap()
+        openshift_crds(false).into_iter().find(|crd| defines(crd, kind)).unwrap()
     }
 
     pub async fn client(&self) -> kube::Client {

@@ -1,7 +1,7 @@
 //! What happened: the audit log and the reconciler's log, as far as they concern a test.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom, Write as _};
 use std::path::PathBuf;
 
 use super::*;
@@ -84,6 +84,17 @@ impl Write {
 }
 
 impl T {
+    /// A server's metrics page, without the label of the test's namespace.
+    pub fn metrics(&self, server: &str) -> String {
+        let address =
+            std::fs::read_to_string(self.sandbox.dir().join(format!("{server}.http"))).unwrap();
+        let (mut stream, mut page) =
+            (std::net::TcpStream::connect(address.trim()).unwrap(), String::new());
+        stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
+        stream.read_to_string(&mut page).unwrap();
+        page.replace(&format!("namespace=\"{}\",", self.ns), "")
+    }
+
     /// Everyone's writes to the namespace and to its kubelets' Nodes, in the order of their arrival.
     pub fn audit(&self) -> Vec<Write> {
         let lines = self.audit_log.lines_with(&format!("\"{}\"", self.ns));

@@ -66,3 +66,17 @@ pub mod reason {
     pub const DRAIN_SUCCEEDED: &str = "DrainSucceeded";
     pub const DRAIN_SKIPPED: &str = "DrainSkipped";
 }
+
+/// Whether a Machine whose `Ready` condition has this reason waits for a person.
+pub fn is_fault(why: &str) -> bool {
+    [
+        reason::INVALID_CONFIGURATION,
+        reason::INSUFFICIENT_RESOURCES,
+        reason::HOST_CONFLICT,
+        reason::ERROR_CHECKING_PROVIDER,
+        reason::INSTANCE_MISSING,
+        reason::DEPROVISIONING_BLOCKED,
+        reason::REQUEST_FAILED,
+    ]
+    .contains(&why)
+}

@@ -48,7 +48,7 @@ fn named_machine(index: &Index, host: &BareMetalHost, report: &mut Report) {
 }
 
 /// Whether someone has chosen to have the host run on, if its machine is gone.
-fn is_kept(host: &BareMetalHost) -> bool {
+pub(super) fn is_kept(host: &BareMetalHost) -> bool {
     host.has_deployment() && annotation_of(&host.metadata, annotation::PROTECTED).is_some()
 }
 
@@ -73,7 +73,7 @@ fn named_host(index: &Index, machine: &Metal3Machine, report: &mut Report) {
     report.add(Rule::BrokenPair, objects, format!("the machine names the host, which {problem}"));
 }
 
-fn leftovers(host: &BareMetalHost, remediations: &HashSet<&str>, report: &mut Report) {
+pub(super) fn leftovers(host: &BareMetalHost, remediations: &HashSet<&str>, report: &mut Report) {
     if let Some((_, machine)) = owner::<Metal3Machine>(&host.metadata) {
         let message = format!("deleting its owner, Metal3Machine {machine}, would delete the host");
         report.add(Rule::HostOwnedByMachine, [ObjectId::of(host)], message);

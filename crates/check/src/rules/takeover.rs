@@ -1,8 +1,9 @@
-//! What stands in the way of a takeover from CAPM3, or of a move.
+//! What stands in the way of a takeover from CAPM3 or CAPBM, or of a move.
 
 use ferrule_api::{
     lease,
     names::{self, label},
+    openshift,
 };
 use jiff::Timestamp;
 use kube::{ResourceExt, api::DynamicObject};
@@ -14,6 +15,9 @@ const UPSTREAM_LEASES: [&str; 2] =
     ["controller-leader-election-capm3", "controller-leader-election-ipam-capm3"];
 
 pub(super) fn check(snapshot: &Snapshot, installation: &Installation, report: &mut Report) {
+    if snapshot.openshift_machines.is_some() {
+        return capbm(installation, report);
+    }
     controllers(installation, report);
     webhooks(installation, report);
     pools(snapshot, installation, report);
@@ -38,6 +42,18 @@ fn controllers(installation: &Installation, report: &mut Report) {
             [ObjectId::of_dynamic(object)],
             format!("an upstream controller is running, {consequence}"),
         );
+    }
+}
+
+fn capbm(installation: &Installation, report: &mut Report) {
+    let held = installation.leases.iter().filter(|lease| is_held(lease, installation.read_at));
+    for lease in held.filter(|it| it.name_any() == openshift::names::LEASE) {
+        let holder = lease.data["spec"]["holderIdentity"].as_str().unwrap_or_default();
+        if !lease::is_ferrule(holder) {
+            let message =
+                format!("{holder:?} holds it, so Ferrule does not act, and no host is protected");
+            report.add(Rule::CapbmLeading, [ObjectId::of_dynamic(lease)], message);
+        }
     }
 }
 

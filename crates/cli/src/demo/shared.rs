@@ -42,7 +42,8 @@ pub async fn show(client: &Client) -> Result<(), Failure> {
         );
     }
 
-    let objects = report::follow(client, |it| Inventory::queries(it, Some(OWNER), None)).await?;
+    let objects =
+        report::follow(client, false, |it| Inventory::queries(it, Some(OWNER), None)).await?;
     let hosts = Inventory::of(&objects, None, Timestamp::now()).text(Look::default(), false);
     writeln!(stdout(), "\nWhat the owner sees with `ferrule hosts -n {OWNER}`:\n\n{hosts}\n")?;
     check(client).await?;

@@ -37,9 +37,11 @@ enum Format {
 pub async fn run(args: Args) -> Result<(), Failure> {
     let (client, within) = (args.cluster.connect().await?, args.namespace.as_deref());
     let selector = Some(args.selector.join(",")).filter(|it| !it.is_empty());
-    let objects =
-        report::follow(&client, |read| Inventory::queries(read, within, selector.as_deref()))
-            .await?;
+    let is_openshift = args.cluster.is_openshift(&client, within).await?;
+    let objects = report::follow(&client, is_openshift, |read| {
+        Inventory::queries(read, within, selector.as_deref())
+    })
+    .await?;
     report::require(&objects, Kind::Host, within).map_err(|why| report::harmless(&why))?;
     namespace::confirm(&client, within.filter(|_| objects.has_none_in(within))).await?;
     let inventory = Inventory::of(&objects, args.rack_label.as_deref(), Timestamp::now());

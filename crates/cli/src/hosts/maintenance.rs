@@ -4,6 +4,7 @@
 use ferrule_api::{
     bmo::BareMetalHost,
     names::{self, annotation},
+    openshift,
     v1beta2::Metal3Machine,
 };
 use ferrule_explain::{Kind, Name};
@@ -70,6 +71,10 @@ pub async fn cordon(args: Cordon) -> Result<(), Failure> {
         say(&format!(
             "Metal3Machine {machine} stays on it. To have it replaced, use ferrule hosts evacuate."
         ))?;
+    } else if let Some(machine) = session.host.consumer::<openshift::Machine>() {
+        say(&format!(
+            "Machine {machine} stays on it. A health check without a remediation may still delete it."
+        ))?;
     }
     Ok(())
 }
@@ -85,8 +90,15 @@ pub async fn uncordon(target: Target) -> Result<(), Failure> {
 
 pub async fn evacuate(Evacuate { cordon, reconciler }: Evacuate) -> Result<(), Failure> {
     let session = Session::open(&cordon.target).await?;
+    if let Some(machine) = session.host.consumer::<openshift::Machine>() {
+        let advice = format!(
+            "OpenShift cannot be asked to replace a Machine. See where one would go with ferrule plan, cordon the host, and delete Machine {machine}, which wipes the host"
+        );
+        return Err(report::harmless(&advice).into());
+    }
     let (host, namespace) = (session.host.name_any(), session.host.user_namespace());
-    let mut site = crate::plan::cluster::read(&session.client, Some(namespace.into())).await?;
+    let mut site =
+        crate::plan::cluster::read(&session.client, Some(namespace.into()), false).await?;
     let owner = session.host.tenant().and(session.host.metadata.namespace.as_deref());
     crate::plan::cluster::share(&session.client, &mut site, owner).await?;
     render::tell("warning", &site.warnings);
@@ -122,11 +134,13 @@ impl Session {
     async fn open(target: &Target) -> Result<Self, Failure> {
         let name = Name::of_host(&target.host, target.namespace.as_deref())?;
         let client = target.cluster.connect().await?;
-        let objects = report::follow(&client, |objects| name.queries(objects)).await?;
+        let is_openshift = target.cluster.is_openshift(&client, name.namespace()).await?;
+        let objects =
+            report::follow(&client, is_openshift, |objects| name.queries(objects)).await?;
         report::require(&objects, Kind::Host, name.namespace())?;
         match name.find_host(&objects) {
             Ok(host) => Ok(Self { client, host: host.clone(), is_dry_run: target.dry_run }),
-            Err(error) => Err(report::suggest(&client, error).await),
+            Err(error) => Err(report::suggest(&client, is_openshift, error).await),
         }
     }
 

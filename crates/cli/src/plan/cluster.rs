@@ -4,6 +4,7 @@ use ferrule_api::{
     bmo::{BareMetalHost, HardwareData, HostDeployPolicy},
     capi,
     ipam::{IPAddress, IPPool},
+    openshift,
     pages::{self, Part},
 };
 use ferrule_preview::plan::Site;
@@ -15,10 +16,16 @@ use kube::{
 
 use crate::{Failure, namespace};
 
-pub async fn read(client: &Client, name: Option<String>) -> Result<Site, Failure> {
-    let name = name.unwrap_or_else(|| client.default_namespace().to_owned());
+pub async fn read(
+    client: &Client,
+    name: Option<String>,
+    is_openshift: bool,
+) -> Result<Site, Failure> {
+    let default =
+        if is_openshift { openshift::names::NAMESPACE } else { client.default_namespace() };
+    let name = name.unwrap_or_else(|| default.to_owned());
     let (mut site, mut is_empty) = (Site::new(&name), true);
-    for (kind, is_required) in Site::kinds() {
+    for (kind, is_required) in Site::kinds(is_openshift) {
         match add(client, &mut site, &kind).await {
             Err(kube::Error::Api(status)) if status.code == 404 && is_required => {
                 let (kind, version) = (kind.kind, kind.api_version);

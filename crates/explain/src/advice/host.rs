@@ -24,12 +24,9 @@ impl Case<'_> {
             reason::ASSOCIATE_BARE_METAL_HOST_FAILED => self.no_host(),
             reason::WAITING_FOR_REUSED_HOST => vec![Action::Wait.by("Wait for that host."), self.end_reservation()],
             reason::WAITING_FOR_HOST => vec![Action::Wait.by("Wait: this takes a moment.")],
-            reason::HOST_CONFLICT if self.chain.host().is_some() => vec![self.clear_second_host()],
+            reason::HOST_CONFLICT if self.chain.host().is_some() => vec![self.on_host().clear_second()],
             reason::HOST_NOT_FOUND | reason::HOST_CONFLICT if has_run => vec![
-                Action::RestoreHost.by(format!(
-                    "Restore {} from a backup, with its consumerRef, its image and its status. Without the status, the baremetal operator would wipe it.",
-                    self.host_name()
-                )),
+                self.on_host().restore(),
                 self.replace("If the server that ran this machine is off for good, have the machine replaced."),
             ],
             reason::HOST_NOT_FOUND | reason::HOST_CONFLICT => vec![self.forget_host()],
@@ -85,16 +82,6 @@ impl Case<'_> {
         if has_data { remedy.wiping("that host") } else { remedy }
     }
 
-    pub(super) fn uncordon(&self) -> Remedy {
-        let name = self.host_name();
-        let is_off = self.chain.host().is_some_and(|it| it.has_deployment() && !it.spec.online);
-        let switch_on = is_off.then(|| self.patch(Kind::Host, name, &json!({"online": true})));
-        Action::Uncordon
-            .by(format!("When the work on {name} is done, end its maintenance."))
-            .run(switch_on)
-            .run([self.unannotate(Kind::Host, name, annotation::MAINTENANCE)])
-    }
-
     fn forget_host(&self) -> Remedy {
         Action::ForgetHost.by("Let any host do.").run([self.unannotate(
             Kind::Metal3Machine,
@@ -110,47 +97,15 @@ impl Case<'_> {
         if has_host { remedy.wiping(self.host_name()) } else { remedy }
     }
 
-    fn clear_second_host(&self) -> Remedy {
-        let spec = json!({"image": null, "customDeploy": null, "userData": null, "metaData": null, "networkData": null});
-        Action::ClearSecondHost
-            .by("Find out what the other host runs. If that can go, remove its image.")
-            .run([self.patch(Kind::Host, "HOST", &spec)])
-            .wiping("that host")
-    }
-
-    fn mend_host(&self) -> Remedy {
-        let host = self.host_name();
-        Action::MendHost
-            .by(format!("Mend what {host} reports. The baremetal operator tries again by itself."))
-    }
-
-    pub(super) fn switch_on(&self) -> Remedy {
-        let host = self.host_name();
-        Action::SwitchOn
-            .by(format!("Switch {host} on, and in Git too if its manifest is applied from there."))
-            .run([self.patch(Kind::Host, host, &json!({"online": true}))])
-    }
-
     /// For a host that is off, or in error.
     pub(super) fn power(&self) -> Remedy {
-        match (self.chain.host(), self.resume()) {
+        match (self.chain.host(), self.on_host().resume()) {
             (_, Some(resume)) => resume,
-            (Some(host), _) if !host.spec.online => self.switch_on(),
-            _ if self.reason() == reason::HOST_OFFLINE => self.switch_on(),
-            _ if self.blocker.fault => self.mend_host(),
+            (Some(host), _) if !host.spec.online => self.on_host().switch_on(),
+            _ if self.reason() == reason::HOST_OFFLINE => self.on_host().switch_on(),
+            _ if self.blocker.fault => self.on_host().mend(),
             _ => Action::Wait.by("Wait. If the power does not change, check the host's BMC."),
         }
-    }
-
-    /// If an annotation has the baremetal operator leave the host alone.
-    fn resume(&self) -> Option<Remedy> {
-        let host = self.chain.host()?;
-        let holds = [annotation::HOST_DETACHED, annotation::HOST_PAUSED].into_iter();
-        let holds = holds.filter(|key| host.annotation(key).is_some());
-        let commands: Vec<_> =
-            holds.map(|key| self.unannotate(Kind::Host, host.name(), key)).collect();
-        let text = format!("Hand {} back to the baremetal operator.", host.name());
-        (!commands.is_empty()).then(|| Action::ResumeHost.by(text).run(commands))
     }
 
     fn deletion(&self) -> Vec<Remedy> {
@@ -163,14 +118,8 @@ impl Case<'_> {
 
     fn ways_to_end_a_deletion(&self) -> Vec<Remedy> {
         let (host, machine) = (self.host_name(), self.metal3_name());
-        match (self.reason(), self.resume()) {
-            (reason::HOST_PROTECTED, _) => vec![
-                self.keep_host(),
-                Action::Unprotect
-                    .by("Let the deletion go on.")
-                    .run([self.unannotate(Kind::Host, host, annotation::PROTECTED)])
-                    .wiping(host),
-            ],
+        match (self.reason(), self.on_host().resume()) {
+            (reason::HOST_PROTECTED, _) => vec![self.keep_host(), self.on_host().unprotect()],
             (reason::DEPROVISION_LIMIT_REACHED, _) => {
                 let cluster = self.chain.metal3_cluster();
                 let limit = cluster.and_then(|it| it.spec.max_concurrent_deprovisions).unwrap_or(0);
@@ -197,7 +146,7 @@ impl Case<'_> {
                 ]
             }
             (reason::DELETION_HELD, _) if self.says(phrase::SECOND_HOST) => {
-                vec![self.clear_second_host()]
+                vec![self.on_host().clear_second()]
             }
             (reason::DELETION_HELD, _) if self.says(phrase::CANNOT_POWER_OFF) => {
                 let off = self.patch(Kind::Host, host, &json!({"disablePowerOff": false}));
@@ -208,7 +157,7 @@ impl Case<'_> {
                 let keep = can_be_kept.then(|| self.keep_host());
                 [resume.wiping(host)].into_iter().chain(keep).collect()
             }
-            _ if self.blocker.fault => vec![self.mend_host().wiping(host)],
+            _ if self.blocker.fault => vec![self.on_host().mend().wiping(host)],
             _ => vec![
                 Action::Wait
                     .by("Wait for the baremetal operator. Cleaning disks can take an hour."),
@@ -223,26 +172,25 @@ impl Case<'_> {
         let protected = format!("{}=", annotation::PROTECTED);
         let protect =
             (!is_protected).then(|| self.kubectl("annotate", Kind::Host, host, &[&protected]));
-        let finalizers = self.chain.metal3.and_then(|it| it.metadata.finalizers.as_ref());
-        let position =
-            finalizers.and_then(|all| all.iter().position(|it| it == finalizer::MACHINE));
-        let path = format!("/metadata/finalizers/{}", position.unwrap_or(0));
-        let patch = json!([{"op": "test", "path": path, "value": finalizer::MACHINE}, {"op": "remove", "path": path}]);
-        let more = ["--type", "json", "-p", &patch.to_string()];
+        let target = self.target(Kind::Metal3Machine, self.metal3_name());
         Action::KeepHost
             .by(format!("Keep {host} running for good, with its addresses and without a machine."))
             .run(protect)
-            .run([self.kubectl("patch", Kind::Metal3Machine, self.metal3_name(), &more)])
+            .run(
+                self.chain
+                    .metal3
+                    .map(|it| target.remove_finalizer(&it.metadata, finalizer::MACHINE)),
+            )
     }
 
     pub(super) fn image(&self) -> Vec<Remedy> {
-        match (self.reason(), self.resume()) {
+        match (self.reason(), self.on_host().resume()) {
             (reason::SECRET_NOT_FOUND, _) if self.says(phrase::HOST_SECRET) => {
                 vec![create_secret(), self.replace("Have the machine replaced.")]
             }
             (reason::SECRET_NOT_FOUND, _) => vec![correct_field(), create_secret()],
             (_, Some(resume)) => vec![resume],
-            (reason::HOST_ERROR, _) => [self.mend_host()].into_iter().chain(self.correct_image()).collect(),
+            (reason::HOST_ERROR, _) => [self.on_host().mend()].into_iter().chain(self.correct_image()).collect(),
             (reason::IMAGE_SUSPECTED, _) => self.correct_image().into_iter().chain([self.blame_the_hosts()]).collect(),
             _ if self.says(phrase::BEING_DELETED) => vec![self.replace("Have the machine replaced.")],
             _ if self.says(phrase::EXTERNALLY_PROVISIONED) => vec![mend_cause().wiping(self.host_name())],

@@ -42,7 +42,7 @@ impl Case<'_> {
                     annotation::UNHEALTHY
                 ))
                 .wiping(self.host_name()),
-            reason::HOST_OFFLINE => self.switch_on().run(delete),
+            reason::HOST_OFFLINE => self.on_host().switch_on().run(delete),
             reason::NO_STRATEGY => Action::SetStrategy
                 .by("Set the strategy, in the Metal3RemediationTemplate too. This reboots the host.")
                 .run([self.patch(Kind::Remediation, name, &json!({"strategy": {"type": "Reboot"}}))]),

@@ -1,6 +1,10 @@
 //! One way out.
 
+use kube::core::ObjectMeta;
 use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::objects::Kind;
 
 /// Something that an operator can do about a blocker.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -66,6 +70,38 @@ impl Remedy {
     pub(crate) fn add_flags(&mut self, flags: &[String]) {
         let start = command(["kubectl"].into_iter().chain(flags.iter().map(String::as_str)));
         self.commands.iter_mut().for_each(|it| *it = it.replacen("kubectl", &start, 1));
+    }
+}
+
+/// The object that a command is about.
+#[derive(Clone, Copy)]
+pub(super) struct Target<'a> {
+    pub namespace: &'a str,
+    pub kind: Kind,
+    pub name: &'a str,
+}
+
+impl Target<'_> {
+    /// A `kubectl` command, ready for a shell.
+    pub fn kubectl(self, verb: &str, more: &[&str]) -> String {
+        let object = format!("{}/{}", self.kind.for_kubectl(), self.name);
+        command(["kubectl", "-n", self.namespace, verb, &object].iter().chain(more).copied())
+    }
+
+    pub fn patch(self, spec: &Value) -> String {
+        self.kubectl("patch", &["--type", "merge", "-p", &json!({"spec": spec}).to_string()])
+    }
+
+    pub fn unannotate(self, key: &str) -> String {
+        self.kubectl("annotate", &[&format!("{key}-")])
+    }
+
+    /// The command fails if the finalizers have moved since `read`.
+    pub fn remove_finalizer(self, read: &ObjectMeta, finalizer: &str) -> String {
+        let position = read.finalizers.iter().flatten().position(|it| it == finalizer);
+        let path = format!("/metadata/finalizers/{}", position.unwrap_or(0));
+        let patch = json!([{"op": "test", "path": path, "value": finalizer}, {"op": "remove", "path": path}]);
+        self.kubectl("patch", &["--type", "json", "-p", &patch.to_string()])
     }
 }
 

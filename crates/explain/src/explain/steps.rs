@@ -1,7 +1,7 @@
 //! The chain, as far as its objects show it.
 
 use ferrule_api::{
-    bmo::HostState,
+    bmo::{BareMetalHost, HostState},
     names::{annotation, condition_type, label, reason},
     progress::Stage,
     v1beta2::RemediationPhase,
@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::{
     blocker::StepKind,
     chain::{Chain, IpClaim},
-    objects::{Conditions, Kind, Meta, Stored},
+    objects::{Conditions, Kind, Meta, Objects, Stored},
     status::PoolRow,
 };
 
@@ -70,30 +70,40 @@ pub(super) fn of(
 }
 
 impl Step {
-    fn new(step: StepKind, is_done: bool, value: Option<&str>) -> Self {
+    pub(super) fn new(step: StepKind, is_done: bool, value: Option<&str>) -> Self {
         let state = if is_done { StepState::Done } else { StepState::Pending };
         Self { step, state, value: value.map(str::to_owned), detail: None, objects: vec![] }
     }
 
     /// Claims nothing of a step whose kind could not be read.
-    fn read_from(mut self, kind: Kind, chain: &Chain) -> Self {
-        if self.state == StepState::Pending && chain.objects.unseen.contains_key(&kind) {
+    pub(super) fn read_from(mut self, kind: Kind, objects: &Objects) -> Self {
+        if self.state == StepState::Pending && objects.unseen.contains_key(&kind) {
             self.state = StepState::Unknown;
         }
         self
     }
 
-    fn with<K: Stored>(mut self, object: Option<&K>) -> Self {
+    pub(super) fn with<K: Stored>(mut self, object: Option<&K>) -> Self {
         self.objects.extend(object.map(|it| format!("{}/{}", K::KIND.name(), it.name())));
         self
     }
 
-    fn noting(mut self, fact: Option<impl AsRef<str>>) -> Self {
+    pub(super) fn noting(mut self, fact: Option<impl AsRef<str>>) -> Self {
         if let Some(fact) = fact {
             let before = self.detail.map(|it| it + ", ").unwrap_or_default();
             self.detail = Some(before + fact.as_ref());
         }
         self
+    }
+
+    pub(super) fn noting_the_state_of(self, host: Option<&BareMetalHost>) -> Self {
+        let state = host.map(|it| it.state().as_str()).filter(|state| !state.is_empty());
+        let domain = host.and_then(|it| it.label(label::FAILURE_DOMAIN));
+        self.noting(state)
+            .noting(host.filter(|it| crate::blocker::host::is_off(it)).map(|_| "powered off"))
+            .noting(host.and_then(|it| it.annotation(annotation::PROTECTED)).map(|_| "protected"))
+            .noting(host.and_then(|it| it.maintenance()).map(|_| "in maintenance"))
+            .noting(domain.map(|name| format!("in failure domain {name}")))
     }
 }
 
@@ -101,7 +111,7 @@ fn cluster(chain: &Chain) -> Step {
     let cluster = chain.cluster();
     let is_done = cluster.is_some_and(ferrule_api::capi::Cluster::is_infrastructure_provisioned);
     Step::new(StepKind::Cluster, is_done, chain.cluster_name())
-        .read_from(Kind::Cluster, chain)
+        .read_from(Kind::Cluster, chain.objects)
         .with(cluster)
         .with(chain.metal3_cluster())
         .noting(cluster.is_some_and(|it| it.spec.paused).then_some("paused"))
@@ -113,7 +123,7 @@ fn machine(chain: &Chain) -> Step {
     let is_paused = chain.metal3.is_some_and(|it| it.annotation(annotation::PAUSED).is_some());
     let is_done = chain.machine.is_some() && chain.metal3.is_some();
     Step::new(StepKind::Machine, is_done, chain.machine_name())
-        .read_from(Kind::Machine, chain)
+        .read_from(Kind::Machine, chain.objects)
         .with(chain.machine)
         .with(chain.metal3)
         .noting(other_name.map(|name| format!("Metal3Machine {name}")))
@@ -129,7 +139,7 @@ fn bootstrap(chain: &Chain) -> Step {
     let is_missing = lacking.is_some_and(|it| it.reason == reason::BOOTSTRAP_SECRET_NOT_FOUND);
     let config = bootstrap.and_then(|it| it.config_ref.as_ref());
     let mut step = Step::new(StepKind::Bootstrap, secret.is_some() && !is_missing, secret)
-        .read_from(Kind::Machine, chain)
+        .read_from(Kind::Machine, chain.objects)
         .noting(is_missing.then_some("the Secret does not exist"))
         .noting(config.map(|it| match secret {
             Some(name) if name == it.name => format!("from its {}", it.kind),
@@ -143,20 +153,14 @@ fn bootstrap(chain: &Chain) -> Step {
 
 fn host(chain: &Chain) -> Step {
     let host = chain.host();
-    let state = host.map(|it| it.state().as_str()).filter(|state| !state.is_empty());
-    let domain = host.and_then(|it| it.label(label::FAILURE_DOMAIN));
     // A tenant has only the reconciler's word for it.
     let said = chain.metal3.and_then(|it| it.condition(condition_type::ASSOCIATE_BARE_METAL_HOST));
     let is_said = chain.has_hidden_host() && said.is_some_and(|it| it.status == "True");
     Step::new(StepKind::Host, host.is_some() || is_said, chain.host_name())
-        .read_from(Kind::Host, chain)
+        .read_from(Kind::Host, chain.objects)
         .with(host.filter(|_| !chain.is_tenant()))
         .noting(chain.is_tenant().then(|| format!("from namespace {}", chain.host_namespace())))
-        .noting(state)
-        .noting(host.filter(|it| crate::blocker::host::is_off(it)).map(|_| "powered off"))
-        .noting(host.and_then(|it| it.annotation(annotation::PROTECTED)).map(|_| "protected"))
-        .noting(host.and_then(|it| it.maintenance()).map(|_| "in maintenance"))
-        .noting(domain.map(|name| format!("in failure domain {name}")))
+        .noting_the_state_of(host)
 }
 
 fn data(chain: &Chain, blocked: Option<StepKind>) -> Step {
@@ -167,7 +171,7 @@ fn data(chain: &Chain, blocked: Option<StepKind>) -> Step {
     let wanted = chain.metal3.and_then(|it| Some(&*it.spec.data_template.as_ref()?.name));
     let template = chain.rendered_template().or(wanted);
     Step::new(StepKind::Data, is_done, data.map(Meta::name))
-        .read_from(Kind::Data, chain)
+        .read_from(Kind::Data, chain.objects)
         .with(chain.data_claim())
         .with(data)
         .noting(template.map(|name| format!("from template {name}")))
@@ -186,18 +190,24 @@ fn address(chain: &Chain, claim: &IpClaim) -> Step {
     step
 }
 
-/// Names what the host was given, by its file alone: a URL may hold credentials.
 fn image(chain: &Chain) -> Step {
-    let host = chain.host().filter(|it| it.has_deployment());
+    let mut step = image_of(chain.host());
+    if chain.has_hidden_host() && matches!(chain.stage(), Stage::Node | Stage::Ready) {
+        step.state = StepState::Done;
+    }
+    step.read_from(Kind::Host, chain.objects)
+}
+
+/// Names what the host was given, by its file alone: a URL may hold credentials.
+pub(super) fn image_of(host: Option<&BareMetalHost>) -> Step {
+    let host = host.filter(|it| it.has_deployment());
     let url = host.and_then(|it| it.spec.image.as_ref()).map(|image| &*image.url);
     let path = url
         .and_then(|url| Some(url.split(['?', '#']).next()?.split_once("//")?.1.split_once('/')?.1));
     let file = path.and_then(|path| path.rsplit('/').next());
     let method = host.and_then(|it| it.spec.custom_deploy.as_ref());
-    let is_done = host.is_some_and(|it| *it.state() == HostState::Provisioned)
-        || chain.has_hidden_host() && matches!(chain.stage(), Stage::Node | Stage::Ready);
+    let is_done = host.is_some_and(|it| *it.state() == HostState::Provisioned);
     Step::new(StepKind::Image, is_done, file.filter(|it| !it.is_empty()))
-        .read_from(Kind::Host, chain)
         .noting(method.map(|it| format!("custom deploy {}", it.method)))
 }
 

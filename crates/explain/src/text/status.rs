@@ -179,9 +179,9 @@ fn waiting(groups: &[Vec<&Waiting>], limit: usize, look: Look, now: Timestamp) -
         let Waiting { blocker, stage, .. } = oldest;
         let others = if others.is_empty() { String::new() } else { format!("+{}", others.len()) };
         let stage = match (stage, blocker.step) {
-            (Stage::Ready, StepKind::Remediation) => "remediation",
-            (Stage::Ready, StepKind::Host) => "running",
-            (Stage::Ready, _) => "draining",
+            (_, StepKind::Remediation) => "remediation",
+            (Stage::Ready, _) if blocker.reason == reason::MACHINE_DELETING => "draining",
+            (Stage::Ready, _) => "running",
             _ => stage.as_str(),
         };
         let (mark, style) = if blocker.fault { ("✗", BAD) } else { ("●", SLOW) };

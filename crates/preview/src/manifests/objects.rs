@@ -12,6 +12,7 @@ use ferrule_api::{
     capi::{self, Cluster, IPAddressClaim, Machine, MachineDeployment},
     ipam::{IPAddress, IPClaim, IPPool},
     names::annotation,
+    openshift,
     v1beta2::{
         Metal3Cluster, Metal3Data, Metal3DataTemplate, Metal3Machine, Metal3MachineTemplate,
     },
@@ -119,6 +120,8 @@ pub(crate) struct Namespace {
     pub(crate) addresses: Objects<IPAddress>,
     pub(crate) capi_claims: Objects<IPAddressClaim>,
     pub(crate) capi_addresses: Objects<capi::IPAddress>,
+    pub(crate) openshift_machines: Objects<openshift::Machine>,
+    pub(crate) machine_sets: Objects<openshift::MachineSet>,
 }
 
 impl Namespace {
@@ -160,6 +163,8 @@ impl Namespace {
         entry.offer(&mut self.pools)?;
         entry.offer(&mut self.claims)?;
         entry.offer(&mut self.addresses)?;
+        entry.offer(&mut self.openshift_machines)?;
+        entry.offer(&mut self.machine_sets)?;
         entry.offer(&mut self.capi_claims)?;
         entry.offer(&mut self.capi_addresses)
     }

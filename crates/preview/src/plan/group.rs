@@ -20,6 +20,8 @@ pub enum Group {
     ControlPlane(String),
     /// The MachineDeployment of this name.
     Deployment(String),
+    /// OpenShift's MachineSet of this name.
+    MachineSet(String),
 }
 
 impl fmt::Display for Group {
@@ -27,6 +29,7 @@ impl fmt::Display for Group {
         match self {
             Self::ControlPlane(cluster) => write!(f, "the control plane of Cluster {cluster}"),
             Self::Deployment(name) => write!(f, "MachineDeployment {name}"),
+            Self::MachineSet(name) => write!(f, "MachineSet {name}"),
         }
     }
 }

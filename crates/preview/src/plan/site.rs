@@ -6,6 +6,7 @@ use ferrule_api::{
     bmo::{BareMetalHost, HardwareData},
     capi::{self, Cluster, IPAddressClaim, Machine, MachineDeployment},
     ipam::{IPAddress, IPClaim, IPPool},
+    openshift,
     v1beta2::{
         Metal3Cluster, Metal3Data, Metal3DataTemplate, Metal3Machine, Metal3MachineTemplate,
     },
@@ -65,11 +66,15 @@ impl Site {
 
     /// The kinds to read from a cluster, and whether each has to be served. Hosts come after
     /// machines, so that one which is served meanwhile is not counted as waiting.
-    pub fn kinds() -> [(ApiResource, bool); 15] {
+    pub fn kinds(is_openshift: bool) -> Vec<(ApiResource, bool)> {
         fn of<K: Resource<DynamicType = ()>>(is_required: bool) -> (ApiResource, bool) {
             (ApiResource::erase::<K>(&()), is_required)
         }
-        [
+        if is_openshift {
+            let machines = [of::<openshift::MachineSet>(true), of::<openshift::Machine>(true)];
+            return machines.into_iter().chain([of::<BareMetalHost>(true)]).collect();
+        }
+        vec![
             of::<Metal3MachineTemplate>(true),
             of::<Metal3DataTemplate>(true),
             of::<Cluster>(true),
@@ -86,6 +91,12 @@ impl Site {
             of::<IPAddressClaim>(false),
             of::<capi::IPAddress>(false),
         ]
+    }
+
+    /// Whether all that it has to plan for are OpenShift's MachineSets.
+    pub fn is_openshift(&self) -> bool {
+        self.objects.machine_templates.iter().len() == 0
+            && self.objects.machine_sets.iter().len() > 0
     }
 
     /// Its namespace.

@@ -58,7 +58,7 @@ pub struct Settings {
 pub async fn start(manager: &Manager, settings: Settings) {
     let control_planes =
         Arc::new(ControlPlanes::new(manager.writer.clone(), settings.namespace.as_deref()));
-    let traces = Arc::new(OpenTraces::new());
+    let traces = Arc::new(OpenTraces::default());
     listed_for_clusters(&manager.cache).await;
     manager
         .start(ClusterController {

@@ -34,7 +34,7 @@ use crate::{
     index,
     renderer::Renderer,
     still_running,
-    telemetry::{self, OpenTraces, Step, TraceRoot, Track},
+    telemetry::{self, OpenTraces, Step, Track},
 };
 
 /// Why a pass stopped before the Metal3Data was ready.
@@ -180,7 +180,7 @@ impl DataController {
         };
         let mut conditions = observed.data.status.iter().flat_map(|status| &status.conditions);
         let reported = conditions.find(|it| is_for_address(&it.reason));
-        let mut trace_root = observed.metal3_machine.as_deref().and_then(TraceRoot::of_machine);
+        let mut trace_root = observed.metal3_machine.as_deref().and_then(telemetry::machine_root);
         if let Some(trace_root) = &mut trace_root {
             trace_root.reported = reported.map(|it| (STEP, it.last_transition_time.0));
         }

@@ -1,12 +1,13 @@
-//! Traces of machines, and metrics of machines, hosts and pools. No decision depends on them, and
-//! nothing is stored: a trace's ID is derived from a UID, and its times from the objects.
+//! Traces of machines, and metrics of machines, hosts and pools. No decision depends on them.
 
 mod fleet;
-mod open_trace;
+mod roots;
 mod subject;
+
+pub use ferrule_common::trace::{OpenTraces, Step, Track};
 
 pub use self::{
     fleet::Fleet,
-    open_trace::{OpenTraces, Step, TraceRoot, Track},
+    roots::{machine_root, remediation_root},
     subject::{of_data, of_machine, of_remediation, of_write},
 };

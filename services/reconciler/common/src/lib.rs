@@ -1,8 +1,9 @@
 //! What all of the reconciler's controllers share: conditions, Events, deletion, pauses, the watch
-//! filter and calls to services.
+//! filter, calls to services, traces and gauges.
 
 pub mod condition;
 pub mod event;
+pub mod fleet;
 pub mod index;
 pub mod lifecycle;
 mod pause;

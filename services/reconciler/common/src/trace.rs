@@ -1,9 +1,14 @@
-//! Puts a batched call in the trace of each machine that it serves.
+//! Machines' traces. Nothing is stored: a trace's ID is derived from a UID, and its times from the
+//! objects.
+
+mod open;
 
 use std::collections::HashSet;
 
 use ferrule_controller::{Cache, Key};
 use ferrule_service::trace::Parent;
+
+pub use self::open::{OpenTraces, Step, TraceRoot, Track};
 
 /// Finds a machine's open trace. Only the machine's front end can, so it supplies this function.
 pub type FindTrace = fn(&Cache, &Key) -> Option<Parent>;

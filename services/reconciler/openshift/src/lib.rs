@@ -15,23 +15,23 @@ mod fixture;
 mod machine;
 mod observed;
 mod placement;
-mod provider_id;
 mod remediation;
 mod scaling;
 mod selectors;
 mod stores;
-mod wanted;
+mod telemetry;
 
-use std::num::NonZeroUsize;
+use std::{num::NonZeroUsize, sync::Arc};
 
 use ferrule_api::{
     bmo::BareMetalHost,
     openshift::{Machine, MachineSet},
     v1beta1::Metal3Remediation,
 };
+use ferrule_common::trace::OpenTraces;
 use ferrule_controller::Manager;
 use ferrule_hosts::{DeprovisionLocks, cleanup::Cleanup, placement::Selector};
-use ferrule_service::Channel;
+use ferrule_service::{Channel, metrics};
 use tracing::info;
 
 pub use stores::register;
@@ -49,12 +49,18 @@ pub async fn start(manager: &Manager, Settings { host_selector, deprovision_limi
     stores::listed(&manager.cache).await;
     let selector = Selector::new(host_selector);
     let requests = ferrule_hosts::placement::start(manager, placement::Machines, selector.clone());
-    let locks = DeprovisionLocks::default();
+    let (locks, traces) = (DeprovisionLocks::default(), Arc::new(OpenTraces::default()));
     manager
-        .start(machine::MachineController { requests, deprovision_limit, locks })
+        .start(machine::MachineController {
+            requests,
+            deprovision_limit,
+            locks,
+            traces: traces.clone(),
+        })
         .for_each::<Machine>();
     manager.start(scaling::ScalingController { selector }).for_each::<MachineSet>();
-    manager.start(remediation::RemediationController).for_each::<Metal3Remediation>();
+    manager.start(remediation::RemediationController { traces }).for_each::<Metal3Remediation>();
     manager.start(Cleanup(cleanup::HostHolders)).for_each::<BareMetalHost>();
+    metrics::collect(telemetry::Fleet(manager.cache.clone()));
     info!("serving machines");
 }

@@ -7,6 +7,7 @@ mod stage;
 mod status;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 use std::{num::NonZeroUsize, sync::Arc};
 
@@ -17,12 +18,16 @@ use ferrule_api::{
         names::{self, phase, reason},
     },
 };
-use ferrule_common::event;
-use ferrule_controller::{ApiError, Controller, Edit, Executor, Meta, Plan, Requeue, View, Write};
+use ferrule_common::{event, trace::OpenTraces};
+use ferrule_controller::{
+    ApiError, Cache, Controller, Edit, Executor, Key, Meta, Plan, Requeue, View, Write,
+};
 use ferrule_hosts::{
     BindingState, ChosenBy, DeprovisionLocks, LimitUse,
     placement::{Answer, Requests},
 };
+use ferrule_service::trace::Parent;
+use ferrule_wire::openshift::Wanted;
 use jiff::Timestamp;
 use tracing::warn;
 
@@ -30,8 +35,7 @@ use self::stage::Stage;
 use crate::{
     observed::{Instance, Observed},
     placement::{self, Machines},
-    stores,
-    wanted::Wanted,
+    stores, telemetry,
 };
 
 /// Runs a pass for each Machine.
@@ -39,13 +43,20 @@ pub struct MachineController {
     pub requests: Arc<Requests<Machines>>,
     pub deprovision_limit: Option<NonZeroUsize>,
     pub locks: DeprovisionLocks,
+    pub traces: Arc<OpenTraces>,
 }
 
 impl Controller for MachineController {
     const NAME: &'static str = "machine";
 
+    fn trace(cache: &Cache, key: &Key) -> Option<Parent> {
+        telemetry::of_machine(cache, key)
+    }
+
     async fn reconcile(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
-        let Some(machine) = view.subject::<Machine>() else {
+        let machine = view.subject::<Machine>();
+        telemetry::follow(&self.traces, &view.pass.key, machine.as_deref());
+        let Some(machine) = machine else {
             self.requests.withdraw(&view.pass.key);
             return Requeue::Idle;
         };
@@ -76,6 +87,7 @@ impl Controller for MachineController {
             stage => confirm_a_missing_host(executor, &observed).await.map(|()| stage),
         };
         let stage = outcome.as_ref().unwrap_or(&Stage::Undecided);
+        trace::wait(&self.traces, &observed, stage);
         let report = |failure: Option<&str>| status::report(&observed, stage, failure, now);
         match &outcome {
             Ok(_) => executor.apply_and_report(plan, report).await.and(stage.requeue()),
@@ -105,7 +117,9 @@ impl MachineController {
                 return Ok(Stage::Waiting(reason::INSUFFICIENT_RESOURCES, why));
             }
         };
-        let claim = binding.claim(&host, &wanted.boot, ChosenBy::Selector).ok_or(Requeue::Again)?;
+        let claim = binding
+            .claim(&host, &provision::boot(wanted), ChosenBy::Selector)
+            .ok_or(Requeue::Again)?;
         Err(match executor.attempt(&claim).await {
             Ok(()) => Requeue::Again,
             Err(ApiError::Stale) => Requeue::Retry,

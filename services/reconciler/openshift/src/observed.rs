@@ -5,13 +5,11 @@ use std::sync::Arc;
 use ferrule_api::{
     bmo::{BareMetalHost, HostState},
     names::annotation,
-    openshift::{Machine, names},
+    openshift::{Machine, ProviderId},
 };
-use ferrule_controller::{Meta, View};
+use ferrule_controller::{Key, Meta, View};
 use ferrule_hosts::{Binding, BindingState, Consumer};
 use k8s_openapi::api::core::v1::Node;
-
-use crate::provider_id::{ProviderId, SCHEME};
 
 pub const HOST_IS_NEW: &str = "has another UID than spec.providerID, as after a restore; if it is the same server, correct that";
 
@@ -36,8 +34,9 @@ pub enum Instance {
 
 impl Observed {
     pub fn from_cache(view: View<'_>, machine: Arc<Machine>) -> Self {
-        let host_of =
-            |id: &Option<String>| id.as_deref().and_then(ProviderId::parse).map(|it| it.host);
+        let host_of = |id: &Option<String>| {
+            ProviderId::parse(id.as_deref()?).map(|it| Key::new(it.namespace, it.name))
+        };
         let own = host_of(&machine.spec.provider_id);
         let consumer = Consumer::new(&*machine, None);
         let consumer =
@@ -53,21 +52,10 @@ impl Observed {
         Self { instance: instance(&machine, &binding), machine, binding, node }
     }
 
-    /// Whether its host has been created again since it got its providerID, as by a restore.
-    pub fn is_host_new(machine: &Machine, host: &BareMetalHost) -> bool {
-        let id = machine.spec.provider_id.as_deref().and_then(ProviderId::parse);
-        id.and_then(|it| it.uid).is_some_and(|uid| uid != host.uid())
-    }
-
-    /// Its role, under today's label or the installer's old one.
-    pub fn role(machine: &Machine) -> Option<&str> {
-        machine.label(names::ROLE_LABEL).or(machine.label(names::OLD_ROLE_LABEL))
-    }
-
     /// Whether another Machine would take its place, on another host, if it were deleted.
     pub fn is_replaceable(&self, host: &BareMetalHost) -> bool {
         self.machine.owners().iter().any(|it| it.controller == Some(true))
-            && Self::role(&self.machine) != Some("master")
+            && self.machine.role() != Some("master")
             && !host.spec.externally_provisioned
     }
 }
@@ -77,12 +65,13 @@ fn instance(machine: &Machine, binding: &Binding) -> Instance {
     let Some(text) = &machine.spec.provider_id else {
         return running.map_or(Instance::NotCreated, Instance::Exists);
     };
-    let Some(ProviderId { host: key, .. }) = ProviderId::parse(text) else {
-        return Instance::Unknown(format!("spec.providerID is not {SCHEME}NAMESPACE/HOST/UID"));
+    let Some(ProviderId { name, .. }) = ProviderId::parse(text) else {
+        let scheme = ProviderId::SCHEME;
+        return Instance::Unknown(format!("spec.providerID is not {scheme}NAMESPACE/HOST/UID"));
     };
-    let about = |fact: &str| format!("host {} {fact}", key.name);
+    let about = |fact: &str| format!("host {name} {fact}");
     let lost = match (&binding.state, running) {
-        (BindingState::Paired(host), _) if Observed::is_host_new(machine, host) => {
+        (BindingState::Paired(host), _) if machine.is_host_new(host) => {
             return Instance::Unknown(about(HOST_IS_NEW));
         }
         (_, Some(host)) => return Instance::Exists(host),

@@ -13,11 +13,11 @@ use ferrule_common::{event, index::ALL};
 use ferrule_controller::{Controller, Executor, Meta, Plan, Requeue, View, Write};
 use ferrule_hosts::placement::Selector;
 use ferrule_proto::selector::v1::measure_result::Outcome;
-use ferrule_wire::{selector as wire, selector::Candidate};
+use ferrule_wire::{openshift::Wanted, selector as wire, selector::Candidate};
 use jiff::Timestamp;
 use kube::core::SelectorExt;
 
-use crate::{provider_id::ProviderId, selectors, wanted::Wanted};
+use crate::selectors;
 
 pub struct ScalingController {
     pub selector: Selector,
@@ -87,11 +87,11 @@ fn held(
     }
     // Until such a Machine fails, its host may yet be restored. To scale down would wipe that.
     let awaits_its_host = |machine: &&Arc<Machine>| {
-        let id = machine.spec.provider_id.as_deref().and_then(ProviderId::parse);
+        let id = machine.provider_id();
         is_member(machine)
             && !machine.is_deleting()
             && machine.phase() != Some(phase::FAILED)
-            && id.is_some_and(|id| view.get::<BareMetalHost>(&id.host.name).is_none())
+            && id.is_some_and(|id| view.get::<BareMetalHost>(id.name).is_none())
     };
     Some(count + view.find(ALL, "").iter().filter(awaits_its_host).count())
 }

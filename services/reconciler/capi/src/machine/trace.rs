@@ -4,13 +4,13 @@ use ferrule_api::{progress, v1beta2::Metal3Machine};
 use ferrule_controller::Key;
 
 use super::stage::{Phase, Stage, Wait};
-use crate::telemetry::{OpenTraces, Step, TraceRoot, Track};
+use crate::telemetry::{self, OpenTraces, Step, Track};
 
 /// Opens or ends the machine's trace.
 pub fn follow(traces: &OpenTraces, key: &Key, machine: Option<&Metal3Machine>) {
     let is_deleted = machine.is_none_or(|it| progress::Stage::of(it) == progress::Stage::Deleting);
     let interruption = is_deleted.then_some("it was deleted before it was ready");
-    traces.follow(Track::Machine, key, machine.and_then(TraceRoot::of_machine), interruption);
+    traces.follow(Track::Machine, key, machine.and_then(telemetry::machine_root), interruption);
 }
 
 pub fn wait(traces: &OpenTraces, key: &Key, stage: &Stage) {

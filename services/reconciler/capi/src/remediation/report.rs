@@ -9,7 +9,7 @@ use super::{
     Observed,
     decide::{Outcome, time_left},
 };
-use crate::telemetry::{OpenTraces, Step, TraceRoot, Track};
+use crate::telemetry::{self, OpenTraces, Step, Track};
 
 pub(super) fn status(
     observed: &Observed,
@@ -43,7 +43,7 @@ pub(super) fn status(
 /// Records each wait as a span, named after the condition's reason.
 pub(super) fn trace(traces: &OpenTraces, observed: &Observed, outcome: &Outcome) {
     let (remediation, key) = (&*observed.remediation, observed.remediation.key());
-    traces.follow(Track::Remediation, &key, Some(TraceRoot::of_remediation(remediation)), None);
+    traces.follow(Track::Remediation, &key, Some(telemetry::remediation_root(remediation)), None);
     let (reason, fault) = match outcome {
         Outcome::Silent | Outcome::NeedsProbe => return,
         Outcome::Fencing(_) => (reason::FENCING, None),

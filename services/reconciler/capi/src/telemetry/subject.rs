@@ -9,12 +9,12 @@ use ferrule_api::{
 use ferrule_controller::{Cache, Key, Kind, Meta, Op, Write};
 use ferrule_service::trace::Parent;
 
-use super::TraceRoot;
+use super::roots;
 
 /// The trace in progress for a Metal3Machine. One that is neither provisioning nor being deleted
 /// has none.
 pub fn of_machine(cache: &Cache, key: &Key) -> Option<Parent> {
-    Some(Parent::root(TraceRoot::trace_of(&*cache.store::<Metal3Machine>().peek(key)?)?.0))
+    Some(Parent::root(roots::trace_of(&*cache.store::<Metal3Machine>().peek(key)?)?.0))
 }
 
 /// The trace of a Metal3Data's machine, which has the same name as the Metal3Data's claim.
@@ -26,9 +26,7 @@ pub fn of_data(cache: &Cache, key: &Key) -> Option<Parent> {
 }
 
 pub fn of_remediation(cache: &Cache, key: &Key) -> Option<Parent> {
-    Some(Parent::root(
-        TraceRoot::of_remediation(&*cache.store::<Metal3Remediation>().peek(key)?).trace.0,
-    ))
+    Some(roots::remediation_root(&*cache.store::<Metal3Remediation>().peek(key)?).parent())
 }
 
 /// The trace of the machine that a write is for, when one pass serves a whole template or pool.

@@ -78,7 +78,7 @@ fn give_back(
             "is externally provisioned and on; set {fields} to false in its spec"
         ));
     }
-    if Observed::is_host_new(machine, host) && host.has_deployment() {
+    if machine.is_host_new(host) && host.has_deployment() {
         return blocked(HOST_IS_NEW);
     }
     let protected = || blocked(&format!("has the annotation {}", annotation::PROTECTED));

@@ -3,14 +3,18 @@
 use ferrule_api::{
     bmo::{BareMetalHost, HostState},
     names::annotation,
-    openshift::names::{self, reason},
+    openshift::{
+        ProviderId,
+        names::{self, reason},
+    },
 };
 use ferrule_controller::{Edit, Meta, Plan, View};
-use ferrule_hosts::{BindingState, ChosenBy, copies::Copies};
+use ferrule_hosts::{BindingState, BootSpec, ChosenBy, SecretRefs, copies::Copies};
+use ferrule_wire::openshift::Wanted;
 use jiff::Timestamp;
 
 use super::stage::Stage;
-use crate::{observed::Observed, provider_id, remediation::by_annotation, wanted::Wanted};
+use crate::{observed::Observed, remediation::by_annotation};
 
 /// Claims a host, names it on the Machine, and only then gives it its image. So after any crash, a
 /// deletion finds whatever runs.
@@ -51,7 +55,7 @@ pub fn create(observed: &Observed, plan: &mut Plan) -> Stage {
             wait(host, &format!("is {}, and cannot be claimed now", host.state_in_words()))
         }
         BindingState::Unclaimed(host) => {
-            plan.add(binding.claim(host, &wanted.boot, ChosenBy::User));
+            plan.add(binding.claim(host, &boot(&wanted), ChosenBy::User));
             Stage::Undecided
         }
         BindingState::Claimed(host) | BindingState::Paired(host) => {
@@ -63,10 +67,20 @@ pub fn create(observed: &Observed, plan: &mut Plan) -> Stage {
             } else if host.spec.externally_provisioned {
                 wait(host, "is yet to be seen as externally provisioned")
             } else {
-                plan.add(binding.provision(&wanted.boot, &[], &Copies::Off).filter(|_| is_ready));
+                plan.add(binding.provision(&boot(&wanted), &[], &Copies::Off).filter(|_| is_ready));
                 wait(host, &format!("is {}", host.state_in_words()))
             }
         }
+    }
+}
+
+/// What the Machine's host is given.
+pub fn boot(wanted: &Wanted) -> BootSpec {
+    BootSpec {
+        image: wanted.image.clone(),
+        custom_deploy: wanted.custom_deploy.clone(),
+        secrets: SecretRefs { user_data: wanted.user_data.clone(), ..SecretRefs::default() },
+        ..BootSpec::default()
     }
 }
 
@@ -81,7 +95,7 @@ pub fn maintain(
     let machine = &*observed.machine;
     let Some(id) = &machine.spec.provider_id else {
         plan.patch("set the providerID", machine, |it| {
-            it.spec.provider_id = Some(provider_id::of(host));
+            it.spec.provider_id = Some(ProviderId::of(host).to_string());
             name_host(&mut it.metadata, host);
         });
         return Stage::Undecided;

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use ferrule_controller::Requeue;
-
-use crate::wanted::Wanted;
+use ferrule_wire::openshift::Wanted;
 
 #[derive(Debug)]
 pub enum Stage {

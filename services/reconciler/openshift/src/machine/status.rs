@@ -18,14 +18,6 @@ use crate::observed::{Instance, Observed};
 
 /// The reasons that also go in `errorReason`. A MachineSet deletes such a Machine first.
 const ERRORS: [&str; 2] = [reason::INVALID_CONFIGURATION, reason::INSUFFICIENT_RESOURCES];
-/// The other reasons of `Ready` that need a person, and so get a Warning.
-const ALARMS: [&str; 5] = [
-    reason::HOST_CONFLICT,
-    reason::ERROR_CHECKING_PROVIDER,
-    reason::INSTANCE_MISSING,
-    reason::DEPROVISIONING_BLOCKED,
-    reason::REQUEST_FAILED,
-];
 
 pub fn report(observed: &Observed, stage: &Stage, failure: Option<&str>, now: Timestamp) -> Plan {
     let machine = &*observed.machine;
@@ -50,7 +42,7 @@ pub fn report(observed: &Observed, stage: &Stage, failure: Option<&str>, now: Ti
     });
     let before = machine.condition(condition::READY).and_then(|it| it.reason.as_deref());
     let event = ready.filter(|(reason, _)| before != Some(reason)).and_then(|(reason, message)| {
-        if ERRORS.contains(&reason) || ALARMS.contains(&reason) {
+        if names::is_fault(reason) {
             return Some(event::warning(machine, reason, message, now));
         }
         let is_of_drain =

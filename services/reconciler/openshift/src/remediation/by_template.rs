@@ -5,7 +5,7 @@
 //!                                                          '--> Deleting machine, or Failed
 //! ```
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use ferrule_api::{
     Time,
@@ -14,9 +14,15 @@ use ferrule_api::{
     openshift::{Machine, names::reason},
     v1beta1::{Metal3Remediation, Metal3RemediationStatus},
 };
-use ferrule_common::event;
-use ferrule_controller::{Controller, Edit, Executor, Meta, Plan, Requeue, View, Write};
+use ferrule_common::{
+    event,
+    trace::{OpenTraces, TraceRoot, Track},
+};
+use ferrule_controller::{
+    Cache, Controller, Edit, Executor, Key, Meta, Plan, Requeue, View, Write,
+};
 use ferrule_hosts::power_cycle;
+use ferrule_service::trace::Parent;
 use jiff::Timestamp;
 
 use super::fence;
@@ -31,13 +37,22 @@ const TIMEOUT: Duration = Duration::from_mins(10);
 const MIN_TIMEOUT: Duration = Duration::from_secs(100);
 
 /// Runs a pass for each Metal3Remediation.
-pub struct RemediationController;
+pub struct RemediationController {
+    pub traces: Arc<OpenTraces>,
+}
 
 impl Controller for RemediationController {
     const NAME: &'static str = "remediation";
 
+    fn trace(cache: &Cache, key: &Key) -> Option<Parent> {
+        Some(trace_root(&*cache.store().peek(key)?)?.parent())
+    }
+
     async fn reconcile(&self, view: View<'_>, executor: Executor<'_>) -> Requeue {
-        let Some(remediation) = view.subject::<Metal3Remediation>() else { return Requeue::Idle };
+        let remediation = view.subject::<Metal3Remediation>();
+        let root = remediation.as_deref().and_then(trace_root);
+        self.traces.follow(Track::Remediation, &view.pass.key, root, None);
+        let Some(remediation) = remediation else { return Requeue::Idle };
         // One with another kind of owner is another controller's.
         let Some(owner) = remediation.owner::<Machine>() else { return Requeue::Idle };
         let machine = view.get::<Machine>(&owner.name).filter(|it| it.uid() == owner.uid);
@@ -45,6 +60,10 @@ impl Controller for RemediationController {
         let (writes, left) = decide(&remediation, observed.as_ref(), Timestamp::now());
         executor.apply(Plan::of(writes)).await.and(left.map_or(Requeue::Idle, Requeue::After))
     }
+}
+
+fn trace_root(remediation: &Metal3Remediation) -> Option<TraceRoot> {
+    remediation.owner::<Machine>().map(|_| TraceRoot::of_remediation(remediation, None))
 }
 
 /// The next writes, and the time until this attempt is late.

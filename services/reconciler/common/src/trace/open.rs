@@ -2,17 +2,14 @@
 
 use std::{collections::HashMap, sync::LazyLock, time::SystemTime};
 
-use ferrule_api::{
-    names::label,
-    progress::{Stage, TraceId},
-    v1beta2::{Metal3Machine, Metal3Remediation},
-};
+use ferrule_api::progress::{Stage, TraceId};
 use ferrule_controller::{Key, Meta};
 use ferrule_service::{
     metrics::{self, Histograms},
     trace::{Parent, Span},
 };
 use jiff::Timestamp;
+use kube::Resource;
 use parking_lot::Mutex;
 use prometheus_client::metrics::histogram::Histogram;
 
@@ -33,16 +30,18 @@ static STAGES: LazyLock<Histograms<[(&str, &str); 1]>> = LazyLock::new(|| {
 /// name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Track {
+    /// A machine's provisioning or deletion.
     Machine,
     /// Adds the wait for an address to the machine's trace, and has no root of its own.
     Data,
+    /// A Metal3Remediation.
     Remediation,
 }
 
 /// The root span of a trace in progress, derived from its object.
 pub struct TraceRoot {
     name: &'static str,
-    pub(super) trace: TraceId,
+    trace: TraceId,
     began: Option<Timestamp>,
     attributes: Vec<(&'static str, String)>,
     /// The wait that the status reports, and its start, so that the span survives a restart.
@@ -52,6 +51,7 @@ pub struct TraceRoot {
 /// What an object is waiting for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
+    /// A whole stage.
     Stage(Stage),
     /// A part of a stage.
     Named(&'static str),
@@ -60,36 +60,37 @@ pub enum Step {
 }
 
 impl TraceRoot {
-    pub(super) fn trace_of(machine: &Metal3Machine) -> Option<TraceId> {
-        match Stage::of(machine) {
-            Stage::Deleting => Some(TraceId::of_deletion(machine.uid())),
-            Stage::Ready => None,
-            // An error on a machine that has been provisioned does not reopen its provisioning
-            // trace.
-            stage if stage != Stage::Node && machine.is_provisioned() => None,
-            _ => Some(TraceId::of(machine.uid())),
+    /// The trace of a machine's deletion, or else of its provisioning. `reported` is the stage in its
+    /// status, and when that began.
+    pub fn of_machine(
+        machine: &impl Resource,
+        cluster: Option<&str>,
+        reported: Option<(Stage, Timestamp)>,
+    ) -> Self {
+        let (uid, attributes) = (machine.uid(), attributes(machine, cluster));
+        if let Some(time) = &machine.meta().deletion_timestamp {
+            let (trace, began) = (TraceId::of_deletion(uid), Some(time.0));
+            return Self { name: DELETE, trace, began, attributes, reported: None };
         }
+        let reported = reported.map(|(stage, since)| (Step::Stage(stage), since));
+        let (trace, began) = (TraceId::of(uid), machine.created());
+        Self { name: "provision machine", trace, began, attributes, reported }
     }
 
-    pub fn of_machine(machine: &Metal3Machine) -> Option<Self> {
-        let (trace, stage) = (Self::trace_of(machine)?, Stage::of(machine));
-        let (name, began, reported) = if let Some(time) = &machine.metadata.deletion_timestamp {
-            (DELETE, Some(time.0), None)
-        } else {
-            let reported = Stage::since(machine).map(|since| (Step::Stage(stage), since));
-            ("provision machine", machine.created(), reported)
-        };
-        Some(Self { name, trace, began, attributes: attributes(machine), reported })
-    }
-
-    pub fn of_remediation(remediation: &Metal3Remediation) -> Self {
+    /// The trace of a Metal3Remediation.
+    pub fn of_remediation(remediation: &impl Meta, cluster: Option<&str>) -> Self {
         Self {
             name: "remediate machine",
             trace: TraceId::of(remediation.uid()),
             began: remediation.created(),
-            attributes: attributes(remediation),
+            attributes: attributes(remediation, cluster),
             reported: None,
         }
+    }
+
+    /// What the trace's other spans go under.
+    pub fn parent(&self) -> Parent {
+        Parent::root(self.trace.0)
     }
 
     fn span(&self, mut span: Span) -> Span {
@@ -98,8 +99,8 @@ impl TraceRoot {
     }
 }
 
-fn attributes(object: &impl Meta) -> Vec<(&'static str, String)> {
-    let cluster = object.label(label::CLUSTER_NAME).map(|name| ("ferrule.cluster", name));
+fn attributes(object: &impl Meta, cluster: Option<&str>) -> Vec<(&'static str, String)> {
+    let cluster = cluster.map(|name| ("ferrule.cluster", name));
     let all = [("k8s.namespace.name", object.namespace()), ("ferrule.machine", object.name())];
     all.into_iter().chain(cluster).map(|(key, value)| (key, value.to_owned())).collect()
 }
@@ -119,8 +120,8 @@ struct Wait {
     fault: Option<(&'static str, String)>,
 }
 
-impl OpenTraces {
-    pub fn new() -> Self {
+impl Default for OpenTraces {
+    fn default() -> Self {
         // Create every series now: Prometheus sees an increase only in a series that already
         // exists.
         for stage in Stage::ALL.into_iter().filter(|stage| *stage != Stage::Ready) {
@@ -128,7 +129,9 @@ impl OpenTraces {
         }
         Self(Mutex::default())
     }
+}
 
+impl OpenTraces {
     /// Records which trace the object is in now, if any. If that is a change, the previous trace
     /// ends, and is marked as failed if there is an `interruption`.
     pub fn follow(
@@ -179,7 +182,7 @@ impl OpenTraces {
         let (Some(wait), Some((reason, message))) = (&mut open_trace.wait, fault) else { return };
         // A wait's span is exported only when it ends, so export one now to show a stuck machine.
         if wait.fault.as_ref().is_none_or(|(known, _)| *known != reason) {
-            let root = Parent::root(open_trace.trace_root.trace.0);
+            let root = open_trace.trace_root.parent();
             let mut span =
                 open_trace.trace_root.span(Span::since("blocked", root, SystemTime::now()));
             span.set("ferrule.stage", wait.step.name());
@@ -197,7 +200,7 @@ impl OpenTrace {
             Step::Reason(reason) => reason.to_owned(),
             _ => format!("wait for {}", step.name()),
         };
-        let root = Parent::root(self.trace_root.trace.0);
+        let root = self.trace_root.parent();
         let mut span = self.trace_root.span(Span::since(name, root, since));
         span.set("ferrule.stage", step.name());
         if let Some((reason, message)) = fault {
@@ -216,8 +219,7 @@ impl OpenTrace {
         if track == Track::Data {
             return;
         }
-        let mut root =
-            trace_root.span(Span::root(trace_root.name, &Parent::root(trace_root.trace.0), began));
+        let mut root = trace_root.span(Span::root(trace_root.name, &trace_root.parent(), began));
         if trace_root.name == DELETE {
             observe(Stage::Deleting, began);
         } else if let Some(cause) = interruption {

@@ -7,22 +7,30 @@ use ferrule_api::{
     ObjectRef,
     bmo::HostImage,
     openshift::{BareMetalSpec, MachineSpec, Placement, names::PLACEMENT},
-    v1beta2::{HostSelector, Spread, SpreadPolicy},
+    v1beta2::{CustomDeploy, HostSelector, Spread, SpreadPolicy},
 };
-use ferrule_hosts::{BootSpec, SecretRefs};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 const VALUE: &str = "spec.providerSpec.value";
 
+/// What a Machine asks for.
 #[derive(Debug)]
 pub struct Wanted {
-    pub boot: BootSpec,
+    /// The image to write.
+    pub image: Option<HostImage>,
+    /// The deploy step to run.
+    pub custom_deploy: Option<CustomDeploy>,
+    /// The Ignition Secret.
+    pub user_data: Option<ObjectRef>,
+    /// Which hosts will do.
     pub selector: HostSelector,
+    /// How its MachineSet's hosts are spread.
     pub spread: Option<Spread>,
 }
 
 impl Wanted {
+    /// Reads a Machine, or a MachineSet's template.
     pub fn of(
         namespace: &str,
         annotations: &BTreeMap<String, String>,
@@ -48,9 +56,10 @@ impl Wanted {
         });
         let user_data = user_data
             .map(|it| ObjectRef::new(it.namespace.as_deref().unwrap_or(namespace), &it.name));
-        let secrets = SecretRefs { user_data, ..SecretRefs::default() };
         Ok(Self {
-            boot: BootSpec { image, custom_deploy, secrets, ..BootSpec::default() },
+            image,
+            custom_deploy,
+            user_data,
             selector: HostSelector {
                 match_labels: host_selector.match_labels,
                 match_expressions: host_selector.match_expressions,
@@ -106,10 +115,14 @@ fn dropped(given: &Value, kept: &Value) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixture::{merged, parsed};
+
+    fn merged(mut value: Value, patch: &Value) -> Value {
+        json_patch::merge(&mut value, patch);
+        value
+    }
 
     fn wanted(value: &Value, placement: &str) -> Result<Wanted, String> {
-        let spec = parsed(json!({"providerSpec": {"value": value}}), &json!({}));
+        let spec = serde_json::from_value(json!({"providerSpec": {"value": value}})).unwrap();
         Wanted::of("ns", &[(PLACEMENT.into(), placement.into())].into(), &spec)
     }
 
@@ -127,12 +140,12 @@ mod tests {
 
     #[test]
     fn what_the_installer_writes_is_a_custom_deploy_without_an_image() {
-        let Wanted { boot, .. } = wanted(&as_installed(), "").unwrap();
+        let boot = wanted(&as_installed(), "").unwrap();
         assert_eq!(
             (boot.image, boot.custom_deploy.unwrap().method),
             (None, "install_coreos".into())
         );
-        assert_eq!(boot.secrets.user_data, Some(ObjectRef::new("ns", "worker-user-data-managed")));
+        assert_eq!(boot.user_data, Some(ObjectRef::new("ns", "worker-user-data-managed")));
     }
 
     #[test]
