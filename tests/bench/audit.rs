@@ -26,7 +26,7 @@ pub struct Entry {
     pub object_ref: Target,
     response_status: Status,
     request_object: Option<Box<RawValue>>,
-    request_received_timestamp: String,
+    pub request_received_timestamp: String,
     stage_timestamp: String,
 }
 

@@ -136,8 +136,10 @@ impl<'a> Replay<'a> {
     async fn time(mut self, setup: &[Entry], run: &[Entry]) -> f64 {
         let mut seconds = 0.0;
         for part in [setup, run] {
-            let writes: Vec<_> =
-                part.iter().filter(|it| it.succeeded()).map(|it| self.plan(it)).collect();
+            // The log is in the order of the answers, in which a write can come before its cause.
+            let mut part: Vec<_> = part.iter().filter(|it| it.succeeded()).collect();
+            part.sort_by_key(|it| &it.request_received_timestamp);
+            let writes: Vec<_> = part.into_iter().map(|it| self.plan(it)).collect();
             let started = Instant::now();
             stream::iter(writes).buffer_unordered(IN_FLIGHT).count().await;
             seconds = started.elapsed().as_secs_f64();

@@ -67,8 +67,8 @@ equality() {
     sed -E 's/: ferrule-system$/: "42"/; s/ferrule-system/42/' home.yaml | diff - away.yaml || fail "another namespace"
     ok "equal in another namespace"
 
-    helm template ferrule "$CHART" --set frontEnd=openshift,monitoring.enabled=true >openshift.yaml
-    ! grep -E 'runAsUser|fsGroup|ferrule-(ipam|data-renderer|webhook)-tls' openshift.yaml || fail "OpenShift has no use for that"
+    helm template ferrule "$CHART" --set frontEnd=openshift,monitoring.enabled=true,monitoring.prometheusOperator.enabled=true >openshift.yaml
+    ! grep -E 'runAsUser|fsGroup|absent.*ferrule-ipam|ferrule-(ipam|data-renderer|webhook)-tls' openshift.yaml || fail "OpenShift has no use for that"
     [[ $(grep -c '^kind: Certificate$' openshift.yaml) == 3 ]] || fail "OpenShift needs the CA's and two servers' certificates"
     ok "on OpenShift, cert-manager and monitoring bring nothing that it refuses"
 

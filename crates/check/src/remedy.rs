@@ -10,7 +10,7 @@ impl Rule {
                 "See docs/how-to/migrate.md, under Switching back. Removing a protection or a limit lets a blocked deletion go on, which wipes its host."
             }
             Self::ImageWithoutPair => {
-                "If this host runs the machine's Node, name it in the machine's annotation metal3.io/BareMetalHost. If not, remove its spec.image and spec.customDeploy, which wipes it."
+                "If this host runs the machine's Node, name it in the machine's annotation metal3.io/BareMetalHost, and on OpenShift in its spec.providerID. If not, remove its spec.image and spec.customDeploy, which wipes it."
             }
             Self::AddressHeldTwice => {
                 "Move what uses one of the two claims to another address, and delete that claim. If it is a machine's, delete that Machine, which wipes its host."

@@ -23,7 +23,7 @@ pub struct Args {
     /// The kubeconfig's context [default: the current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
-    /// Whose machines to read [default: openshift in its namespace, or if the cluster has no others]
+    /// Whose machines to read [default: openshift if the cluster has no others]
     #[arg(long, value_enum, value_name = "NAME")]
     front_end: Option<FrontEnd>,
 }

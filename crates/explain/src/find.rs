@@ -81,6 +81,7 @@ impl Name {
     pub fn queries(&self, objects: &Objects) -> Vec<Query> {
         let named = |kind| Query::named(kind, self.namespace.as_deref(), &self.text);
         let mut queries: Vec<_> = self.kinds(objects).filter_map(named).collect();
+        queries.extend(objects.is_openshift.then(|| Query::shared_lease(self.namespace())));
         queries.extend(self.openshift_matches(objects).take(SHOWN).flat_map(|it| it.queries()));
         queries.extend(self.matches(objects).iter().take(SHOWN).flat_map(Chain::queries));
         queries

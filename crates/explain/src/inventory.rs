@@ -6,7 +6,7 @@ use ferrule_api::{
     bmo::{self, BareMetalHost, HardwareData, HostState},
     capi::Machine,
     names::{annotation, label},
-    openshift::names::phase,
+    openshift,
     v1beta2::{AddressType, Metal3Machine},
 };
 use jiff::Timestamp;
@@ -155,6 +155,7 @@ impl Inventory {
         let hosts =
             Query { labels: selector.map(str::to_owned), ..Query::all(Kind::Host, namespace) };
         let mut queries = vec![hosts, Query::all(objects.machine_kind(), namespace)];
+        queries.extend(objects.is_openshift.then(|| Query::shared_lease(namespace)));
         let tenants =
             objects.all().filter_map(BareMetalHost::tenant).filter(|_| namespace.is_some());
         queries.extend(tenants.filter_map(|it| Query::linked(objects.machine_kind(), it)));
@@ -185,11 +186,9 @@ pub(crate) fn naming_machines(objects: &Objects) -> Naming<'_> {
         (host.namespace == it.namespace() || has_run)
             .then(|| ((host.namespace, host.name), it.name()))
     });
-    let live = OpenShiftChain::all(objects).filter(|it| it.machine.deleted().is_none());
-    // A failed one never takes its host again.
-    let live = live.filter(|it| it.machine.phase() != Some(phase::FAILED));
+    let live = objects.all::<openshift::Machine>().filter(|it| it.deleted().is_none());
     let theirs =
-        live.filter_map(|it| Some(((it.machine.namespace(), it.host_name()?), it.machine.name())));
+        live.filter_map(|it| Some(((it.namespace(), bmo::local_host(&it.metadata)?), it.name())));
     named.chain(theirs).collect()
 }
 

@@ -44,11 +44,15 @@ impl Warning {
     }
 
     /// Those that concern the objects as a whole.
-    pub(crate) fn about(objects: &Objects, now: Timestamp) -> Vec<Self> {
+    pub fn about(objects: &Objects, now: Timestamp) -> Vec<Self> {
         let mut warnings = Vec::from_iter(stopped(objects, now));
         let (mut absent, mut forbidden, mut failed) = (vec![], vec![], BTreeMap::new());
         for (kind, why) in &objects.unseen {
             match (kind, why) {
+                // On OpenShift, only the Lease says whether Ferrule acts at all.
+                (Kind::Lease, Unseen::Forbidden) if objects.is_openshift => {
+                    forbidden.push(kind.resource())
+                }
                 // Few may read Leases, and a cluster need not have the other kinds.
                 (Kind::Lease, Unseen::Forbidden)
                 | (

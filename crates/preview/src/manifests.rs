@@ -58,7 +58,14 @@ pub(crate) fn parse(inputs: &[Input], given: Option<&str>, report: &mut Report) 
             Err(error) => sorter.report.errors.add(Note::at(&file, error.line, error.message)),
         }
     }
-    let sources = sorter.sources;
+    let mut sources = sorter.sources;
+    // Beside Cluster API's machines, OpenShift's are the management cluster's own.
+    if sources
+        .iter()
+        .any(|it| it.is::<v1beta2::Metal3MachineTemplate>() || it.is::<v1beta2::Metal3Machine>())
+    {
+        sources.retain(|it| !it.is::<openshift::Machine>() && !it.is::<openshift::MachineSet>());
+    }
 
     let named: BTreeSet<_> = sources.iter().filter_map(Source::namespace).collect();
     let only = named.first().copied().filter(|_| named.len() == 1);

@@ -20,7 +20,11 @@
   {{- if $monitoring.prometheusOperator.enabled -}}
     {{- range $object := include "ferrule.folder" (list $ "components/prometheus-operator") | fromJsonArray -}}
       {{- with $monitoring.prometheusOperator.labels }}{{ $_ := merge $object.metadata (dict "labels" .) }}{{ end -}}
-      {{- include "ferrule.print" (list $object) -}}
+      {{- $text := include "ferrule.print" (list $object) -}}
+      {{- if eq $.Values.frontEnd "openshift" -}}
+        {{- $text = regexReplaceAll `\s+or absent\(up\{job="ferrule-(ipam|data-renderer)"\}\)` $text "" -}}
+      {{- end -}}
+      {{- $text -}}
     {{- end -}}
   {{- end }}
 ---

@@ -102,6 +102,12 @@ async fn the_advice_for_each_wait_is_followed(t: &T) {
 
     t.patch(HOST, "h0", spec(json!({"online": false}))).await;
     t.follow("m", "online: false", Action::SwitchOn, &[]).await;
+    let node_is = async |ready: &str| {
+        t.patch_status(NODE, "n0", json!({"conditions": [{"type": "Ready", "status": ready}]}))
+            .await
+    };
+    node_is("False").await;
+    t.heed("m", "n0 is not ready", Action::CheckKubelet, node_is("True")).await;
     t.annotate(HOST, "h0", "ferrule.io/maintenance", "").await;
     t.annotate(MACHINE, "m", "host.metal3.io/external-remediation", "").await;
     t.follow("m", "not power-cycled", Action::Uncordon, &[]).await;
@@ -119,6 +125,11 @@ async fn the_advice_for_each_wait_is_followed(t: &T) {
     t.delete(MACHINE, "m").await;
     t.heed("m", "one of backup", Action::FinishDrain, t.patch(MACHINE, "m", hooks(Value::Null)))
         .await;
+    // As OpenShift's own provider leaves it: the image is gone, and the system still runs.
+    let deploy = t.get(HOST, "h0").await["spec"]["customDeploy"].clone();
+    t.patch(HOST, "h0", spec(json!({"customDeploy": null}))).await;
+    assert_eq!(t.told("m", "is paused", Action::ResumeHost).await["wipes"], true);
+    t.patch(HOST, "h0", spec(json!({"customDeploy": deploy}))).await;
     t.follow("m", "is paused", Action::ResumeHost, &[]).await;
     t.follow("m", "protected", Action::Unprotect, &[]).await;
     t.gone(MACHINE, "m").await;
@@ -171,13 +182,23 @@ async fn the_findings_of_check_are_mended_by_its_advice(t: &T) {
     assert!(said.contains("is stuck") && said.contains("no longer names"), "{said}");
     t.patch(HOST, "h0", spec(json!({"consumerRef": {"name": first.name()}}))).await;
 
+    // It has failed under OpenShift's own provider, and still keeps others from the host that it names.
+    t.apply(machine("failed").with(annotated(HOST_ANNOTATION, "h1"))).await;
+    t.patch_status(MACHINE, "failed", json!({"phase": "Failed", "errorMessage": "no instance"}))
+        .await;
+    t.apply(machine_set("w", 0, json!({}))).await;
+    t.host_is("h1", "available").await;
+    assert_eq!(t.ferrule("plan w").await.code, Some(1));
+    assert!(t.ferrule("hosts").await.success().contains("named by Machine failed"));
+    t.follow("failed", "no instance", Action::ReplaceMachine, &[]).await;
+
     let lease = "controller-leader-election-capbm";
     let ours = t.get(LEADER_LEASE, lease).await["spec"]["holderIdentity"].clone();
     let held_by = async |holder: Value| {
         t.patch(LEADER_LEASE, lease, spec(json!({"holderIdentity": holder}))).await
     };
     held_by(json!("machine-api-controllers-1")).await;
-    for command in ["status", "explain h0"] {
+    for command in ["status", "explain h0", "hosts"] {
         let said = t.ferrule(command).await.success();
         assert!(said.contains("machine-api-controllers-1 holds the Lease"), "{said}");
     }

@@ -7,7 +7,7 @@ use ferrule_api::{
     openshift,
     v1beta2::Metal3Machine,
 };
-use ferrule_explain::{Kind, Name};
+use ferrule_explain::{Kind, Name, Warning};
 use ferrule_preview::plan::{self, Evacuation};
 use kube::{
     Api, Client, Resource, ResourceExt,
@@ -138,6 +138,13 @@ impl Session {
         let objects =
             report::follow(&client, is_openshift, |objects| name.queries(objects)).await?;
         report::require(&objects, Kind::Host, name.namespace())?;
+        if is_openshift {
+            let doubts = Warning::about(&objects, jiff::Timestamp::now()).into_iter();
+            render::tell(
+                "warning",
+                &doubts.map(|it| report::harmless(&it.message)).collect::<Vec<_>>(),
+            );
+        }
         match name.find_host(&objects) {
             Ok(host) => Ok(Self { client, host: host.clone(), is_dry_run: target.dry_run }),
             Err(error) => Err(report::suggest(&client, is_openshift, error).await),

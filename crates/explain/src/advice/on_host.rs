@@ -18,11 +18,17 @@ impl OnHost<'_> {
         Target { namespace: self.namespace, kind: Kind::Host, name: self.name }
     }
 
+    /// Whether it has a system, which its spec keeps from running.
+    pub fn is_switched_off(&self) -> bool {
+        self.host.is_some_and(|it| {
+            (it.has_deployment() || it.spec.externally_provisioned) && !it.spec.online
+        })
+    }
+
     pub fn uncordon(&self) -> Remedy {
-        let is_off = self.host.is_some_and(|it| it.has_deployment() && !it.spec.online);
         Action::Uncordon
             .by(format!("When the work on {} is done, end its maintenance.", self.name))
-            .run(is_off.then(|| self.target().patch(&json!({"online": true}))))
+            .run(self.is_switched_off().then(|| self.target().patch(&json!({"online": true}))))
             .run([self.target().unannotate(annotation::MAINTENANCE)])
     }
 

@@ -27,7 +27,7 @@ pub(crate) struct OpenShiftCase<'a> {
 impl OpenShiftCase<'_> {
     /// The ways out, of which any one will do. There is at least one.
     pub fn remedies(&self) -> Vec<Remedy> {
-        let runs = self.chain.host().is_some_and(BareMetalHost::has_deployment);
+        let runs = self.chain.host().is_some_and(|host| !host.is_idle());
         let is_leaving = self.chain.machine.stage() == Stage::Deleting;
         let wipes = |it: &Remedy| match it.action {
             Action::KeepHost => false,
@@ -64,6 +64,7 @@ impl OpenShiftCase<'_> {
             reason::WAITING_FOR_HOST if self.chain.host().is_none() && !has_run => {
                 vec![self.for_the_host("Wait for that host."), self.forget_host()]
             }
+            reason::WAITING_FOR_NODE if self.chain.node().is_some() => vec![Action::CheckKubelet.by(format!("On {}, have the kubelet run.", host.name))],
             reason::WAITING_FOR_NODE => vec![Action::CheckKubelet.by(format!(
                 "On {}, have the kubelet join. See whether `oc get csr` has a pending request of its.",
                 host.name
@@ -100,9 +101,7 @@ impl OpenShiftCase<'_> {
         match (on.host, on.resume()) {
             (Some(host), _) if is_live && host.maintenance().is_some() => on.uncordon(),
             (_, Some(resume)) => resume,
-            (Some(host), _) if is_live && host.has_deployment() && !host.spec.online => {
-                on.switch_on()
-            }
+            _ if is_live && on.is_switched_off() => on.switch_on(),
             (Some(host), _) if host.error().is_some() => on.mend(),
             _ => Action::Wait.by(waiting),
         }
@@ -144,7 +143,7 @@ impl OpenShiftCase<'_> {
                 let target =
                     Target { kind: Kind::OpenShiftRemediation, name: failed.name(), ..self.own() };
                 Action::EndRemediation
-                    .by("Mend the server, and end the remediation. Its Events have the cause.")
+                    .by(format!("Mend the server, end the remediation, and remove any annotation {} from the host.", annotation::UNHEALTHY_LEGACY))
                     .run([target.kubectl("delete", &[])])
             }
             None => self.for_the_host("Wait. If the power does not change, check the host's BMC."),
@@ -164,6 +163,12 @@ impl OpenShiftCase<'_> {
             (Some(accept), _) => vec![accept],
             _ if self.chain.machine.provider_id().is_none() || self.chain.host_name().is_none() => {
                 vec![Action::CorrectField.by("Correct spec.providerID.")]
+            }
+            // Resumed without its status, it would be wiped.
+            (_, Some(host))
+                if host.is_unattended() && host.annotation(annotation::HOST_STATUS).is_none() =>
+            {
+                vec![self.on_host().restore()]
             }
             (_, Some(_)) => {
                 vec![self.for_the_host("Wait for the baremetal operator to register it.")]
@@ -193,7 +198,7 @@ impl OpenShiftCase<'_> {
             (Some(host), _) if host.annotation(annotation::PROTECTED).is_some() => {
                 let keep = Action::KeepHost
                     .by(format!(
-                        "Keep {} running for good, without a Machine. Its Node stays cordoned.",
+                        "Keep {} running for good, without a Machine. Its Node stays cordoned, and no MachineSet scales to hosts meanwhile.",
                         on.name
                     ))
                     .run([self.own().remove_finalizer(&machine.metadata, names::FINALIZER)]);

@@ -32,9 +32,24 @@ impl Blocker {
             let reported = reported(chain).filter(|_| machine.phase() == Some(phase::DELETING));
             return reported.or(Some(Self::unreported("its deletion", machine.deleted(), now)));
         }
-        let remediation = chain.remediation().filter(|_| stage != Stage::Host).map(remediation);
+        // The reconciler writes nothing on one that has failed under OpenShift's own provider.
+        if let Some(status) =
+            machine.status.as_ref().filter(|_| machine.phase() == Some(phase::FAILED))
+        {
+            let message = status.error_message.clone().unwrap_or("it has failed".into());
+            return Some(Self {
+                step: StepKind::Host,
+                fault: true,
+                ..own(reason::INSTANCE_MISSING, message)
+            });
+        }
+        // A remediation does nothing until the host runs.
+        let remediation = chain
+            .remediation()
+            .filter(|_| matches!(stage, Stage::Node | Stage::Ready))
+            .map(remediation);
         remediation.or_else(|| reported(chain)).or_else(|| match (stage, chain.host()) {
-            (Stage::Ready, Some(host)) => host::trouble(host),
+            (Stage::Ready, Some(host)) => host::trouble(host).or_else(|| sick_node(chain)),
             (Stage::Ready, None) => lost_host(chain),
             _ => Some(Self::unreported("this machine", machine.created(), now)),
         })
@@ -73,6 +88,12 @@ fn lost_host(chain: OpenShiftChain) -> Option<Blocker> {
         let blocker = Blocker::new(StepKind::Host, reason::ERROR_CHECKING_PROVIDER, message, None);
         Blocker { fault: true, ..blocker }
     })
+}
+
+fn sick_node(chain: OpenShiftChain) -> Option<Blocker> {
+    let node = chain.node().filter(|_| !chain.is_node_ready())?;
+    let message = format!("Node {} is not ready", node.name());
+    Some(Blocker::new(StepKind::Node, reason::WAITING_FOR_NODE, message, None))
 }
 
 fn remediation(remediation: &Metal3Remediation) -> Blocker {

@@ -66,6 +66,11 @@ impl<'a> OpenShiftChain<'a> {
         self.objects.get("", self.machine.node_name()?)
     }
 
+    pub fn is_node_ready(&self) -> bool {
+        let conditions = self.node().and_then(|it| it.status.as_ref()?.conditions.as_ref());
+        conditions.into_iter().flatten().any(|it| it.type_ == "Ready" && it.status == "True")
+    }
+
     pub fn remediation(&self) -> Option<&'a Metal3Remediation> {
         self.objects.all::<Metal3Remediation>().find(|it| {
             it.namespace() == self.machine.namespace()

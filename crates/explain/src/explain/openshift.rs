@@ -71,9 +71,7 @@ fn steps(chain: OpenShiftChain, blocker: Option<&Blocker>) -> Vec<Step> {
 }
 
 fn node(chain: OpenShiftChain) -> Step {
-    let conditions = chain.node().and_then(|it| it.status.as_ref()?.conditions.as_ref());
-    let is_ready =
-        conditions.into_iter().flatten().any(|it| it.type_ == "Ready" && it.status == "True");
+    let is_ready = chain.is_node_ready();
     let is_cordoned = chain.node().and_then(|it| it.spec.as_ref()?.unschedulable) == Some(true);
     Step::new(StepKind::Node, is_ready, chain.machine.node_name())
         .read_from(Kind::Node, chain.objects)

@@ -2,7 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ferrule_api::openshift::{Machine, MachineSet};
+use ferrule_api::{
+    bmo,
+    openshift::{Machine, MachineSet},
+};
 use ferrule_proto::selector::v1::{Consumer, ConsumerKind, HostRequest, select_result::Outcome};
 use ferrule_wire::{
     openshift::{self, Wanted},
@@ -97,13 +100,12 @@ fn already_waiting(all: &Namespace) -> Vec<HostRequest> {
 
 /// A free host that a Machine names is as good as taken.
 fn candidates(all: &Namespace) -> impl Iterator<Item = Candidate<'_>> {
-    let takers = all.openshift_machines.iter().filter(|it| it.spec.provider_id.is_none());
-    let takers = takers.filter(|it| it.metadata.deletion_timestamp.is_none());
+    let live = all.openshift_machines.iter().filter(|it| it.metadata.deletion_timestamp.is_none());
     let named: HashMap<_, _> =
-        takers.filter_map(|it| Some((it.named_host()?, it.name()))).collect();
+        live.filter_map(|it| Some((bmo::local_host(&it.metadata)?, it.name()))).collect();
     all.hosts.iter().map(move |host| {
         let mut view = wire::host(host);
-        if let (None, Some(&name)) = (&view.consumer, named.get(&(&*all.name, host.name()))) {
+        if let (None, Some(&name)) = (&view.consumer, named.get(host.name())) {
             view.consumer =
                 Some(Consumer { kind: ConsumerKind::Machine.into(), name: name.into() });
         }
