@@ -17,7 +17,7 @@ lint:
     cargo fmt --check
     buf lint proto
     actionlint
-    git grep -l -E '^#!(/usr/bin/env bash|/bin/sh)' | xargs shellcheck --external-sources --check-sourced
+    git grep -l -E '^(#!(/usr/bin/env bash|/bin/sh)|# shellcheck shell=sh)' | xargs shellcheck --external-sources --check-sourced
     cargo clippy --workspace --all-targets -- -D warnings
 
 # Run the unit and end-to-end tests; arguments go to `cargo test`

@@ -52,6 +52,13 @@ netbox:
   extraArgs: []
   image: ""
 
+# The driver for Hetzner's dedicated servers. It has one replica.
+hetzner:
+  enabled: false
+  resources: {}
+  extraArgs: []
+  image: ""
+
 # A Collector for the servers' traces, the Grafana dashboards, and a way in for Prometheus.
 monitoring:
   enabled: false

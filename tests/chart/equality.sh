@@ -48,6 +48,7 @@ equality() {
     equal deploy/crds deploy/overlays/high-availability "$CHART" "${twice[@]}"
     equal deploy/crds deploy/overlays/netbox "$CHART" --set netbox.enabled=true,netbox.url=https://netbox.example.com
     equal deploy/crds deploy/overlays/monitoring "$CHART" --set monitoring.enabled=true,monitoring.prometheusOperator.enabled=true
+    equal deploy/crds deploy/overlays/hetzner "$CHART" --set hetzner.enabled=true
     equal deploy/crds deploy/overlays/shared-hosts "$CHART" --set sharedHosts=true
     equal deploy/crds-own-certificates deploy/overlays/own-certificates "$CHART" "${OWN[@]}"
     equal none deploy/openshift "$CHART" --set frontEnd=openshift,certificates.source=own,hostSelector.replicas=2

@@ -1,6 +1,4 @@
-//! Traces, logs and metrics. The sandboxes export to a [`collector`].
-
-mod collector;
+//! Traces, logs and metrics. The sandboxes export to a [`Collector`].
 
 use std::fs;
 use std::time::Duration;
@@ -8,7 +6,7 @@ use std::time::Duration;
 use ferrule_api::progress::TraceId;
 use tokio::time::sleep;
 
-use self::collector::{Collector, Socket, Span};
+use ferrule_harness::collector::{Collector, Socket, Span};
 use ferrule_harness::*;
 
 tests! {

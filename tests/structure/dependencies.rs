@@ -3,13 +3,14 @@
 use crate::workspace::Package;
 
 /// Each crate may use the listed ones, and whatever those may use. Names are without `ferrule-`.
-const MAY_USE: [(&str, &[&str]); 7] = [
+const MAY_USE: [(&str, &[&str]); 8] = [
     ("controller", &["service"]),
     ("common", &["controller", "api", "proto", "wire", "providers", "admission", "ipam"]),
     ("hosts", &["common"]),
     ("pools", &["common"]),
     ("capi", &["hosts", "pools"]),
     ("openshift", &["hosts"]),
+    ("hetzner-driver", &["controller", "api"]),
     ("reconciler", &["capi", "openshift"]),
 ];
 

@@ -15,7 +15,7 @@ use crate::{
 
 pub use self::{
     disks::DiskLayout,
-    facts::{NamedHost, local_host, named_host},
+    facts::{NamedHost, hetzner_server, local_host, named_host},
     policy::{AllowedNamespaces, HostDeployPolicy, HostDeployPolicySpec, RequiredLabel},
 };
 

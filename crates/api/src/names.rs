@@ -19,6 +19,11 @@ pub mod phrase;
 pub mod reason;
 pub mod webhook;
 
+/// The value of [`label::DRIVER`] on a host of the Hetzner driver's.
+pub const HETZNER: &str = "hetzner";
+/// The `customDeploy.method` that stands for Hetzner's installer. It goes with an `image`.
+pub const INSTALLIMAGE: &str = "installimage";
+
 use std::net::IpAddr;
 
 use sha2::{Digest, Sha256};

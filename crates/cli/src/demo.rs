@@ -1,5 +1,6 @@
 //! `ferrule demo`: the main job from start to end, in a sandbox of its own.
 
+mod hetzner;
 mod openshift;
 mod report;
 mod shared;
@@ -11,7 +12,7 @@ use std::{
 };
 
 use ferrule_api::pages::{self, Part};
-use ferrule_sandbox::{Options, SHARED_HOSTS, Sandbox, kind};
+use ferrule_sandbox::{Options, SHARED_HOSTS, Sandbox, hetzner::Mock, kind};
 use kube::{
     Client,
     api::{DeleteParams, ListParams},
@@ -31,6 +32,9 @@ pub struct Args {
     /// Show two teams that build clusters on a third one's hosts and addresses
     #[arg(long, conflicts_with = "front_end")]
     shared_hosts: bool,
+    /// Show three of Hetzner's dedicated servers, as mocks with a real sshd
+    #[arg(long, conflicts_with_all = ["front_end", "shared_hosts"])]
+    hetzner: bool,
     /// Which machines to show
     #[arg(long, value_name = "NAME", default_value = "cluster-api")]
     front_end: FrontEnd,
@@ -39,26 +43,28 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<(), Failure> {
     let signal = ferrule_service::shutdown_signal()?;
     let openshift = args.front_end == FrontEnd::Openshift;
-    let (api, servers) =
-        if openshift { ("OpenShift's controllers", "two") } else { ("Cluster API", "four") };
-    writeln!(
-        stdout(),
-        "The hardware is simulated, and so are its operator, {api} and the kubelets."
-    )?;
-    writeln!(
-        stdout(),
-        "Ferrule's {servers} servers, the Kubernetes API server and etcd are real.\n"
-    )?;
+    let mock = if args.hetzner { Some(Mock::start(3).await?) } else { None };
+    let (simulated, real) = match (openshift, args.hetzner) {
+        (true, _) => ("its operator, OpenShift's controllers", "two servers"),
+        (_, true) => {
+            ("Robot, the rescue system's commands, Kamaji, Cluster API", "five servers, sshd")
+        }
+        _ => ("its operator, Cluster API", "four servers"),
+    };
+    writeln!(stdout(), "The hardware is simulated, and so are {simulated} and the kubelets.")?;
+    writeln!(stdout(), "Ferrule's {real}, the Kubernetes API server and etcd are real.\n")?;
     let dir = tempfile::Builder::new().prefix("ferrule-demo-").tempdir()?;
     let mut sandbox = Sandbox::new(dir.path())?;
     let demo = async {
         writeln!(stdout(), "Starting a sandbox...")?;
         let reconciler_args = Vec::from_iter(args.shared_hosts.then(|| SHARED_HOSTS.into()));
-        let client =
-            sandbox.start(&Options { openshift, reconciler_args, ..Options::default() }).await?;
-        match (openshift, args.shared_hosts) {
-            (true, _) => openshift::show(&client).await,
-            (_, true) => shared::show(&client).await,
+        let hetzner_flags = mock.as_ref().map(Mock::driver_flags);
+        let options = Options { openshift, hetzner_flags, reconciler_args, ..Options::default() };
+        let client = sandbox.start(&options).await?;
+        match &mock {
+            Some(mock) => hetzner::show(&client, mock).await,
+            _ if openshift => openshift::show(&client).await,
+            _ if args.shared_hosts => shared::show(&client).await,
             _ => show(&client).await,
         }
     };

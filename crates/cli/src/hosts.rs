@@ -18,8 +18,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Print BareMetalHosts and their Secrets, from a spreadsheet's CSV or from NetBox's devices
-    Import(import::Args),
+    /// Print BareMetalHosts and their Secrets, from a spreadsheet's CSV, NetBox's devices or Hetzner's servers
+    Import(Box<import::Args>),
     /// Keep a host from being chosen, power-cycled or replaced. Its machine runs on
     Cordon(maintenance::Cordon),
     /// End a host's maintenance
@@ -31,7 +31,7 @@ enum Command {
 pub async fn run(args: Args) -> Result<(), Failure> {
     match args.command {
         None => list::run(args.list).await,
-        Some(Command::Import(args)) => import::run(args).await,
+        Some(Command::Import(args)) => import::run(*args).await,
         Some(Command::Cordon(args)) => maintenance::cordon(args).await,
         Some(Command::Uncordon(target)) => maintenance::uncordon(target).await,
         Some(Command::Evacuate(args)) => maintenance::evacuate(args).await,

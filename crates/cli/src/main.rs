@@ -60,7 +60,7 @@ enum Command {
     /// Work with IPAM servers
     #[command(subcommand)]
     Ipam(ipam::Command),
-    /// Run one of the four servers, as the sandbox does
+    /// Run one of the servers, as the sandbox does
     #[command(hide = true, subcommand)]
     Serve(Box<serve::Server>),
     /// Become a program that dies with its parent, as the sandbox's processes do

@@ -50,6 +50,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         bare: args.bare,
         without_cluster_api: args.without == Some(Neighbour::ClusterApi),
         fleet: args.fleet,
+        hetzner_flags: None,
         reconciler_args: args
             .reconciler
             .into_iter()

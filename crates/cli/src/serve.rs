@@ -11,6 +11,7 @@ pub enum Server {
     Ipam(ferrule_ipam::Args),
     IpamNetbox(ferrule_ipam_netbox::Args),
     DataRenderer(ferrule_data_renderer::Args),
+    HetznerDriver(ferrule_hetzner_driver::Args),
 }
 
 impl Server {
@@ -21,6 +22,9 @@ impl Server {
             }
             Self::HostSelector(args) => {
                 server_main("ferrule-host-selector", args.log, ferrule_host_selector::run(args))
+            }
+            Self::HetznerDriver(args) => {
+                server_main("ferrule-hetzner-driver", args.log, ferrule_hetzner_driver::run(args))
             }
             Self::Ipam(args) => server_main("ferrule-ipam", args.log, ferrule_ipam::run(args)),
             Self::IpamNetbox(args) => {

@@ -82,6 +82,23 @@ impl Election {
         info!(lease = %self.settings.lease, identity = self.identity, "leading");
     }
 
+    /// Starts `work` once elected, or at once without an election. Returns only when the Lease is lost.
+    pub async fn lead(election: Option<&Self>, work: impl Future<Output = ()>) -> LeaseLost {
+        let Some(election) = election else {
+            work.await;
+            return std::future::pending().await;
+        };
+        election.win().await;
+        let work = async {
+            work.await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            lost = election.keep() => lost,
+            never = work => never,
+        }
+    }
+
     /// Keeps renewing the Lease. Returns only when it is lost.
     pub async fn keep(&self) -> LeaseLost {
         let mut cause = "no renewal was made in time".to_owned();

@@ -1,4 +1,4 @@
-//! Turns a spreadsheet or NetBox's devices into BareMetalHosts: `ferrule hosts import`, without I/O.
+//! Turns a spreadsheet, NetBox's devices or Hetzner's servers into BareMetalHosts: `ferrule hosts import`, without I/O.
 //!
 //! ```text
 //! CSV ------ sheet ---+--> Row ---> Server ---> manifest
@@ -9,6 +9,7 @@
 //! No message quotes a cell that is wrong. A stray separator can put a password in any column.
 
 mod bmc;
+pub mod hetzner;
 mod mac;
 mod manifest;
 mod netbox;

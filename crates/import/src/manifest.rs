@@ -10,16 +10,34 @@ use crate::{
 };
 
 /// Every value is quoted, as kubectl's YAML 1.1 would take a rack `01` or `no` for something else.
+pub fn line(indent: usize, key: &str, value: &str) -> String {
+    format!("{:indent$}{key}: {}\n", "", json!(value))
+}
+
+/// A document, as far as its name.
+pub fn head(api_version: &str, kind: &str, name: &str, namespace: Option<&str>) -> String {
+    let namespace = namespace.map(|it| line(2, "namespace", it)).unwrap_or_default();
+    format!(
+        "---\napiVersion: {api_version}\nkind: {kind}\nmetadata:\n{}{namespace}",
+        line(2, "name", name)
+    )
+}
+
+/// Its labels or annotations, unless there are none.
+pub fn map(
+    field: &str,
+    pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+) -> String {
+    let lines = pairs
+        .into_iter()
+        .map(|(key, value)| line(4, &json!(key.as_ref()).to_string(), value.as_ref()));
+    let lines: String = lines.collect();
+    if lines.is_empty() { lines } else { format!("  {field}:\n{lines}") }
+}
+
 pub fn of(server: &Server<'_>, options: &Options) -> String {
-    let line =
-        |indent: usize, key: &str, value: &str| format!("{:indent$}{key}: {}\n", "", json!(value));
-    let head = |api_version: &str, kind: &str, name: &str| {
-        let namespace =
-            options.namespace.as_ref().map(|it| line(2, "namespace", it)).unwrap_or_default();
-        format!(
-            "---\napiVersion: {api_version}\nkind: {kind}\nmetadata:\n{}{namespace}",
-            line(2, "name", name)
-        )
+    let head = |api_version: &str, kind, name: &str| {
+        head(api_version, kind, name, options.namespace.as_deref())
     };
     let mut yaml = String::new();
     let secret = match server.credentials {
@@ -34,12 +52,7 @@ pub fn of(server: &Server<'_>, options: &Options) -> String {
         }
     };
     yaml += &head(&format!("{}/{}", bmo::GROUP, bmo::VERSION), "BareMetalHost", &server.name);
-    if !server.labels.is_empty() {
-        yaml += "  labels:\n";
-        yaml.extend(
-            server.labels.iter().map(|(key, value)| line(4, &json!(key).to_string(), value)),
-        );
-    }
+    yaml += &map("labels", server.labels.iter().map(|(key, value)| (&**key, &**value)));
     // The field is required. With `false`, applying the output again would stop running machines.
     yaml += "spec:\n  online: true\n";
     yaml.extend(server.mac.iter().map(|mac| line(2, "bootMACAddress", mac)));

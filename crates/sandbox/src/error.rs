@@ -23,6 +23,12 @@ pub enum Error {
         "no download of {tool} is known for {platform}; put it in a folder and name that in KUBEBUILDER_ASSETS"
     )]
     UnsupportedPlatform { tool: &'static str, platform: String },
+    #[error(
+        "mock Hetzner servers need Debian's openssh-server, and as root also libnss-wrapper. Install those, or set FERRULE_SSHD to the folder that .ci/sshd prints"
+    )]
+    NoSshd,
+    #[error("cannot start the mock Hetzner servers")]
+    Hetzner(#[source] io::Error),
     #[error("nowhere to keep downloaded tools; set HOME or XDG_CACHE_HOME")]
     NoCache,
     #[error(

@@ -14,6 +14,8 @@ use crate::{Error, probe};
 const RBAC: &str = include_str!("../../../deploy/rbac/reconciler.yaml");
 const SHARING_RBAC: &str = include_str!("../../../deploy/components/shared-hosts/rbac.yaml");
 const OPENSHIFT_RBAC: &str = include_str!("../../../deploy/openshift/rbac.yaml");
+/// The Hetzner driver's account, and its rights.
+pub const HETZNER_RBAC: &str = include_str!("../../../deploy/components/hetzner/rbac.yaml");
 
 /// Where OpenShift keeps its Machines and hosts.
 pub const OPENSHIFT_NAMESPACE: &str = "openshift-machine-api";
@@ -142,22 +144,27 @@ pub(crate) async fn crds(
 }
 
 pub(crate) async fn rbac(client: &Client, is_sharing: bool) -> Result<(), Error> {
-    for manifest in [RBAC].into_iter().chain(is_sharing.then_some(SHARING_RBAC)) {
-        for object in parse_manifest("the reconciler's RBAC", manifest)? {
-            apply(client, "", &object).await?;
-        }
+    manifest(client, RBAC).await?;
+    if is_sharing { manifest(client, SHARING_RBAC).await } else { Ok(()) }
+}
+
+pub(crate) async fn manifest(client: &Client, text: &str) -> Result<(), Error> {
+    for object in parse_manifest("a built-in manifest", text)? {
+        apply(client, "", &object).await?;
     }
     Ok(())
+}
+
+/// Installs a CRD for `kind` that takes any content, and waits until it is served.
+pub async fn define(client: &Client, kind: Kind) -> Result<(), Error> {
+    crds(client, Vec::new(), vec![minimal(kind, &[], &[])]).await
 }
 
 pub(crate) async fn openshift_rbac(client: &Client) -> Result<(), Error> {
     let metadata = json!({"name": OPENSHIFT_NAMESPACE});
     apply(client, "", &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}))
         .await?;
-    for object in parse_manifest("the reconciler's RBAC", OPENSHIFT_RBAC)? {
-        apply(client, "", &object).await?;
-    }
-    Ok(())
+    manifest(client, OPENSHIFT_RBAC).await
 }
 
 /// Asks discovery, as the garbage collector will.

@@ -12,6 +12,7 @@
 mod control_plane;
 mod error;
 mod folder;
+pub mod hetzner;
 mod install;
 pub mod kind;
 mod pki;
@@ -29,7 +30,10 @@ use std::path::{Path, PathBuf};
 use tokio::task::JoinSet;
 
 pub use error::Error;
-pub use install::{OPENSHIFT_NAMESPACE, apply, neighbour_crds, openshift_crds, parse_manifest};
+pub use install::{
+    HETZNER_RBAC, OPENSHIFT_NAMESPACE, apply, define, neighbour_crds, openshift_crds,
+    parse_manifest,
+};
 pub use process::tether;
 pub use sim::simulate;
 pub use tools::kubectl;
@@ -61,6 +65,8 @@ pub struct Options {
     pub without_machine_api: bool,
     /// For large fleets: simulated steps take no time, and a workload cluster has only its own Nodes.
     pub fleet: bool,
+    /// Also runs the Hetzner driver, against a [mock](hetzner::Mock) that has these flags.
+    pub hetzner_flags: Option<Vec<String>>,
     /// Further arguments for the reconciler.
     pub reconciler_args: Vec<OsString>,
 }
@@ -123,6 +129,10 @@ impl Sandbox {
         )?;
         if let Some(webhooks) = &webhooks {
             webhooks.enable(&admin).await?;
+        }
+        if let Some(flags) = &options.hetzner_flags {
+            install::manifest(&admin, HETZNER_RBAC).await?;
+            servers::start_hetzner_driver(&self.servers, layout, &plane, flags).await?;
         }
         folder::write_private(&layout.kubeconfig(), &plane.kubeconfig("admin", pki::ADMINS)?)?;
         Ok(admin)

@@ -7,4 +7,5 @@ pub const CONTROL_PLANE: [&str; 3] = [ETCD, API_SERVER, CONTROLLER_MANAGER];
 
 pub const RECONCILER: &str = "ferrule-reconciler";
 pub const SERVICES: [&str; 3] = ["ferrule-host-selector", "ferrule-ipam", "ferrule-data-renderer"];
-pub const SERVERS: [&str; 4] = [RECONCILER, SERVICES[0], SERVICES[1], SERVICES[2]];
+pub const HETZNER_DRIVER: &str = "ferrule-hetzner-driver";
+pub const SERVERS: [&str; 5] = [RECONCILER, SERVICES[0], SERVICES[1], SERVICES[2], HETZNER_DRIVER];

@@ -11,7 +11,7 @@ use crate::{
     pki::{Authority, Identity, LOOPBACK},
     probe::{self, Handshake},
     process::{Command, Supervisor, free_port},
-    programs::{RECONCILER, SERVICES},
+    programs::{HETZNER_DRIVER, RECONCILER, SERVICES},
     webhooks::Webhooks,
 };
 
@@ -66,6 +66,26 @@ pub async fn start(
             .args(&options.reconciler_args)
     };
     publish(layout, RECONCILER, supervisor.listen(RECONCILER, command, probe::readyz).await?)
+}
+
+pub async fn start_hetzner_driver(
+    supervisor: &Supervisor,
+    layout: &Layout,
+    plane: &ControlPlane,
+    flags: &[String],
+) -> Result<(), Error> {
+    let user = format!("system:serviceaccount:ferrule-system:{HETZNER_DRIVER}");
+    let kubeconfig = plane.kubeconfig(&user, "system:serviceaccounts")?;
+    let kubeconfig = layout.write_state("ferrule-hetzner-driver.kubeconfig", &kubeconfig)?;
+    let command = |port| {
+        let serve = Command::new(supervisor.ferrule()).args(["serve", short(HETZNER_DRIVER)]);
+        serve.flag("kubeconfig", &kubeconfig).flag("health-addr", address(port)).args(flags)
+    };
+    publish(
+        layout,
+        HETZNER_DRIVER,
+        supervisor.listen(HETZNER_DRIVER, command, probe::readyz).await?,
+    )
 }
 
 fn address(port: u16) -> String {

@@ -22,7 +22,7 @@
   {{- end -}}
 {{- end -}}
 {{- if eq .Values.frontEnd "openshift" -}}
-  {{- range $name, $isSet := dict "netbox.enabled" .Values.netbox.enabled "sharedHosts" .Values.sharedHosts "ownerReferences" .Values.ownerReferences -}}
+  {{- range $name, $isSet := dict "hetzner.enabled" .Values.hetzner.enabled "netbox.enabled" .Values.netbox.enabled "sharedHosts" .Values.sharedHosts "ownerReferences" .Values.ownerReferences -}}
     {{- if $isSet }}{{ fail (print $name " is only for frontEnd=cluster-api") }}{{ end -}}
   {{- end -}}
 {{- end -}}

@@ -27,21 +27,13 @@ pub async fn run(args: &Args, shutdown: impl Future<Output = ()>) -> Result<(), 
     let election = args.election.settings_for(namespace, names::LEASE)?;
     let election = election.map(|settings| Election::new(settings, health, own, deadline));
     let leading = leading();
-    let lead = async {
-        if let Some(election) = &election {
-            election.win().await;
-        }
+    let work = async {
         leading.set(1);
         manager.cache.watch(&manager.writer.client(), Some(namespace));
-        let manager = manager.clone();
-        tokio::spawn(async move { ferrule_openshift::start(&manager, settings).await });
-        match &election {
-            Some(election) => election.keep().await,
-            None => std::future::pending().await,
-        }
+        ferrule_openshift::start(&manager, settings).await;
     };
     tokio::select! {
-        lost = lead => return Err(Error::LeaseLost(lost)),
+        lost = Election::lead(election.as_ref(), work) => return Err(Error::LeaseLost(lost)),
         () = shutdown => {}
     }
     // The Lease is not released: OpenShift's own provider would take it at once, and it knows none of

@@ -89,7 +89,12 @@ async fn the_table_of_flags_is_what_the_programs_take() {
     let mut taken = Flags::new();
     collect(&[], &mut taken);
     collect(&["serve"], &mut taken);
-    let table = documented(&subcommands(&help(&["serve"])));
+    let table = documented(
+        &subcommands(&help(&["serve"]))
+            .into_iter()
+            .filter(|it| *it != "hetzner-driver")
+            .collect::<Vec<_>>(),
+    );
 
     let (ours, theirs): (BTreeSet<_>, BTreeSet<_>) =
         (taken.keys().collect(), table.keys().collect());

@@ -11,6 +11,7 @@ const RECONCILER: &str = "ferrule-reconciler";
 /// The monitoring overlay's, and none of Ferrule's programs.
 const COLLECTOR: &str = "ferrule-collector";
 const NETBOX: &str = "ferrule-ipam-netbox";
+const HETZNER: &str = "ferrule-hetzner-driver";
 const NAME: &str = "app.kubernetes.io/name";
 
 /// Each promise that `rendered` breaks, with the object that breaks it.
@@ -23,7 +24,7 @@ pub fn broken(rendered: &Rendered) -> Vec<String> {
     note("the output", of_the_whole(rendered));
     for deployment in rendered.all("Deployment").filter(|it| it.name() != COLLECTOR) {
         note(deployment.name(), of_a_server(rendered, deployment));
-        if deployment.name() != RECONCILER {
+        if ![RECONCILER, HETZNER].contains(&deployment.name()) {
             note(deployment.name(), of_a_service(rendered, deployment));
         }
     }
@@ -66,10 +67,16 @@ fn of_a_server(rendered: &Rendered, deployment: &Value) -> Vec<(bool, &'static s
     let is_alone = strategy["type"] == "Recreate";
     let has_token = pod["automountServiceAccountToken"] != false;
     vec![
-        (has_token == (deployment.name() == RECONCILER), "have a token only as the reconciler"),
+        (
+            has_token == [RECONCILER, HETZNER].contains(&deployment.name()),
+            "have a token only as the reconciler or a driver",
+        ),
         (tolerates("node-role.kubernetes.io/control-plane"), "run on a control-plane node"),
         (matches!(budgets[..], [it] if it["spec"]["maxUnavailable"] == 1), "be drainable alone"),
-        (is_alone == (deployment.name() == NETBOX), "never run twice, if it is NetBox's adapter"),
+        (
+            is_alone == [NETBOX, HETZNER].contains(&deployment.name()),
+            "never run twice, if it acts on another system",
+        ),
         (is_alone || strategy.at("/rollingUpdate/maxUnavailable") == 0, "outlast a rollout"),
         (is_alone || container.at("/lifecycle/preStop").is_object(), "serve while it is delisted"),
         (container["readinessProbe"].is_object(), "have a readiness probe"),

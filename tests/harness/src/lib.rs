@@ -32,6 +32,7 @@
 //! | `groups` | MachineDeployments, whose MachineSet the test plays |
 //! | `sharing` | an owner and its tenants, each with rights in its own namespace only |
 //! | `openshift` | OpenShift's Machines, imported by name |
+//! | `collector` | an OTLP server that keeps the spans that it gets |
 //! | `gate` | a workload cluster that hangs or refuses |
 //!
 //! Every test ends with the invariants of `ferrule check`. A failure shows the namespace's objects and
@@ -55,6 +56,7 @@
 )]
 
 mod addresses;
+pub mod collector;
 mod context;
 pub mod expected_case;
 mod fixtures;

@@ -139,7 +139,9 @@ fn warnings(holder: &ObjectMeta, spec: &Metal3MachineSpec, at: &str) -> Vec<Stri
         selector_fault(spec)
             .map(|fault| format!("{}; no host will be chosen", fault.replacen("spec", at, 1))),
     );
-    if let (Some(_), Some(image)) = (&spec.custom_deploy, &spec.image) {
+    if let (Some(deploy), Some(image)) = (&spec.custom_deploy, &spec.image)
+        && deploy.method != ferrule_api::names::INSTALLIMAGE
+    {
         warnings.push(format!("{at}.image is set beside customDeploy: the host gets both"));
         warnings.extend(image_faults(image, at).iter().map(Fault::to_string));
     }

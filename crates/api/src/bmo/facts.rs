@@ -33,6 +33,12 @@ pub fn local_host(machine: &ObjectMeta) -> Option<&str> {
     named_host(machine).filter(|host| host.namespace == namespace(machine)).map(|host| host.name)
 }
 
+/// The number of the server, if this is a host of the Hetzner driver's.
+pub fn hetzner_server(host: &ObjectMeta) -> Option<u32> {
+    host.labels.as_ref()?.get(label::DRIVER).filter(|it| *it == names::HETZNER)?;
+    host.annotations.as_ref()?.get(annotation::HETZNER_SERVER)?.trim().parse().ok()
+}
+
 fn namespace(object: &ObjectMeta) -> &str {
     object.namespace.as_deref().unwrap_or_default()
 }

@@ -162,3 +162,13 @@ pub const RESERVED_UNTIL: &str = "ferrule.io/reserved-until";
 /// On an IPClaim on a shared pool: the claim of another namespace that it holds an address for, as
 /// `<namespace>/<kind>/<name>/<lease key>`.
 pub const CLAIMED_FOR: &str = "ferrule.io/claimed-for";
+/// On a Hetzner host: its server's number.
+pub const HETZNER_SERVER: &str = "ferrule.io/hetzner-server";
+/// On a Hetzner host: the Secret with Robot's credentials and the SSH key.
+pub const HETZNER_SECRET: &str = "ferrule.io/hetzner-secret";
+/// On a Hetzner host: `true` agrees that it is rebooted, and that its disks are used.
+pub const HETZNER_ENROLL: &str = "ferrule.io/hetzner-enroll";
+/// On a Hetzner host: the ConfigMap with its partitions.
+pub const HETZNER_LAYOUT: &str = "ferrule.io/hetzner-layout";
+/// On a Hetzner host: the driver's record of it, as JSON.
+pub const HETZNER_STATE: &str = "ferrule.io/hetzner-state";

@@ -46,3 +46,9 @@ pub const HOST: &str = "ferrule.io/host";
 pub const HOST_NAMESPACE: &str = "ferrule.io/host-namespace";
 /// On the copy of a tenant's Secret: a digest of the version of the original that it has.
 pub const COPY_OF: &str = "ferrule.io/copy-of";
+/// On a host: the driver that plays the baremetal operator for it.
+pub const DRIVER: &str = "ferrule.io/driver";
+/// On a Hetzner host: its data centre.
+pub const HETZNER_DC: &str = "ferrule.io/hetzner-dc";
+/// On a Hetzner host: its model.
+pub const HETZNER_PRODUCT: &str = "ferrule.io/hetzner-product";

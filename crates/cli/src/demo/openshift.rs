@@ -12,7 +12,10 @@ use kube::{
 };
 use serde_json::{Value, json};
 
-use super::{apply, follow, read_kinds, report::Objects};
+use super::{
+    apply, follow, read_kinds,
+    report::{Objects, text},
+};
 use crate::Failure;
 
 const MANIFEST: &str = include_str!("../../../../examples/openshift/workers.yaml");
@@ -42,10 +45,6 @@ pub async fn show(client: &Client) -> Result<(), Failure> {
         "\nNothing is left: the Nodes are gone, and every host is available again."
     )?;
     Ok(())
-}
-
-fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
-    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }
 
 /// Each Machine's phase and host, once it has both.

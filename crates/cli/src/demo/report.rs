@@ -102,7 +102,11 @@ impl Objects {
                     || fields.iter().any(|field| !object["spec"][field].is_null())
             }
             SECRET => {
-                !self.all(HOST).any(|host| text(host, "/spec/bmc/credentialsName") == name(object))
+                let fields = [
+                    "/spec/bmc/credentialsName",
+                    "/metadata/annotations/ferrule.io~1hetzner-secret",
+                ];
+                !self.all(HOST).any(|host| fields.iter().any(|it| text(host, it) == name(object)))
             }
             kind => kind != IP_POOL,
         };
@@ -134,7 +138,7 @@ impl Objects {
     }
 }
 
-fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
+pub fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
     object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }
 

@@ -3,6 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use ferrule_api::names::label;
+use ferrule_hetzner_driver::robot::{self, Login, Robot};
 use ferrule_import::{Import, Options};
 use ferrule_ipam_netbox::{Connection, devices};
 
@@ -25,18 +26,27 @@ pub struct Args {
     /// The label to put the rack in
     #[arg(long, value_name = "KEY", default_value = label::RACK, value_parser = label_key)]
     rack_label: String,
-    /// The BMC's user, for a host that has none
+    /// The BMC's user, for a host that has none. With --hetzner, Robot's web service user
     #[arg(long, value_name = "NAME")]
     username: Option<String>,
-    /// A file with the BMC's password, for a host that has none
-    #[arg(long, value_name = "FILE", conflicts_with = "secret")]
+    /// A file with that user's password
+    #[arg(long, value_name = "FILE")]
     password_file: Option<PathBuf>,
-    /// An existing Secret, for a host that has no password
+    /// An existing Secret, for a host that has no password. With --hetzner, the driver's [default: hetzner]
     #[arg(long, value_name = "NAME")]
     secret: Option<String>,
     /// Have the baremetal operator accept any certificate from a BMC, such as a self-signed one
     #[arg(long)]
     disable_certificate_verification: bool,
+
+    /// List the dedicated servers of a Hetzner account, in place of a file. None is touched
+    #[arg(long, group = "source", requires_all = ["username", "password_file"], help_heading = "Hetzner")]
+    #[arg(conflicts_with_all = ["NetBoxFlags", "rack_label", "disable_certificate_verification"])]
+    hetzner: bool,
+    /// Hetzner's Robot web service
+    #[arg(long, value_name = "URL", default_value = robot::URL, help_heading = "Hetzner")]
+    #[arg(conflicts_with_all = ["filename", "netbox_url"])]
+    robot_url: String,
 
     /// Read devices from this NetBox, in place of a file
     #[arg(
@@ -94,6 +104,9 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     if let Some(folder) = args.filename.iter().chain(&args.password_file).find(|it| it.is_dir()) {
         return Err(format!("{} is a folder; name a file", folder.display()).into());
     }
+    if args.password_file.is_some() && args.secret.is_some() && !args.hetzner {
+        return Err("--password-file cannot be used with --secret".into());
+    }
     let password = ferrule_preview::read(args.password_file.as_slice())?.pop();
     let options = Options {
         namespace: args.namespace,
@@ -105,6 +118,9 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         secret: args.secret,
         disable_certificate_verification: args.disable_certificate_verification,
     };
+    if args.hetzner {
+        return from_hetzner(&args.robot_url, options).await;
+    }
     let mut import = Import::default();
     for sheet in ferrule_preview::read(&args.filename)? {
         import.add_sheet(&sheet.name, &sheet.text);
@@ -132,4 +148,18 @@ pub async fn run(args: Args) -> Result<(), Failure> {
             Err("nothing was imported".into())
         }
     }
+}
+
+async fn from_hetzner(url: &str, options: Options) -> Result<(), Failure> {
+    let password = options.password.ok_or("the file in --password-file is empty")?;
+    let login = Login { username: options.username.unwrap_or_default(), password };
+    let servers = Robot::new(url)?.account(&login).servers().await?;
+    let secret = options.secret.as_deref().unwrap_or("hetzner");
+    let (manifests, left_out) =
+        ferrule_import::hetzner::hosts(&servers, options.namespace.as_deref(), secret);
+    tell("warning", &left_out);
+    if manifests.is_empty() {
+        return Err("there are no hosts to import".into());
+    }
+    Ok(report::print(&manifests).map(drop)?)
 }

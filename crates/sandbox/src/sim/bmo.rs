@@ -31,7 +31,8 @@ impl Simulator for Bmo {
     const READS: &'static [Kind] = &[kind::HARDWARE_DATA, kind::SECRET];
 
     fn decide(&self, host: &Value, view: &View) -> Option<Write> {
-        if host.annotation(PAUSED).is_some() {
+        let has_a_driver = host["metadata"]["labels"].get("ferrule.io/driver").is_some();
+        if has_a_driver || host.annotation(PAUSED).is_some() {
             return None;
         }
         let recorded = view.get(kind::HARDWARE_DATA, host.namespace(), host.name());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ferrule_api::{
-    bmo::BareMetalHost,
+    bmo::{self, BareMetalHost},
     names::{self, condition_type::READY, label, phrase::CLOUD_PROVIDER},
 };
 use ferrule_common::{condition, some_of};
@@ -27,6 +27,8 @@ impl Nodes {
         if with_id.is_empty() && observed.metal3_machine.spec.provider_id.is_none() {
             // The legacy form, which a kubelet may still be configured to set.
             with_id = find(index::PROVIDER_ID, &format!("metal3://{}", host.uid()));
+            with_id
+                .extend(hetzner_id(host).into_iter().flat_map(|id| find(index::PROVIDER_ID, &id)));
         }
         let mut named =
             hostname(observed).map(|name| find(index::HOSTNAME, name)).unwrap_or_default();
@@ -42,6 +44,11 @@ fn provider_id(observed: &Observed, host: &BareMetalHost) -> String {
     let machine = &observed.metal3_machine;
     let stored = machine.spec.provider_id.clone();
     stored.unwrap_or_else(|| names::provider_id(host.namespace(), host.name(), machine.name()))
+}
+
+/// The ID that Hetzner's cloud controller gives a Node. It knows no other form.
+fn hetzner_id(host: &BareMetalHost) -> Option<String> {
+    bmo::hetzner_server(&host.metadata).map(|number| format!("hrobot://{number}"))
 }
 
 fn hostname(observed: &Observed) -> Option<&str> {
@@ -94,7 +101,7 @@ fn await_cloud_provider(
     identified(observed, nodes, plan).unwrap_or_else(|| {
         Err(Wait::Node(format!(
             "to get the providerID {} {CLOUD_PROVIDER}",
-            provider_id(observed, host)
+            hetzner_id(host).unwrap_or_else(|| provider_id(observed, host))
         )))
     })
 }

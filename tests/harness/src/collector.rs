@@ -16,12 +16,13 @@ use opentelemetry_proto::tonic::common::v1::{KeyValue, any_value};
 use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Response, Status};
 
-use ferrule_harness::eventually;
+use crate::eventually;
 
 /// Until a collector starts on it, connections open and nothing answers.
 pub struct Socket(LazyLock<TcpListener>);
 
 impl Socket {
+    #[allow(clippy::new_without_default, reason = "it is only ever a static")]
     pub const fn new() -> Self {
         Self(LazyLock::new(|| TcpListener::bind("127.0.0.1:0").unwrap()))
     }
