@@ -10,8 +10,9 @@ mod workspace;
 
 use modules::Crate;
 
-/// Crates that serve every front end, and so must not know Cluster API.
-const NEUTRAL: [&str; 2] = ["ferrule-controller", "ferrule-hosts"];
+/// Crates that must not know Cluster API.
+const NEUTRAL: [&str; 4] =
+    ["ferrule-controller", "ferrule-hosts", "ferrule-openshift", "ferrule-hetzner-driver"];
 
 #[test]
 fn every_manifest_keeps_the_dependency_rule() {

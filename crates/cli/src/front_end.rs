@@ -4,7 +4,7 @@ use ferrule_api::{openshift, v1beta1, v1beta2};
 use ferrule_explain::Unseen;
 use kube::{Api, Client, api::ListParams};
 
-use crate::{Failure, report};
+use crate::{Failure, unseen::unseen};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum FrontEnd {
@@ -46,7 +46,7 @@ async fn serves(
 ) -> Result<bool, Failure> {
     match client.list_api_group_resources(&format!("{group}/{version}")).await {
         Ok(list) => Ok(list.resources.iter().any(|it| it.name == plural)),
-        Err(error) => match report::unseen(&error) {
+        Err(error) => match unseen(&error) {
             Unseen::NotServed | Unseen::Forbidden => Ok(false),
             Unseen::Failed(cause) => {
                 Err(format!("cannot list the cluster's kinds: {cause}").into())

@@ -16,6 +16,7 @@ mod sandbox;
 mod serve;
 mod simulate;
 mod status;
+mod unseen;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

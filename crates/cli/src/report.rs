@@ -11,7 +11,7 @@ use ferrule_explain::{FindError, Kind, Look, Objects, Query, Unseen};
 use futures::future::try_join_all;
 use kube::{Client, api::ListParams};
 
-use crate::{Failure, cluster, namespace};
+use crate::{Failure, cluster, namespace, unseen::unseen};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -128,21 +128,6 @@ pub async fn list(
     let (field_selector, label_selector) = (query.fields.clone(), query.labels.clone());
     let params = ListParams { field_selector, label_selector, ..ListParams::default() };
     pages::list(client, &query.kind.url_path(query.namespace.as_deref()), params, part, each).await
-}
-
-pub fn unseen(error: &kube::Error) -> Unseen {
-    match error {
-        // By code: an unknown group is answered in plain text, with no reason.
-        kube::Error::Api(status) if status.code == 404 => Unseen::NotServed,
-        kube::Error::Api(status) if status.code == 403 => Unseen::Forbidden,
-        kube::Error::Api(status) => Unseen::Failed(status.message.trim().to_owned()),
-        error => {
-            // The outer errors name only the layers of the client.
-            let first: &dyn std::error::Error = error;
-            let last = std::iter::successors(Some(first), |it| it.source()).last();
-            Unseen::Failed(last.unwrap_or(first).to_string())
-        }
-    }
 }
 
 /// How text is to look on standard output, by NO_COLOR, CLICOLOR_FORCE and TERM.

@@ -18,6 +18,7 @@ use crate::{
     Failure,
     cluster::DEADLINE,
     report::{self, Format},
+    unseen::unseen,
 };
 
 const FRAME: Duration = Duration::from_millis(500);
@@ -115,7 +116,7 @@ impl Watch<'_> {
                     self.version = None;
                     None
                 }
-                Err(error) => Some(report::unseen(&error)),
+                Err(error) => Some(unseen(&error)),
             };
             let pause = match why {
                 None | Some(Unseen::Failed(_)) => RETRY,

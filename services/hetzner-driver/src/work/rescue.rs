@@ -29,7 +29,10 @@ pub async fn enter(work: &mut Work<'_>, access: &Access) -> Result<Session, Stop
     let error = match pinned(work, access).await? {
         Ok(session) if record.silent_since.is_none() => return Ok(session),
         Ok(_) => {
-            return work.store(Record { silent_since: None, ..record }).await.and(Err(Stop::Stored));
+            return work
+                .store(Record { silent_since: None, ..record })
+                .await
+                .and(Err(Stop::Stored));
         }
         Err(error) => error,
     };

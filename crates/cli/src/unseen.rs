@@ -1,0 +1,18 @@
+//! Why a kind could not be read.
+
+use ferrule_explain::Unseen;
+
+pub fn unseen(error: &kube::Error) -> Unseen {
+    match error {
+        // By code: an unknown group is answered in plain text, with no reason.
+        kube::Error::Api(status) if status.code == 404 => Unseen::NotServed,
+        kube::Error::Api(status) if status.code == 403 => Unseen::Forbidden,
+        kube::Error::Api(status) => Unseen::Failed(status.message.trim().to_owned()),
+        error => {
+            // The outer errors name only the layers of the client.
+            let first: &dyn std::error::Error = error;
+            let last = std::iter::successors(Some(first), |it| it.source()).last();
+            Unseen::Failed(last.unwrap_or(first).to_string())
+        }
+    }
+}
