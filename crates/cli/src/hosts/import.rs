@@ -32,7 +32,7 @@ pub struct Args {
     /// A file with that user's password
     #[arg(long, value_name = "FILE")]
     password_file: Option<PathBuf>,
-    /// An existing Secret, for a host that has no password. With --hetzner, the driver's [default: hetzner]
+    /// An existing Secret, for a host that has no password. With --hetzner, the driver's, unless it is named hetzner
     #[arg(long, value_name = "NAME")]
     secret: Option<String>,
     /// Have the baremetal operator accept any certificate from a BMC, such as a self-signed one
