@@ -36,7 +36,8 @@ fn seen_by_cloud_init(disk: &std::path::Path) -> Vec<Value> {
             .arg(disk.join("var/lib/cloud/seed/config_drive"))
             .env("PYTHONPATH", folder);
         let output = python.output().unwrap();
-        serde_json::from_slice(&output.stdout).expect(&String::from_utf8_lossy(&output.stderr))
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice(&output.stdout).unwrap()
     };
     env::split_paths(&folders).map(read).collect()
 }
