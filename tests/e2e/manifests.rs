@@ -21,14 +21,16 @@ fn manifests() -> Vec<(String, String)> {
             let text = || fs::read_to_string(&path).unwrap();
             match (folder.as_str(), path.extension().and_then(|it| it.to_str())) {
                 (_, Some("md")) => manifests.extend(blocks(&origin, &text())),
-                ("examples" | "examples/shared-hosts", Some("yaml")) => {
+                ("examples" | "examples/hetzner" | "examples/shared-hosts", Some("yaml")) => {
                     manifests.push((origin, text()))
                 }
                 // A program, which tests/interop builds and runs.
                 _ if origin == "examples/ipam-go" => {}
                 // For a cluster with other kinds. Its demo applies it, and refuses unknown fields.
                 _ if origin == "examples/openshift" => {}
-                _ if origin == "examples/shared-hosts" => folders.push(origin),
+                _ if ["examples/hetzner", "examples/shared-hosts"].contains(&&*origin) => {
+                    folders.push(origin)
+                }
                 ("examples", _) => panic!("{origin} is an example that this test cannot check"),
                 _ if folder.starts_with("docs") && path.is_dir() => folders.push(origin),
                 _ => {}

@@ -43,7 +43,7 @@ impl Rule {
             Self::Unreadable => "Correct or remove the field that the message names.",
             Self::BrokenPair => "Follow `ferrule explain` for the machine.",
             Self::OrphanHost => {
-                "Restore the Machine and any Metal3Machine of its, or annotate the host ferrule.io/protected to keep it running without. To free it instead, which wipes it, remove its spec.image, spec.customDeploy and Secrets, and once it is available its spec.consumerRef."
+                "Restore the Machine and its Metal3Machine, if it had one, or annotate the host ferrule.io/protected to keep it running without. To free it instead, which wipes it, remove its spec.image, spec.customDeploy and Secrets, and once it is available its spec.consumerRef."
             }
             Self::HostKept => {
                 "Nothing, while it is to run. To free it, which wipes it, remove its annotation ferrule.io/protected and go on as for OrphanHost."

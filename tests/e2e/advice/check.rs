@@ -99,7 +99,7 @@ async fn an_orphan_host_is_restored_or_freed(t: &T) {
         lost
     };
     let backup = lose().await;
-    t.mend(Rule::OrphanHost, "Restore the Metal3Machine", t.move_in(backup)).await;
+    t.mend(Rule::OrphanHost, "Restore the Machine and its Metal3Machine", t.move_in(backup)).await;
     t.running("m").await;
     t.still_runs("h0", "m").await;
 
