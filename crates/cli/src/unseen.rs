@@ -8,11 +8,6 @@ pub fn unseen(error: &kube::Error) -> Unseen {
         kube::Error::Api(status) if status.code == 404 => Unseen::NotServed,
         kube::Error::Api(status) if status.code == 403 => Unseen::Forbidden,
         kube::Error::Api(status) => Unseen::Failed(status.message.trim().to_owned()),
-        error => {
-            // The outer errors name only the layers of the client.
-            let first: &dyn std::error::Error = error;
-            let last = std::iter::successors(Some(first), |it| it.source()).last();
-            Unseen::Failed(last.unwrap_or(first).to_string())
-        }
+        error => Unseen::Failed(ferrule_service::root_cause(error)),
     }
 }

@@ -57,15 +57,11 @@ impl ApiError {
     }
 }
 
-/// The innermost cause, such as "Connection refused". The outer errors only name client layers.
-pub(crate) fn root_cause(mut error: &(dyn StdError + 'static)) -> String {
-    loop {
-        if let Some(kube::Error::Api(status)) = error.downcast_ref() {
-            return status.message.clone();
-        }
-        match error.source() {
-            Some(source) => error = source,
-            None => return error.to_string(),
-        }
-    }
+/// The API server's own message if there is one, and else the innermost cause.
+pub(crate) fn root_cause(error: &(dyn StdError + 'static)) -> String {
+    let said = ferrule_service::causes(error).find_map(|cause| match cause.downcast_ref() {
+        Some(kube::Error::Api(status)) => Some(status.message.clone()),
+        _ => None,
+    });
+    said.unwrap_or_else(|| ferrule_service::root_cause(error))
 }

@@ -44,8 +44,13 @@ pub fn error_chain(error: &(dyn StdError + 'static)) -> String {
     line
 }
 
+/// The innermost cause, such as "Connection refused". The outer errors only name a client's layers.
+pub fn root_cause(error: &(dyn StdError + 'static)) -> String {
+    causes(error).last().unwrap_or(error).to_string()
+}
+
 /// The error itself, then each source in turn.
-pub(crate) fn causes<'a>(
+pub fn causes<'a>(
     error: &'a (dyn StdError + 'static),
 ) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
     iter::successors(Some(error), |&error| error.source())

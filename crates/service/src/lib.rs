@@ -25,7 +25,7 @@ use std::time::Duration;
 
 pub use client::{Channel, describe};
 pub use connections::{Connection, Listener, Usage};
-pub use error::{Error, error_chain};
+pub use error::{Error, causes, error_chain, root_cause};
 pub use handler::{InvalidArgument, decide};
 pub use health::serve_health;
 pub use listen::{listen, listen_address};

@@ -358,8 +358,7 @@ fn parse<T: DeserializeOwned>(endpoint: Endpoint, value: &Value) -> Result<T, Er
 }
 
 fn unreachable(error: &(dyn std::error::Error + 'static)) -> Error {
-    let last = std::iter::successors(Some(error), |it| it.source()).last();
-    Error::Unreachable(last.unwrap_or(error).to_string())
+    Error::Unreachable(ferrule_service::root_cause(error))
 }
 
 #[cfg(test)]
