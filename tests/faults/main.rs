@@ -29,7 +29,7 @@ mod week;
 
 use std::sync::LazyLock;
 
-use ferrule_harness::{PROBE_NAMESPACE, Setup, own};
+use ferrule_harness::{Setup, own};
 
 static SEED: LazyLock<u64> = LazyLock::new(|| {
     std::env::var("FERRULE_SEED").map_or_else(|_| fastrand::u64(..), |seed| seed.parse().unwrap())
@@ -52,8 +52,9 @@ fn main() -> std::process::ExitCode {
     )
 }
 
+/// Its own reconciler only answers the webhooks: the tests start the ones that they disturb.
 fn sandbox() -> Setup {
-    own().arg(&format!("--namespace={PROBE_NAMESPACE}"))
+    own().arg("--namespace=unused")
 }
 
 /// The size of a run: the first, or with `FERRULE_FAULTS=long` the second.

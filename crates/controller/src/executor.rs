@@ -1,6 +1,6 @@
 //! Sends the writes of a [`Plan`], and turns their results into a [`Requeue`].
 
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
 use futures::{
     StreamExt,
@@ -10,15 +10,11 @@ use futures::{
 
 use crate::{
     error::ApiError,
-    plan::{Plan, Write},
+    plan::{Op, Plan, Write},
     requeue::Requeue,
     subscriptions::{Pass, WRITES_PER_PASS},
     writer::Writer,
 };
-
-/// How long a status update that only says "waiting" is postponed. Most waits end sooner, and then
-/// cost no write.
-const STATUS_DELAY: Duration = Duration::from_millis(300);
 
 /// Sends the writes of one pass, each to the management or the workload cluster.
 #[derive(Clone, Copy)]
@@ -40,15 +36,23 @@ impl Executor<'_> {
         report: impl FnOnce(Option<&str>) -> Plan,
     ) -> Requeue {
         match self.apply(plan).await {
-            Requeue::Idle => match report(None) {
-                report if report.can_delay && !report.is_empty() && !self.pass.due => {
-                    Requeue::DelayStatus(STATUS_DELAY)
+            Requeue::Idle => {
+                let report = report(None);
+                match report.wait {
+                    Some(wait) if self.postpones(&report) => Requeue::Postponed(wait),
+                    _ => self.apply(report).await,
                 }
-                report => self.apply(report).await,
-            },
+            }
             Requeue::Failed(cause) => self.fail(cause, report).await,
             next => next,
         }
+    }
+
+    fn postpones(self, report: &Plan) -> bool {
+        let Some(write) = report.writes().next() else { return false };
+        // A batch is due for its summary's sake, even while one of its clusters is in a burst.
+        let is_due = self.pass.due && !self.management.status_delay.is_busy(write.scope);
+        !is_due && self.pass.overdue != report.wait
     }
 
     /// Applies the status update that `report` builds for a failure, and requeues with a backoff.
@@ -62,7 +66,8 @@ impl Executor<'_> {
     pub async fn apply(self, plan: Plan) -> Requeue {
         let mut next = if plan.is_empty() { Requeue::Idle } else { Requeue::Again };
         let mut causes = Vec::new();
-        for outcome in join_all(plan.sequences.iter().map(|writes| self.run(writes))).await {
+        let runs = plan.sequences.iter().map(|writes| self.run(writes, plan.wait.is_some()));
+        for outcome in join_all(runs).await {
             match outcome {
                 Ok(()) => {}
                 Err((_, ApiError::Stale)) => next = Requeue::Retry,
@@ -74,7 +79,7 @@ impl Executor<'_> {
 
     /// Makes one write, for a caller whose next step depends on how it failed.
     pub async fn attempt(self, write: &Write) -> Result<(), ApiError> {
-        self.run(std::slice::from_ref(write)).await.map_err(|(_, error)| error)
+        self.run(std::slice::from_ref(write), false).await.map_err(|(_, error)| error)
     }
 
     /// Runs the parts of a large pass a few at a time, so that their plans are not all in memory
@@ -86,13 +91,23 @@ impl Executor<'_> {
         Box::pin(outcomes.fold(Requeue::Idle, |next, outcome| ready(next.and(outcome))))
     }
 
-    async fn run(self, writes: &[Write]) -> Result<(), (&Write, ApiError)> {
+    async fn run(self, writes: &[Write], is_report: bool) -> Result<(), (&Write, ApiError)> {
+        let needs_a_slot =
+            |it: &&Write| self.pass.is_glance && !matches!(it.op, Op::PatchStatus(_));
+        if let Some(first) = writes.first().filter(needs_a_slot) {
+            self.pass.is_held_back.store(true, Ordering::Relaxed);
+            // To the controller it is a conflict: nothing was written, and another pass follows.
+            return Err((first, ApiError::Stale));
+        }
         // Writes to a workload cluster take no permit and do not count as pending, so that a
         // cluster that hangs delays only the passes that write to it.
-        let _place = if writes.iter().any(|write| write.is_for_workload) {
-            None
-        } else {
-            Some((self.management.status_delay.add(), self.pass.writes.acquire().await))
+        let _place = match writes.first() {
+            Some(first) if !writes.iter().any(|write| write.is_for_workload) => {
+                // Reports of waits make no burst, or they would postpone each other.
+                let pending = (!is_report).then(|| self.management.status_delay.add(first.scope));
+                Some((pending, self.pass.writes.acquire().await))
+            }
+            _ => None,
         };
         for write in writes {
             let writer = if write.is_for_workload { self.workload } else { Some(self.management) };

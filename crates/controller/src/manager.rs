@@ -13,6 +13,7 @@ use crate::{
     metadata::Meta,
     queue::Queue,
     requeue::Requeue,
+    scope::Scope,
     store::{Cached, Index},
     throttle::Mode,
     writer::Writer,
@@ -78,7 +79,8 @@ impl Manager {
 impl Triggers<'_> {
     /// Runs a pass for each `K`, keyed by its name.
     pub fn for_each<K: Cached>(self) -> Self {
-        let queue = self.queue.clone();
+        let (queue, store) = (self.queue.clone(), self.cache.store::<K>().clone());
+        queue.find_scopes_with(move |key| Some(Scope::of(store.peek(key)?.meta())));
         self.cache.store::<K>().listen(move |object| queue.wake(object.key()));
         self
     }

@@ -24,7 +24,7 @@ static DURATIONS: LazyLock<Histograms<Controller>> =
 static DEPTH: LazyLock<Family<Controller, Gauge>> = LazyLock::new(|| {
     metrics::register(
         "queue_depth",
-        "Objects whose pass is under way or to be retried",
+        "Objects whose pass is queued, under way or to be retried, or whose report is postponed",
         Family::default(),
     )
 });
@@ -44,7 +44,11 @@ pub(crate) fn pass(controller: &'static str, next: &Requeue, elapsed: Duration) 
     let result = match next {
         Requeue::Failed(_) => "error",
         Requeue::Retry => "retry",
-        Requeue::Idle | Requeue::After(_) | Requeue::DelayStatus(_) | Requeue::Again => "idle",
+        Requeue::Idle
+        | Requeue::After(_)
+        | Requeue::DelayStatus(_)
+        | Requeue::Postponed(_)
+        | Requeue::Again => "idle",
     };
     PASSES.get_or_create(&[("controller", controller), ("result", result)]).inc();
     DURATIONS.get_or_create(&[("controller", controller)]).observe(elapsed.as_secs_f64());

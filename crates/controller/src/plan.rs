@@ -1,6 +1,6 @@
 //! Writes as plain data, so that a decision can return them and a test can read them.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, hash::Hash};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Resource, core::ObjectMeta};
@@ -9,7 +9,8 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     error::ApiError,
-    key::{Key, Kind},
+    key::{Key, Kind, hash},
+    scope::Scope,
 };
 
 /// One write request to an API server. It has no `Debug`, because it may contain a Secret.
@@ -24,6 +25,8 @@ pub struct Write {
     pub op: Op,
     /// Whether the write goes to the workload cluster instead of the management cluster.
     pub is_for_workload: bool,
+    /// Whose burst the write is part of, if there is one.
+    pub scope: Scope,
 }
 
 /// The operation of a [`Write`].
@@ -61,7 +64,9 @@ impl Write {
         object: &K,
         edit: impl FnOnce(&mut K),
     ) -> Option<Self> {
-        Some(Self::new(purpose, object, Op::Patch(patch(object, edit)?)))
+        let edited = edited(object, edit);
+        // The edited one, as a host gets its cluster's label with the claim.
+        Some(Self::new(purpose, &edited, Op::Patch(patch(object, &edited)?)))
     }
 
     /// Like [`Self::patch`], for an `edit` of the status.
@@ -70,7 +75,7 @@ impl Write {
         object: &K,
         edit: impl FnOnce(&mut K),
     ) -> Option<Self> {
-        Some(Self::new(purpose, object, Op::PatchStatus(patch(object, edit)?)))
+        Some(Self::new(purpose, object, Op::PatchStatus(patch(object, &edited(object, edit))?)))
     }
 
     /// Deletes this object, but never a newer one of the same name. `None` if it is already being
@@ -112,14 +117,19 @@ impl Write {
             key: Key::of(object.meta()),
             op,
             is_for_workload: false,
+            scope: Scope::of(object.meta()),
         }
     }
 }
 
-fn patch<K: Object>(object: &K, edit: impl FnOnce(&mut K)) -> Option<Value> {
+fn edited<K: Object>(object: &K, edit: impl FnOnce(&mut K)) -> K {
     let mut edited = object.clone();
     edit(&mut edited);
-    if edited == *object {
+    edited
+}
+
+fn patch<K: Object>(object: &K, edited: &K) -> Option<Value> {
+    if edited == object {
         return None;
     }
     let mut patch = difference(&json!(object), &json!(edited))?;
@@ -152,8 +162,8 @@ fn difference(before: &Value, after: &Value) -> Option<Value> {
 #[derive(Default)]
 pub struct Plan {
     pub(crate) sequences: Vec<Vec<Write>>,
-    /// Whether the plan may be postponed, because it only reports a wait that may end in a moment.
-    pub can_delay: bool,
+    /// The hash of the wait that the plan reports, if it does nothing else.
+    pub(crate) wait: Option<u64>,
     touched: HashSet<(Kind, Key)>,
 }
 
@@ -195,6 +205,13 @@ impl Plan {
         self.add([Write::create(purpose, object)]);
     }
 
+    /// With a `wait`, marks the plan as one that only reports it, and so may be postponed: most
+    /// waits end in a moment. Two passes must give equal values while the wait is the same.
+    #[must_use]
+    pub fn reporting(self, wait: Option<impl Hash>) -> Self {
+        Self { wait: wait.map(hash), ..self }
+    }
+
     /// Whether the plan has no writes.
     pub fn is_empty(&self) -> bool {
         self.sequences.is_empty()
@@ -218,6 +235,10 @@ mod tests {
             "spec": {"online": true, "image": {"url": "http://images.example/a"}, "raid": {}},
         }))
         .unwrap()
+    }
+
+    fn patch(host: &BareMetalHost, edit: impl FnOnce(&mut BareMetalHost)) -> Option<Value> {
+        super::patch(host, &edited(host, edit))
     }
 
     #[test]

@@ -1,55 +1,80 @@
 //! Runs a controller's passes: one at a time per key, and many keys at once.
 //!
 //! Slow keys could fill a fixed pool of workers, so there is none. A pass holds up others for long
-//! only while it writes to the management cluster, where they would have to queue anyway.
+//! only while it waits for the management cluster, where they would have to queue anyway. Clusters
+//! take turns, both here and at the writer, so that one's burst does not delay another.
 
-use std::{collections::HashMap, panic::AssertUnwindSafe, pin::pin, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    ops::Range,
+    panic::AssertUnwindSafe,
+    pin::pin,
+    sync::{Arc, OnceLock, atomic::Ordering},
+    time::Duration,
+};
 
 use futures::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::{
-    sync::{Notify, Semaphore, SemaphorePermit},
+    sync::{Notify, SemaphorePermit},
     time::{Instant, sleep, sleep_until, timeout, timeout_at},
 };
 use tracing::{Instrument, field, info_span};
 
 use crate::{
+    fair::FairSemaphore,
     key::Key,
     measure,
-    requeue::{Requeue, Timers},
+    requeue::{LONGEST_DELAY, Requeue, Timers},
+    scope::Scope,
     status_delay::StatusDelay,
     subscriptions::Pass,
     throttle::{Mode, Throttle, metered},
     unchanged_inputs::UnchangedInputs,
+    writer::{CALLER, Caller},
 };
 
 /// How many passes of one controller run at a time. More would only queue up to write, each with a
 /// plan that takes memory and grows stale.
 const SLOTS: usize = 64;
-/// A pass that is not writing after this long is waiting for a service or a workload cluster. It
-/// then gives up its slot and its [`StatusDelay`] turn, so that other passes can run.
+/// A key that has queued for as long as a report may be postponed gets a *glance*: a pass out of
+/// turn that may write only a status. So it can say what it waits for, however long the queue is.
+/// This many run at a time.
+const GLANCES: usize = 4;
+/// A pass that is waiting for a service or a workload cluster after this long gives up its slot
+/// and its [`StatusDelay`] turn, so that other passes can run.
 const PATIENCE: Duration = Duration::from_millis(200);
 /// A batch controller that writes in every pass never returns [`Requeue::DelayStatus`], so its
 /// status would freeze during a burst. After this long, a pass gets [`Pass::due`] anyway.
 const OVERDUE: Duration = Duration::from_secs(30);
 
 type Handler = dyn Fn(Arc<Pass>) -> BoxFuture<'static, Requeue> + Send + Sync;
+type FindScope = dyn Fn(&Key) -> Option<Scope> + Send + Sync;
 
 /// The work queue of one controller. Each active key has its own task.
 pub struct Queue {
     name: &'static str,
     mode: Mode,
     status_delay: Arc<StatusDelay>,
-    slots: Semaphore,
+    slots: FairSemaphore,
+    glances: FairSemaphore,
     handler: Box<Handler>,
+    find_scope: OnceLock<Box<FindScope>>,
     wakers: Mutex<HashMap<Key, Arc<Notify>>>,
     depth: Gauge,
 }
 
+/// What a key keeps while it is idle.
+#[derive(Default)]
+struct KeyState {
+    throttle: Throttle,
+    unchanged: UnchangedInputs,
+}
+
 impl Queue {
     /// A queue that runs `handler` for each pass. `name` is the controller's, for logs and metrics.
-    pub fn new(
+    pub(crate) fn new(
         name: &'static str,
         mode: Mode,
         status_delay: Arc<StatusDelay>,
@@ -59,11 +84,21 @@ impl Queue {
             name,
             mode,
             status_delay,
-            slots: Semaphore::new(SLOTS),
+            slots: FairSemaphore::new(SLOTS),
+            glances: FairSemaphore::new(GLANCES),
             handler: Box::new(handler),
+            find_scope: OnceLock::new(),
             wakers: Mutex::default(),
             depth: measure::depth(name),
         })
+    }
+
+    /// Tells the queue which cluster a key belongs to. The first call counts.
+    pub(crate) fn find_scopes_with(
+        &self,
+        find: impl Fn(&Key) -> Option<Scope> + Send + Sync + 'static,
+    ) {
+        self.find_scope.get_or_init(|| Box::new(find));
     }
 
     /// Ensures that a pass for `key` starts after this call.
@@ -79,54 +114,107 @@ impl Queue {
     }
 
     async fn serve(self: Arc<Self>, key: Key, waker: Arc<Notify>) {
-        let (mut timers, mut throttle) = (Timers::default(), Throttle::default());
-        let (mut turn, mut unchanged) = (None, UnchangedInputs::default());
+        let mut state = KeyState::default();
+        // Boxed, so that the task of an idle key does not keep the memory of these futures.
+        while let Some(pass) = Box::pin(self.until_idle(&key, &waker, &mut state)).await {
+            waker.notified().await;
+            drop(pass);
+        }
+    }
+
+    /// Runs passes until one sets no timer. Returns that one for the sake of its subscriptions, or
+    /// `None` if it has none and the key's task is to end.
+    async fn until_idle(
+        &self,
+        key: &Key,
+        waker: &Arc<Notify>,
+        state: &mut KeyState,
+    ) -> Option<Arc<Pass>> {
+        let (mut timers, mut turn, mut place) = (Timers::default(), None, None);
         loop {
             self.depth.inc();
-            let slot = self.slots.acquire().await.ok();
+            let (scope, queued) = (self.scope(key), Instant::now());
+            let deadline = timers.deadline().unwrap_or(queued + LONGEST_DELAY);
+            let slot = self.slot(scope, deadline, &mut place).await;
             let started = Instant::now();
             // Drop any earlier wake-up: this pass will see the change that caused it.
             waker.notified().now_or_never();
             let may_report =
-                self.mode == Mode::Batch || turn.is_some() || !self.status_delay.is_busy();
+                self.mode == Mode::Batch || turn.is_some() || !self.status_delay.is_busy(scope);
             let due = timers.take_due(started, may_report);
             let mut pass = Pass::new(key.clone(), due, waker.clone());
-            pass.unchanged = unchanged;
+            pass.is_glance = place.is_some();
+            pass.overdue = timers.overdue(started);
+            pass.unchanged = std::mem::take(&mut state.unchanged);
             let pass = Arc::new(pass);
             let span = info_span!(parent: None, "reconcile", controller = self.name, object = %key, trace_id = field::Empty);
-            // Boxed, so that the task of an idle key does not keep the memory of this future.
-            let run = Box::pin(self.run(pass.clone(), [slot, turn.take()]));
-            let (next, work) = metered(run).instrument(span.clone()).await;
-            unchanged = pass.unchanged.hand_over();
+            let caller = Caller { lane: (self.name, scope), pass: pass.clone() };
+            let run = CALLER.scope(caller, self.run(pass.clone(), [slot, turn.take()]));
+            let (next, work) = metered(Box::pin(run)).instrument(span.clone()).await;
+            state.unchanged = pass.unchanged.hand_over();
+            if pass.is_held_back.load(Ordering::Relaxed) {
+                self.depth.dec();
+                continue;
+            }
+            place = None;
             measure::pass(self.name, &next, started.elapsed());
-            let is_retried = matches!(next, Requeue::Retry | Requeue::Failed(_));
-            let is_delayed = self.mode == Mode::Single && matches!(next, Requeue::DelayStatus(_));
+            let is_unfinished =
+                matches!(next, Requeue::Retry | Requeue::Failed(_) | Requeue::Postponed(_));
             if self.mode == Mode::Batch && next == Requeue::Again {
                 timers.due_by(Instant::now() + OVERDUE);
             }
-            let timer = span.in_scope(|| timers.plan(next, Instant::now()));
+            let timer = span.in_scope(|| timers.plan(next, queued, Instant::now()));
             drop(span);
 
             if self.mode == Mode::Batch {
-                sleep(throttle.pause(started, work, Instant::now())).await;
+                sleep(state.throttle.pause(started, work, Instant::now())).await;
             }
-            if !is_retried {
+            if !is_unfinished {
                 self.depth.dec();
             }
-            match timer {
-                Some(at) if is_delayed => turn = Box::pin(self.delay_status(at, &waker)).await,
-                Some(at) => drop(timeout_at(at, waker.notified()).await),
-                None if pass.has_subscriptions() => waker.notified().await,
-                None => {
+            match (timer, timers.deadline().filter(|_| self.mode == Mode::Single)) {
+                (Some(at), Some(deadline)) => {
+                    turn = self.postpone(scope, at..deadline, waker).await
+                }
+                (Some(at), None) => drop(timeout_at(at, waker.notified()).await),
+                (None, _) if pass.has_subscriptions() => return Some(pass),
+                (None, _) => {
                     let mut wakers = self.wakers.lock();
                     if waker.notified().now_or_never().is_none() {
-                        wakers.remove(&key);
-                        return;
+                        wakers.remove(key);
+                        return None;
                     }
                 }
             }
-            if is_retried {
+            if is_unfinished {
                 self.depth.dec();
+            }
+        }
+    }
+
+    fn scope(&self, key: &Key) -> Scope {
+        let found = self.find_scope.get().and_then(|find| find(key));
+        found.unwrap_or_else(|| Scope::new(&key.namespace, None))
+    }
+
+    /// Waits for a slot or, from `deadline` on, for a glance. During a glance, `place` keeps the key's
+    /// place in the queue, and a call with that waits for the slot alone.
+    async fn slot<'a>(
+        &'a self,
+        scope: Scope,
+        deadline: Instant,
+        place: &mut Option<BoxFuture<'a, Option<SemaphorePermit<'a>>>>,
+    ) -> Option<SemaphorePermit<'a>> {
+        if let Some(place) = place.take() {
+            return place.await;
+        }
+        let mut slot = self.slots.acquire(scope).boxed();
+        tokio::select! {
+            biased;
+            slot = &mut slot => slot,
+            glance = sleep_until(deadline).then(|()| self.glances.acquire(scope)) => {
+                *place = Some(slot);
+                glance
             }
         }
     }
@@ -140,7 +228,7 @@ impl Queue {
         loop {
             match timeout(PATIENCE, &mut run).await {
                 Ok(next) => return next,
-                Err(_) if pass.is_writing() => {}
+                Err(_) if pass.awaits_the_management_cluster() => {}
                 Err(_) => break,
             }
         }
@@ -148,128 +236,20 @@ impl Queue {
         run.await
     }
 
-    /// Waits until `at`, and then for a turn to write a postponed status. Returns `None` if a
-    /// change wakes the key first.
-    async fn delay_status(&self, at: Instant, waker: &Notify) -> Option<SemaphorePermit<'_>> {
+    /// Waits for a turn to write a postponed report, from the start of `time` on. Returns `None` at
+    /// its end, or if a change wakes the key first.
+    async fn postpone(
+        &self,
+        scope: Scope,
+        time: Range<Instant>,
+        waker: &Notify,
+    ) -> Option<SemaphorePermit<'_>> {
         tokio::select! {
-            turn = sleep_until(at).then(|()| self.status_delay.turn()) => turn,
-            () = waker.notified() => None,
+            turn = sleep_until(time.start).then(|()| self.status_delay.turn(scope)) => turn,
+            _ = timeout_at(time.end, waker.notified()) => None,
         }
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// When each pass began, in milliseconds, and whether it was due.
-    type Passes = Arc<Mutex<Vec<(u128, bool)>>>;
-
-    fn recording(next: impl Fn(&Pass) -> Requeue + Send + Sync + 'static) -> (Arc<Queue>, Passes) {
-        let (passes, start) = (Arc::new(Mutex::new(Vec::new())), Instant::now());
-        let (record, next) = (passes.clone(), Arc::new(next));
-        let queue = Queue::new("test", Mode::Single, Arc::default(), move |pass| {
-            record.lock().push((start.elapsed().as_millis(), pass.due));
-            let next = next.clone();
-            async move { next(&pass) }.boxed()
-        });
-        (queue, passes)
-    }
-
-    fn key() -> Key {
-        Key::new("ns", "a")
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn wakes_before_a_pass_share_it_and_an_idle_key_costs_nothing() {
-        let (queue, passes) = recording(|_| Requeue::Idle);
-        (0..5).for_each(|_| queue.wake(key()));
-        sleep(Duration::from_hours(1)).await;
-        assert_eq!(*passes.lock(), [(0, false)]);
-        assert!(queue.wakers.lock().is_empty());
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_busy_key_cannot_put_off_its_report_for_ever() {
-        let delay_status = Requeue::DelayStatus(Duration::from_millis(250));
-        let (queue, passes) =
-            recording(move |pass| if pass.due { Requeue::Idle } else { delay_status.clone() });
-        for _ in 0..3 {
-            queue.wake(key());
-            sleep(Duration::from_millis(100)).await;
-        }
-        assert_eq!(*passes.lock(), [(0, false), (100, false), (200, false), (250, true)]);
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_batch_that_writes_in_every_pass_is_still_due_now_and_then() {
-        let (due, start) = (Arc::new(Mutex::new(Vec::new())), Instant::now());
-        let record = due.clone();
-        let queue = Queue::new("test", Mode::Batch, Arc::default(), move |pass| {
-            record.lock().extend(pass.due.then(|| start.elapsed().as_secs()));
-            sleep(Duration::from_secs(4)).map(|()| Requeue::Again).boxed()
-        });
-        queue.wake(key());
-        sleep(Duration::from_secs(100)).await;
-        assert_eq!(*due.lock(), [36, 72]);
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_status_update_waits_for_queued_writes_but_a_change_and_a_retry_do_not() {
-        let delay_status = Requeue::DelayStatus(Duration::from_millis(300));
-        for (next, expected) in [
-            (delay_status, vec![(0, false), (2050, false), (3550, true)]),
-            (Requeue::Retry, vec![(0, false), (100, true), (2050, false), (2150, true)]),
-        ] {
-            let (queue, passes) =
-                recording(move |pass| if pass.due { Requeue::Idle } else { next.clone() });
-            let burst: Vec<_> = (0..100).map(|_| queue.status_delay.add()).collect();
-            for pause in [2050, 990] {
-                queue.wake(key());
-                sleep(Duration::from_millis(pause)).await;
-            }
-            drop(burst);
-            sleep(Duration::from_secs(1)).await;
-            assert_eq!(*passes.lock(), expected);
-        }
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_report_that_is_overdue_still_stands_back_after_a_write() {
-        let delay_status = Requeue::DelayStatus(Duration::from_millis(300));
-        let script = Mutex::new([delay_status.clone(), Requeue::Again, delay_status].into_iter());
-        let (queue, passes) = recording(move |_| script.lock().next().unwrap_or(Requeue::Idle));
-        let _burst: Vec<_> = (0..100).map(|_| queue.status_delay.add()).collect();
-        for _ in 0..2 {
-            queue.wake(key());
-            sleep(Duration::from_secs(1)).await;
-        }
-        assert_eq!(*passes.lock(), [(0, false), (1000, false), (1000, false)]);
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn passes_that_hang_hold_up_others_only_for_a_moment_unless_they_are_writing() {
-        for (writes, expected) in [(0, 10 * SLOTS), (1, SLOTS)] {
-            let started = Arc::new(Mutex::new(0));
-            let count = started.clone();
-            let queue = Queue::new("test", Mode::Single, Arc::default(), move |pass| {
-                *count.lock() += 1;
-                pass.writes.try_acquire_many(writes).unwrap().forget();
-                std::future::pending().boxed()
-            });
-            let _others_burst: Vec<_> = (0..100).map(|_| queue.status_delay.add()).collect();
-            (0..10 * SLOTS).for_each(|name| queue.wake(Key::new("ns", &name.to_string())));
-            sleep(Duration::from_secs(2)).await;
-            assert_eq!(*started.lock(), expected);
-        }
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_pass_that_panics_is_retried_with_a_capped_backoff() {
-        let (queue, passes) = recording(|_| std::panic::resume_unwind(Box::new(())));
-        queue.wake(key());
-        sleep(Duration::from_secs(30)).await;
-        let pauses: Vec<_> = passes.lock().windows(2).map(|two| two[1].0 - two[0].0).collect();
-        assert_eq!(pauses, [100, 200, 400, 800, 1600, 3200, 6400, 8000, 8000]);
-    }
-}
+mod tests;

@@ -5,6 +5,11 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tracing::warn;
 
+/// How long the report of a wait is postponed at least. Most waits end sooner, and cost no write.
+const SHORTEST_DELAY: Duration = Duration::from_millis(300);
+/// How long it is postponed at most, in a burst.
+pub(crate) const LONGEST_DELAY: Duration = Duration::from_secs(10);
+
 /// When the next pass should run, unless a change triggers it sooner.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Requeue {
@@ -13,9 +18,12 @@ pub enum Requeue {
     /// After this delay.
     After(Duration),
     /// With [`Pass::due`](crate::Pass::due) set, this long after the first pass that asked. It
-    /// postpones a status update that may be outdated in a moment. In
-    /// [`Mode::Single`](crate::Mode::Single), the update also waits until few writes are pending.
+    /// gathers the changes to a summary.
     DelayStatus(Duration),
+    /// To report the wait with this hash, unless it ends in a moment. In
+    /// [`Mode::Single`](crate::Mode::Single), a burst in the object's cluster postpones that further,
+    /// until the wait has lasted 10 s.
+    Postponed(u64),
     /// After a backoff, without logging: the cache was stale, or no watch will report the change.
     Retry,
     /// After a backoff. The cause is logged only when it differs from the last one.
@@ -34,7 +42,8 @@ impl Requeue {
             Self::Retry => (2, Duration::ZERO),
             Self::Failed(_) => (3, Duration::ZERO),
             Self::DelayStatus(_) => (4, Duration::ZERO),
-            Self::Again => (5, Duration::ZERO),
+            Self::Postponed(_) => (5, Duration::ZERO),
+            Self::Again => (6, Duration::ZERO),
         };
         match (self, other) {
             (Self::Failed(one), Self::Failed(other)) => Self::Failed(one.min(other)),
@@ -65,11 +74,23 @@ pub(crate) struct Timers {
     /// Whether `due` is for a postponed status update. This stays set across [`Requeue::Again`], so
     /// that a write in between does not let the update skip its turn.
     is_report: bool,
+    /// The wait whose report is postponed, and when that has to end.
+    wait: Option<(u64, Instant)>,
 }
 
 impl Timers {
     pub fn take_due(&mut self, now: Instant, may_report: bool) -> bool {
         self.due.take_if(|at| *at <= now && (may_report || !self.is_report)).is_some()
+    }
+
+    /// When the postponed report has to be written, burst or not.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.wait.map(|(_, deadline)| deadline)
+    }
+
+    /// The wait whose [deadline](Self::deadline) has passed.
+    pub fn overdue(&self, now: Instant) -> Option<u64> {
+        self.wait.filter(|(_, deadline)| *deadline <= now).map(|(wait, _)| wait)
     }
 
     /// Makes the first pass from `at` on due, unless an earlier time is set. Returns the earlier.
@@ -82,10 +103,17 @@ impl Timers {
         self.due_by(now + pause)
     }
 
-    pub fn plan(&mut self, next: Requeue, now: Instant) -> Option<Instant> {
+    /// When the next pass runs. `queued` is when the last one was asked for: a wait that it found
+    /// may be that old.
+    pub fn plan(&mut self, next: Requeue, queued: Instant, now: Instant) -> Option<Instant> {
         self.is_report =
-            matches!(next, Requeue::DelayStatus(_)) || self.is_report && next == Requeue::Again;
+            matches!(next, Requeue::Postponed(_)) || self.is_report && next == Requeue::Again;
+        self.wait.take_if(|(wait, _)| next != Requeue::Postponed(*wait));
         match next {
+            Requeue::Postponed(wait) => {
+                self.wait.get_or_insert((wait, queued + LONGEST_DELAY));
+                Some(self.due_by(now + SHORTEST_DELAY))
+            }
             Requeue::Again => Some(now),
             Requeue::DelayStatus(delay) => Some(self.due_by(now + delay)),
             Requeue::Retry => Some(self.back_off(now)),

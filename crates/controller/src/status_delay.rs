@@ -1,74 +1,99 @@
-//! Detects that writes are queueing up, so that status updates that only say "waiting" can be
-//! postponed.
+//! Detects that a cluster's writes are queueing up, so that its status updates that only say
+//! "waiting" can be postponed.
 //!
 //! When many machines are created at once, each waits at every step merely because of the load.
 //! Reporting each of those waits would take a third more writes, and make the waits that much
 //! longer.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::{
-    sync::{Semaphore, SemaphorePermit},
-    time::{Instant, sleep},
+    sync::SemaphorePermit,
+    time::{Instant, sleep_until},
 };
 
-/// With more pending writes than this, sent or still to be sent, the API server counts as busy.
+use crate::{fair::FairSemaphore, scope::Scope};
+
+/// With more pending writes than this, sent or still to be sent, a scope counts as busy.
 const BUSY: usize = 8;
 /// How long it still counts as busy afterwards, because a burst's next step is about to follow.
 const AFTERMATH: Duration = Duration::from_millis(500);
-/// How many passes may write a postponed status at a time. So few cannot exceed [`BUSY`]
-/// themselves.
+/// How many passes may write a postponed status at a time. So few leave the API server to others.
 const TURNS: usize = 4;
 
 /// Counts the pending writes to one API server, and hands out turns for postponed status updates.
-pub struct StatusDelay {
-    state: Mutex<State>,
-    turns: Semaphore,
+pub(crate) struct StatusDelay {
+    loads: Mutex<HashMap<Scope, Load>>,
+    turns: FairSemaphore,
 }
 
 #[derive(Default)]
-struct State {
+struct Load {
     pending: usize,
     last_busy: Option<Instant>,
 }
 
 /// Counts as one pending write until it is dropped.
-pub(crate) struct Pending<'a>(&'a StatusDelay);
+pub(crate) struct Pending<'a>(&'a StatusDelay, Scope);
 
 impl Default for StatusDelay {
     fn default() -> Self {
-        Self { state: Mutex::default(), turns: Semaphore::new(TURNS) }
+        Self { loads: Mutex::default(), turns: FairSemaphore::new(TURNS) }
     }
 }
 
 impl StatusDelay {
-    pub(crate) fn add(&self) -> Pending<'_> {
-        self.state.lock().pending += 1;
-        Pending(self)
+    /// A cluster's write counts for its namespace too: an object that names no cluster yet may be
+    /// part of the burst.
+    pub fn add(&self, scope: Scope) -> Pending<'_> {
+        let mut loads = self.loads.lock();
+        scope.and_namespace().for_each(|scope| loads.entry(scope).or_default().pending += 1);
+        Pending(self, scope)
     }
 
-    pub(crate) fn is_busy(&self) -> bool {
-        let state = self.state.lock();
-        state.pending > BUSY || state.last_busy.is_some_and(|at| at.elapsed() < AFTERMATH)
+    pub fn is_busy(&self, scope: Scope) -> bool {
+        self.busy_until(scope).is_some()
     }
 
-    /// Waits for one of the [`TURNS`], and then until the API server is no longer busy.
-    pub(crate) async fn turn(&self) -> Option<SemaphorePermit<'_>> {
-        let turn = self.turns.acquire().await.ok();
-        while self.is_busy() {
-            sleep(AFTERMATH / 5).await;
+    /// Waits until `scope` is no longer busy, and for one of the [`TURNS`].
+    pub async fn turn(&self, scope: Scope) -> Option<SemaphorePermit<'_>> {
+        loop {
+            // Holding a turn meanwhile would keep it from the other scopes.
+            while let Some(at) = self.busy_until(scope) {
+                sleep_until(at).await;
+            }
+            let turn = self.turns.acquire(scope).await;
+            if !self.is_busy(scope) {
+                return turn;
+            }
         }
-        turn
+    }
+
+    fn busy_until(&self, scope: Scope) -> Option<Instant> {
+        self.loads.lock().get(&scope)?.busy_until()
+    }
+}
+
+impl Load {
+    /// The earliest time at which it will not be busy, if it is now.
+    fn busy_until(&self) -> Option<Instant> {
+        let now = Instant::now();
+        let last_busy = if self.pending > BUSY { now } else { self.last_busy? };
+        Some(last_busy + AFTERMATH).filter(|at| *at > now)
     }
 }
 
 impl Drop for Pending<'_> {
     fn drop(&mut self) {
-        let mut state = self.0.state.lock();
-        if state.pending > BUSY {
-            state.last_busy = Some(Instant::now());
+        let mut loads = self.0.loads.lock();
+        for scope in self.1.and_namespace() {
+            let load = loads.entry(scope).or_default();
+            if load.pending > BUSY {
+                load.last_busy = Some(Instant::now());
+            }
+            load.pending -= 1;
         }
-        state.pending -= 1;
+        loads.retain(|_, load| load.pending > 0 || load.busy_until().is_some());
     }
 }

@@ -4,7 +4,8 @@ mod options;
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
-    sync::Arc,
+    hash::{BuildHasher, RandomState},
+    sync::{Arc, LazyLock},
 };
 
 use kube::{Resource, core::ObjectMeta};
@@ -34,8 +35,18 @@ enum Availability {
     Listed,
 }
 
-/// A namespace, an index and a value in it.
-type Entry = (Arc<str>, Index, Arc<str>);
+/// The hash of a namespace, an index and a value in it, which is smaller and quicker to compare than
+/// they are. It has 128 bits and a secret key, so neither chance nor a tenant makes two the same.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Entry([u64; 2]);
+
+impl Entry {
+    fn new(namespace: &str, index: Index, value: &str) -> Self {
+        static KEYS: LazyLock<[RandomState; 2]> = LazyLock::new(<_>::default);
+        Self(KEYS.each_ref().map(|key| key.hash_one((namespace, index, value))))
+    }
+}
+
 type Listener<K> = Box<dyn Fn(&K) + Send + Sync>;
 
 /// The cached objects of one kind.
@@ -142,16 +153,16 @@ impl<K: Cached> Store<K> {
     /// Reads the objects that `index` lists under `value`, in order of name, and triggers another
     /// pass when they change.
     pub fn find(&self, pass: &Pass, namespace: &str, index: Index, value: &str) -> Vec<Arc<K>> {
-        let entry: Entry = (namespace.into(), index, value.into());
-        self.readers.subscribe(pass, &entry);
-        self.state.read().under(entry).cloned().collect()
+        let entry = Entry::new(namespace, index, value);
+        self.readers.subscribe(pass, entry);
+        self.state.read().under(index, entry).cloned().collect()
     }
 
     /// Reads the object that `index` lists under `value`, if there is exactly one, without
     /// subscribing.
     pub fn peek_only(&self, namespace: &str, index: Index, value: &str) -> Option<Arc<K>> {
         let state = self.state.read();
-        let mut all = state.under((namespace.into(), index, value.into()));
+        let mut all = state.under(index, Entry::new(namespace, index, value));
         all.next().filter(|_| all.next().is_none()).cloned()
     }
 
@@ -262,9 +273,9 @@ impl<K: Cached> Store<K> {
 }
 
 impl<K: Cached> State<K> {
-    fn under(&self, entry: Entry) -> impl Iterator<Item = &Arc<K>> {
+    fn under(&self, index: Index, entry: Entry) -> impl Iterator<Item = &Arc<K>> {
         // An empty result would be mistaken for "nothing uses this".
-        assert!(self.options.has(entry.1), "{} has no {:?}", K::kind(&()), entry.1);
+        assert!(self.options.has(index), "{} has no {index:?}", K::kind(&()));
         let first = (entry, Key { namespace: Arc::default(), name: Arc::default() });
         let under = self.entries.range(&first..).take_while(move |(entry, _)| *entry == first.0);
         under.filter_map(|(_, key)| self.objects.get(key))
@@ -282,6 +293,8 @@ impl<K: Cached> State<K> {
             return;
         }
         let key = Key::of(object.meta());
+        // The map keeps its first key, so the index entries can share that one's text.
+        let key = self.objects.get_key_value(&key).map_or(key, |(held, _)| held.clone());
         let (unchanged, is_summary) = self.objects.get(&key).map_or((false, false), |held| {
             let held_version = held.meta().resource_version.clone();
             let own = std::mem::replace(&mut object.meta_mut().resource_version, held_version);
@@ -295,8 +308,8 @@ impl<K: Cached> State<K> {
             changed.summaries.push(object.clone());
         } else if !unchanged {
             self.remove_if(&key, |_| true, changed);
-            for entry in entries(&self.options, &key, &object) {
-                self.entries.insert((entry.clone(), key.clone()));
+            for entry in entries(&self.options, &object) {
+                self.entries.insert((entry, key.clone()));
                 changed.entries.push(entry);
             }
             changed.objects.push(object.clone());
@@ -314,8 +327,8 @@ impl<K: Cached> State<K> {
             return false;
         };
         self.objects.remove(key);
-        for entry in entries(&self.options, key, &held) {
-            self.entries.remove(&(entry.clone(), key.clone()));
+        for entry in entries(&self.options, &held) {
+            self.entries.remove(&(entry, key.clone()));
             changed.entries.push(entry);
         }
         changed.objects.push(held);
@@ -371,13 +384,9 @@ impl<K: Cached> Sink for Store<K> {
     }
 }
 
-fn entries<K>(options: &StoreOptions<K>, key: &Key, object: &K) -> impl Iterator<Item = Entry> {
+fn entries<K>(options: &StoreOptions<K>, object: &K) -> impl Iterator<Item = Entry> {
     options.indexes.iter().flat_map(move |(index, values)| {
-        values(object).into_iter().map(move |Key { namespace, name }| {
-            // Most are in the object's own namespace, whose text need not be kept twice.
-            let is_own = namespace == key.namespace;
-            (if is_own { key.namespace.clone() } else { namespace }, *index, name)
-        })
+        values(object).into_iter().map(|it| Entry::new(&it.namespace, *index, &it.name))
     })
 }
 

@@ -2,7 +2,11 @@
 //!
 //! Each read subscribes. So no controller maps events to keys by hand, and none can miss a mapping.
 
-use std::{collections::BTreeMap, hash::Hash, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    hash::Hash,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore};
@@ -51,11 +55,19 @@ pub struct Pass {
     /// Whether a backoff or status delay from an earlier pass has expired, so that a postponed
     /// status update should be written now.
     pub due: bool,
+    /// The wait that has lasted so long that it is reported even in a burst.
+    pub(crate) overdue: Option<u64>,
+    /// Whether the pass runs out of turn, and so may write only a status.
+    pub(crate) is_glance: bool,
+    /// Set if it had something else to write.
+    pub(crate) is_held_back: AtomicBool,
     /// The inputs for which the previous pass of this key had nothing to do.
     pub unchanged: UnchangedInputs,
-    /// Limits the pass's concurrent writes to the management cluster, so that a large batch cannot
-    /// starve other passes.
+    /// Limits the pass's concurrent writes to the management cluster, so that a large batch leaves
+    /// room for the passes that wait on it.
     pub(crate) writes: Semaphore,
+    /// Each of its requests to the management cluster holds a clone.
+    requests: Arc<()>,
     waker: Arc<Notify>,
     subscriptions: Mutex<Vec<(Subscriptions, Topic)>>,
 }
@@ -66,8 +78,12 @@ impl Pass {
         Self {
             key,
             due,
+            overdue: None,
+            is_glance: false,
+            is_held_back: AtomicBool::new(false),
             unchanged: UnchangedInputs::default(),
             writes: Semaphore::new(WRITES_PER_PASS),
+            requests: Arc::new(()),
             waker,
             subscriptions: Mutex::default(),
         }
@@ -81,9 +97,14 @@ impl Pass {
         }
     }
 
-    /// Whether the pass has writes to the management cluster in flight.
-    pub(crate) fn is_writing(&self) -> bool {
-        self.writes.available_permits() < WRITES_PER_PASS
+    /// Counts as a request to the management cluster until the result is dropped.
+    pub(crate) fn begin_request(&self) -> Arc<()> {
+        self.requests.clone()
+    }
+
+    /// Whether the pass is reading from the management cluster, or writing to it.
+    pub(crate) fn awaits_the_management_cluster(&self) -> bool {
+        self.writes.available_permits() < WRITES_PER_PASS || Arc::strong_count(&self.requests) > 1
     }
 
     pub(crate) fn has_subscriptions(&self) -> bool {

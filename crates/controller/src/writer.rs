@@ -9,21 +9,21 @@ use kube::{
     core::Request,
 };
 use serde_json::{Value, json};
-use tokio::{
-    sync::Semaphore,
-    time::{sleep, timeout},
-};
+use tokio::time::{sleep, timeout};
 use tracing::{debug, info};
 
 use crate::{
     error::{ApiError, WRITE_TIMEOUT, root_cause},
+    fair::{FairSemaphore, Lanes},
     key::{Key, Kind},
     measure,
     plan::{Op, Write},
     raw::Raw,
     requeue::Backoff,
+    scope::Scope,
     status_delay::StatusDelay,
     store::{Cached, Sink, Store},
+    subscriptions::Pass,
     write_deadline::WriteDeadline,
 };
 
@@ -31,10 +31,25 @@ use crate::{
 pub const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many requests one API server gets at a time.
 const IN_FLIGHT: u32 = 32;
+/// How many of those one controller may have for one cluster. More would not make a burst end sooner
+/// on a busy API server, but make it answer everyone else more slowly.
+const IN_FLIGHT_PER_CALLER: usize = 8;
 /// How many reads to try, to learn whether a write whose reply was lost took effect.
 const LOST_REPLY_READS: usize = 3;
 const PAGE: u32 = 500;
 const FIELD_MANAGER: &str = "ferrule";
+
+/// The pass that makes a request.
+#[derive(Clone)]
+pub(crate) struct Caller {
+    /// Its controller and scope. Requests take turns by these.
+    pub lane: (&'static str, Scope),
+    pub pass: Arc<Pass>,
+}
+
+tokio::task_local! {
+    pub(crate) static CALLER: Caller;
+}
 
 type Attribute = dyn Fn(&Write) -> Option<Parent> + Send + Sync;
 
@@ -45,9 +60,12 @@ pub struct Writer {
     /// The server's address, for messages.
     server: String,
     sinks: HashMap<Kind, Arc<dyn Sink>>,
-    permits: Semaphore,
+    callers: Lanes,
+    permits: FairSemaphore,
     /// Counts the pending writes, so that status updates can be postponed under load.
-    pub status_delay: Arc<StatusDelay>,
+    pub(crate) status_delay: Arc<StatusDelay>,
+    /// Whether the server is a workload cluster's. A pass that waits for one gives up its slot.
+    pub is_for_workload: bool,
     /// When writing must stop. A workload cluster's writer shares the management cluster's
     /// deadline.
     pub write_deadline: WriteDeadline,
@@ -67,8 +85,10 @@ impl Writer {
             server: server.to_owned(),
             client: connect(config)?,
             sinks: HashMap::new(),
-            permits: Semaphore::new(IN_FLIGHT as usize),
+            callers: Lanes::new(IN_FLIGHT_PER_CALLER),
+            permits: FairSemaphore::new(IN_FLIGHT as usize),
             status_delay: Arc::default(),
+            is_for_workload: false,
             write_deadline: WriteDeadline::default(),
             attribute: Box::new(|_| None),
         })
@@ -97,9 +117,7 @@ impl Writer {
 
     /// Waits for the requests in flight, and lets no other start.
     pub async fn close(&self) {
-        if let Ok(permits) = self.permits.acquire_many(IN_FLIGHT).await {
-            permits.forget();
-        }
+        self.permits.withdraw(IN_FLIGHT).await;
     }
 
     /// Makes one write, and logs it. Controllers go through [`Executor`](crate::Executor).
@@ -286,7 +304,10 @@ impl Writer {
     async fn send(&self, request: Built) -> Result<Raw, ApiError> {
         let request =
             request.map_err(|error| ApiError::Unreadable(format!("a request: {error}")))?;
-        let _permit = self.permits.acquire().await;
+        let caller = CALLER.try_get().ok();
+        let lane = caller.as_ref().map(|it| it.lane);
+        let _request = caller.filter(|_| !self.is_for_workload).map(|it| it.pass.begin_request());
+        let _turn = (self.callers.enter(lane).await, self.permits.acquire(lane).await);
         let is_write = request.method() != http::Method::GET;
         // Read as text, because kube logs a body that it cannot parse, and this may be a Secret.
         let reply = tokio::select! {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ferrule_api::{names::annotation, v1beta2};
 use ferrule_common::lifecycle::CrdMeta;
 use ferrule_controller::{
-    ApiError, Controller, Executor, Key, Kind, Op, Plan, Requeue, View, Write,
+    ApiError, Controller, Executor, Key, Kind, Op, Plan, Requeue, Scope, View, Write,
 };
 use futures::future::join_all;
 use kube::{
@@ -143,6 +143,7 @@ impl<'a> Work<'a> {
             key: key(object),
             op: Op::Patch(patch),
             is_for_workload: false,
+            scope: Scope::new("", None),
         })
     }
 
@@ -165,6 +166,7 @@ impl<'a> Work<'a> {
             key: key(crd),
             op,
             is_for_workload: false,
+            scope: Scope::new("", None),
         }
     }
 }

@@ -85,7 +85,13 @@ fn start_data(manager: &Manager, settings: &Settings, traces: Arc<OpenTraces>) {
         .for_each_value::<Metal3DataClaim>(index::TEMPLATE)
         .for_each_value::<Metal3Data>(index::TEMPLATE);
     manager
-        .start(DataController { filter: filter(), host_named_claims, renderer, traces })
+        .start(DataController {
+            filter: filter(),
+            host_named_claims,
+            renderer,
+            last_answers: <_>::default(),
+            traces,
+        })
         .for_each::<Metal3Data>()
         .for_each_value::<IPClaim>(index::DATA)
         .for_each_value::<IPAddressClaim>(index::DATA);

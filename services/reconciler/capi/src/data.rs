@@ -3,6 +3,7 @@
 #[cfg(test)]
 pub mod fixture;
 mod ip_claims;
+mod last_answers;
 mod observe;
 mod observed;
 mod secrets;
@@ -28,6 +29,7 @@ use ferrule_service::trace::Parent;
 use ferrule_wire::renderer as wire;
 use jiff::Timestamp;
 
+pub use self::last_answers::LastAnswers;
 use self::observed::Observed;
 use crate::{
     data_template::{is_blank, running_as, running_host},
@@ -54,6 +56,7 @@ pub struct DataController {
     pub filter: WatchFilter,
     pub host_named_claims: bool,
     pub renderer: Renderer,
+    pub last_answers: LastAnswers,
     pub traces: Arc<OpenTraces>,
 }
 
@@ -70,6 +73,7 @@ impl Controller for DataController {
         let claims = Claim::find(view, index::DATA, &pass.key.name);
         let Some(data) = view.subject::<Metal3Data>() else {
             self.traces.follow(Track::Data, &pass.key, None, None);
+            self.last_answers.forget(&pass.key);
             if claims.is_empty() {
                 pass.forget();
             }
@@ -93,7 +97,10 @@ impl Controller for DataController {
             observed.claims.iter().filter(|claim| ip_claims::is_anothers(&observed, claim));
         let (mut plan, now) = (release_abandoned(view, earlier), Timestamp::now());
         let outcome = match decide(&observed, &mut plan) {
-            Ok(Need::Nothing) => Ok(()),
+            Ok(Need::Nothing) => {
+                self.last_answers.forget(&pass.key);
+                Ok(())
+            }
             Ok(Need::Rendering) => self.render(view, &observed, &mut plan, now).await,
             Err(stop) => Err(stop),
         };
@@ -133,21 +140,25 @@ impl DataController {
         // Tell the renderer if the host is running: a refusal would then keep it from getting back
         // a lost Secret or IP claim.
         inputs.item.facts.get_or_insert_default().is_provisioned = observed.running.is_some();
-        let needs =
-            match self.renderer.requirements(inputs.item.clone()).await.map_err(Stop::Service)? {
-                requirements_result::Outcome::Needs(needs) => needs,
-                requirements_result::Outcome::Refusal(refusal) => {
-                    return Err(refused(&refusal.faults));
-                }
-            };
+        let needs = |item| async {
+            match self.renderer.requirements(item).await.map_err(Stop::Service)? {
+                requirements_result::Outcome::Needs(needs) => Ok(needs),
+                requirements_result::Outcome::Refusal(refusal) => Err(refused(&refusal.faults)),
+            }
+        };
+        let key = &view.pass.key;
+        let needs = self.last_answers.needs.get(key, inputs.item.clone(), needs).await?;
         let wants =
             ip_claims::Wants { observed, host: &inputs.host, host_named: self.host_named_claims };
         let leases = wants.gather(view, &needs.pools, ferrule_pools::new_lease_key, plan)?;
         let item = LeasedItem { item: Some(inputs.item), leases };
-        let documents = match self.renderer.render(item).await.map_err(Stop::Service)? {
-            render_result::Outcome::Documents(documents) => documents,
-            render_result::Outcome::Refusal(refusal) => return Err(refused(&refusal.faults)),
+        let documents = |item| async {
+            match self.renderer.render(item).await.map_err(Stop::Service)? {
+                render_result::Outcome::Documents(documents) => Ok(documents),
+                render_result::Outcome::Refusal(refusal) => Err(refused(&refusal.faults)),
+            }
         };
+        let documents = self.last_answers.documents.get(key, item, documents).await?;
         // Store the warnings first, so that a Secret never exists without them.
         if plan.add(warnings::record(observed, &documents.warnings)) {
             return Err(Stop::Silent);
@@ -281,12 +292,11 @@ fn report(
             (ConditionValue::no(reason::SERVICE_UNAVAILABLE, error), true)
         }
     };
-    let mut plan = Plan::of(Write::status("update the status", data, |data| {
+    let plan = Plan::of(Write::status("update the status", data, |data| {
         let status = data.status.get_or_insert_default();
         status.ready = is_ready && failure.is_none();
         status.error_message = is_error.then(|| condition.message.clone());
         condition.set(READY, &mut status.conditions, &data.metadata, now);
     }));
-    plan.can_delay = !is_ready && !is_error;
-    plan
+    plan.reporting((!is_ready && !is_error).then_some(condition.message))
 }

@@ -179,6 +179,7 @@ impl Link {
         let mut writer = kubeconfig::connect(json).await.map_err(|error| blame(&error))?;
         let nodes = Arc::new(Store::new(node_options()));
         writer.feed(&nodes);
+        writer.is_for_workload = true;
         writer.write_deadline = self.shared.management.write_deadline.clone();
         Ok(Connection { writer: Arc::new(writer), nodes })
     }

@@ -152,6 +152,11 @@ impl Job<'_> {
             Step::Bind(address) => return bind::again(self, claim_state, &address).await,
             Step::Allocate(_) | Step::Recover(_) | Step::Release => return Requeue::Idle,
         };
+        // A claim's user lets go of it a moment after deleting it.
+        let wait = match &standing {
+            Some(Err(condition)) if condition.reason == reason::DELETING => Some(claim.uid()),
+            _ => None,
+        };
         let report = |failure: Option<&str>| {
             Plan::of(match (standing, failure) {
                 (Some(Ok(address)), _) => {
@@ -165,6 +170,7 @@ impl Job<'_> {
                 ),
                 (None, None) => None,
             })
+            .reporting(wait)
         };
         self.executor.apply_and_report(plan, report).await
     }

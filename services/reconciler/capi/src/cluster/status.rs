@@ -42,15 +42,14 @@ pub(super) fn report(
         let status = cluster.status.get_or_insert_default();
         status.failure_domains.clone_from(&cluster.spec.failure_domains);
     });
-    let mut plan = Plan::of(write);
-    plan.can_delay = match &standing {
+    let wait = match &standing {
         Standing::Infrastructure(condition) => {
-            condition.reason == reason::WAITING_FOR_CONTROL_PLANE_ENDPOINT
+            Some(condition).filter(|it| it.reason == reason::WAITING_FOR_CONTROL_PLANE_ENDPOINT)
         }
-        Standing::Unready(_) => true,
-        Standing::Paused | Standing::Silent => false,
+        Standing::Unready(condition) => Some(condition),
+        Standing::Paused | Standing::Silent => None,
     };
-    plan
+    Plan::of(write).reporting(wait.map(|it| &it.message))
 }
 
 fn set(cluster: &mut Metal3Cluster, type_: &str, condition: &ConditionValue, now: Timestamp) {

@@ -383,7 +383,7 @@ pub fn report(
             (None, ConditionValue::no(reason, message), true)
         }
     };
-    let mut plan = Plan::of(Write::status("update the claim's status", claim, |claim| {
+    let plan = Plan::of(Write::status("update the claim's status", claim, |claim| {
         let namespace = claim.namespace().to_owned();
         let status = claim.status.get_or_insert_default();
         if let Some(data) = data {
@@ -392,6 +392,5 @@ pub fn report(
         status.error_message = is_error.then(|| ready.message.clone());
         ready.set(READY, &mut status.conditions, &claim.metadata, now);
     }));
-    plan.can_delay = can_delay;
-    plan
+    plan.reporting(can_delay.then_some(ready.message))
 }

@@ -6,7 +6,7 @@ use ferrule_api::{
 };
 use ferrule_controller::Meta;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Hash)]
 pub enum Stage {
     Ready,
     Paused,
@@ -18,7 +18,7 @@ pub enum Stage {
 }
 
 /// What keeps a machine from becoming ready, or its deletion from finishing.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Wait {
     #[error("{0}")]
     Owner(String),

@@ -66,9 +66,7 @@ pub fn report(observed: &Observed, stage: &Stage, failure: Option<&str>, now: Ti
     let write =
         Write::status("update the status", machine, |machine| machine.status = Some(status));
     let event = event.filter(|_| write.is_some());
-    let mut plan = Plan::of(write.into_iter().chain(event));
-    plan.can_delay = can_delay;
-    plan
+    Plan::of(write.into_iter().chain(event)).reporting(can_delay.then_some(stage))
 }
 
 /// Whether the condition already reports this cause. Two "no host" messages count as the same,

@@ -35,9 +35,7 @@ pub(super) fn status(
             now,
         );
     });
-    let mut plan = Plan::of(write);
-    plan.can_delay = condition.holds;
-    plan
+    Plan::of(write).reporting(condition.holds.then_some(condition.reason))
 }
 
 /// Records each wait as a span, named after the condition's reason.
