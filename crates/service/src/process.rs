@@ -8,6 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Error, LogArgs, LogFormat, error_chain, metrics, trace};
 
+/// With glibc's allocator, the reconciler spends a sixth of its time there.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Starts logs and a runtime, and drives `run` to its end. An error goes to standard error with
 /// all its causes. Call this outside any other runtime.
 ///

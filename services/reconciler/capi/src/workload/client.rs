@@ -1,11 +1,9 @@
 //! A client that costs little while it only watches, as there is one for each workload cluster.
 //!
-//! `kube`'s default client keeps room for 256 TLS sessions, and opens an extra connection with each
-//! new watch.
+//! `kube`'s default client keeps room for 256 TLS sessions, and holds an idle connection for 90 s.
 
 use std::time::Duration;
 
-use http::Request;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::{self, connect::HttpConnector},
@@ -16,16 +14,14 @@ use kube::{
     client::{Body, ConfigExt},
 };
 use rustls::client::Resumption;
-use tokio::time::sleep;
 use tower::{BoxError, ServiceBuilder};
 
 /// Keeps a quiet watch open through a firewall, and ends it if the server is gone.
 const KEEPALIVE: Duration = Duration::from_secs(30);
 /// How long an idle connection stays open for the next write. The watch has a separate one.
 const IDLE: Duration = Duration::from_secs(10);
-/// A short delay before each request. A connection returns to the pool just after its response
-/// ends, and a request that came sooner would open another.
-const HANDOVER: Duration = Duration::from_millis(1);
+/// The smallest that hyper allows. It would grow to the size of the largest list, and stay so.
+const BUFFER: usize = 8 << 10;
 
 pub fn new(config: Config) -> Result<Client, BoxError> {
     if config.proxy_url.is_some() {
@@ -48,17 +44,13 @@ pub fn new(config: Config) -> Result<Client, BoxError> {
     let pool = legacy::Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(IDLE)
-        .build(https.enable_http1().wrap_connector(tcp));
+        .http1_max_buf_size(BUFFER)
+        .build::<_, Body>(https.enable_http1().wrap_connector(tcp));
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)
-        .service_fn(move |request: Request<Body>| {
-            let pool = pool.clone();
-            async move {
-                sleep(HANDOVER).await;
-                pool.request(request).await.map_err(BoxError::from)
-            }
-        });
+        .map_err(BoxError::from)
+        .service(pool);
     Ok(Client::new(service, config.default_namespace))
 }

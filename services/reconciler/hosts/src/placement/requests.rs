@@ -82,7 +82,7 @@ impl<F: FrontEnd> Requests<F> {
         self.answers.subscribe(view.pass, key);
         let mut namespaces = self.namespaces.lock();
         let open = namespaces.entry(key.namespace.clone()).or_default();
-        let Some(entry) = open.entries.get(&key.name).filter(|it| it.request == request) else {
+        let Some(entry) = open.entries.get_mut(&key.name).filter(|it| it.request == request) else {
             open.entries.insert(key.name.clone(), Entry { request, answer: None });
             let now = Instant::now();
             open.burst = Some((open.burst.map_or(now, |(first, _)| first), now));
@@ -93,8 +93,12 @@ impl<F: FrontEnd> Requests<F> {
             Answer::Host(seen) => {
                 let host =
                     view.get::<BareMetalHost>(&seen.name).filter(|host| wire::host(host) == *seen);
-                host.filter(|host| index::naming::<F::Consumer>(view, host).is_empty())
-                    .map(Answer::Host)
+                let host = host.filter(|host| index::naming::<F::Consumer>(view, host).is_empty());
+                if host.is_none() {
+                    entry.answer = None;
+                    self.wake(key);
+                }
+                host.map(Answer::Host)
             }
             Answer::Unfit(message) => Some(Answer::Unfit(message.clone())),
             Answer::Soon(message) => Some(Answer::Soon(message.clone())),
@@ -165,6 +169,10 @@ impl<F: FrontEnd> Requests<F> {
         let mut namespaces = self.namespaces.lock();
         let open = namespaces.get_mut(&view.pass.key.namespace)?;
         open.burst = None;
+        // So it is for most of a burst. A machine that finds its offer outdated asks again.
+        if open.entries.values().all(|entry| matches!(entry.answer, Some(Answer::Host(_)))) {
+            return None;
+        }
         let all = view.find::<BareMetalHost>(index::ALL, "");
         let holders = all.iter().filter_map(|it| it.consumer_anywhere::<F::Consumer>());
         let holders: HashSet<_> = holders
