@@ -15,6 +15,9 @@ webhooks:
       namespace: ferrule-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-metal3cluster
   failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: new-or-changed
   matchPolicy: Equivalent
   name: validation.metal3cluster.infrastructure.cluster.x-k8s.io
   rules:
@@ -39,6 +42,9 @@ webhooks:
       namespace: ferrule-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-metal3clustertemplate
   failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: new-or-changed
   matchPolicy: Equivalent
   name: validation.metal3clustertemplate.infrastructure.cluster.x-k8s.io
   rules:
@@ -62,6 +68,9 @@ webhooks:
       namespace: ferrule-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-metal3machine
   failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: new-or-changed
   matchPolicy: Equivalent
   name: validation.metal3machine.infrastructure.cluster.x-k8s.io
   rules:
@@ -85,6 +94,9 @@ webhooks:
       namespace: ferrule-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-metal3machinetemplate
   failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: new-or-changed
   matchPolicy: Equivalent
   name: validation.metal3machinetemplate.infrastructure.cluster.x-k8s.io
   rules:
@@ -108,6 +120,9 @@ webhooks:
       namespace: ferrule-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-metal3datatemplate
   failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: new-or-changed
   matchPolicy: Equivalent
   name: validation.metal3datatemplate.infrastructure.cluster.x-k8s.io
   rules:
@@ -131,6 +146,9 @@ webhooks:
       namespace: ferrule-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-metal3dataclaim
   failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: new-or-changed
   matchPolicy: Equivalent
   name: validation.metal3dataclaim.infrastructure.cluster.x-k8s.io
   rules:
@@ -154,6 +172,9 @@ webhooks:
       namespace: ferrule-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-metal3data
   failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: new-or-changed
   matchPolicy: Equivalent
   name: validation.metal3data.infrastructure.cluster.x-k8s.io
   rules:
@@ -177,6 +198,9 @@ webhooks:
       namespace: ferrule-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-metal3remediation
   failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: new-or-changed
   matchPolicy: Equivalent
   name: validation.metal3remediation.infrastructure.cluster.x-k8s.io
   rules:
@@ -200,6 +224,9 @@ webhooks:
       namespace: ferrule-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-metal3remediationtemplate
   failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: new-or-changed
   matchPolicy: Equivalent
   name: validation.metal3remediationtemplate.infrastructure.cluster.x-k8s.io
   rules:
@@ -223,6 +250,9 @@ webhooks:
       namespace: ferrule-system
       path: /validate-ipam-metal3-io-v1alpha1-ippool
   failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: new-or-changed
   matchPolicy: Equivalent
   name: validation.ippool.ipam.metal3.io
   rules:
@@ -246,6 +276,11 @@ webhooks:
       namespace: ferrule-system
       path: /validate-ipam-metal3-io-v1alpha1-ipclaim
   failurePolicy: Fail
+  matchConditions:
+  - expression: >-
+      oldObject == null || object.?spec != oldObject.?spec ||
+      object.metadata.?annotations[?'ipAddress'] != oldObject.metadata.?annotations[?'ipAddress']
+    name: new-or-changed
   matchPolicy: Equivalent
   name: validation.ipclaim.ipam.metal3.io
   rules:
@@ -268,6 +303,9 @@ webhooks:
       namespace: ferrule-system
       path: /validate-ipam-metal3-io-v1alpha1-ipaddress
   failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: new-or-changed
   matchPolicy: Equivalent
   name: validation.ipaddress.ipam.metal3.io
   rules:

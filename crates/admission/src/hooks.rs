@@ -19,6 +19,8 @@ pub struct Hook {
     has_defaults: bool,
     /// Whether validation may have to read who holds which address.
     reads_holders: bool,
+    /// Whether a rule reads the annotation that requests an address.
+    reads_annotation: bool,
 }
 
 /// When a webhook is called.
@@ -43,7 +45,7 @@ pub fn hooks() -> Vec<Hook> {
         Hook::of::<v1beta2::Metal3Remediation>(),
         Hook::of::<v1beta2::Metal3RemediationTemplate>().with_defaults(),
         Hook::of::<ipam::IPPool>().reading_holders(),
-        Hook::of::<ipam::IPClaim>(),
+        Hook { reads_annotation: true, ..Hook::of::<ipam::IPClaim>() },
         Hook::of::<ipam::IPAddress>(),
     ]
 }
@@ -51,7 +53,13 @@ pub fn hooks() -> Vec<Hook> {
 impl Hook {
     fn of<K: Rules + Resource<DynamicType = ()>>() -> Self {
         let resource = ApiResource::erase::<K>(&());
-        Self { resource, validate: review::judge::<K>, has_defaults: false, reads_holders: false }
+        Self {
+            resource,
+            validate: review::judge::<K>,
+            has_defaults: false,
+            reads_holders: false,
+            reads_annotation: false,
+        }
     }
 
     fn with_defaults(self) -> Self {
@@ -96,6 +104,9 @@ impl Hook {
             "resources": [plural],
         }]);
         let mut webhook = webhook(&name, &self.path(phase, version), &rules);
+        if phase == Phase::Validate {
+            webhook["matchConditions"] = review::match_conditions(self.reads_annotation);
+        }
         if self.reads_holders && phase == Phase::Validate {
             webhook["timeoutSeconds"] = json!(in_use::TIMEOUT_SECONDS);
         }

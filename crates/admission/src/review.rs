@@ -3,7 +3,7 @@
 use std::{collections::HashSet, hash::Hash, sync::Arc};
 
 use ferrule_api::{ConversionError, convert, ipam::IPPool, names::annotation};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Fault, Verdict, rules::Rules};
 
@@ -30,6 +30,15 @@ pub(crate) fn is_exempt(new: &Value, old: &Value) -> bool {
     lets_go
         || (new["spec"] == old["spec"]
             && meta["annotations"][address] == old_meta["annotations"][address])
+}
+
+/// Has the API server pass most [exempt](is_exempt) updates by itself, for far less than a call costs.
+pub(crate) fn match_conditions(reads_annotation: bool) -> Value {
+    let address = format!("metadata.?annotations[?'{}']", annotation::REQUESTED_ADDRESS);
+    let fields = ["?spec"].into_iter().chain(reads_annotation.then_some(address.as_str()));
+    let changes: Vec<_> = fields.map(|it| format!("object.{it} != oldObject.{it}")).collect();
+    let expression = format!("oldObject == null || {}", changes.join(" || "));
+    json!([{"name": "new-or-changed", "expression": expression}])
 }
 
 pub(crate) fn judge<K: Rules>(request: &Request<'_>, stored_version: &str) -> Verdict {
