@@ -15,7 +15,7 @@ use ferrule_api::{
 use serde_json::json;
 
 use crate::{
-    blocker::{Blocker, StepKind},
+    blocker::{Blocker, StepKind, inferred},
     chain::{Chain, IpClaim},
     objects::{Kind, Meta},
     origin::Origin,
@@ -49,6 +49,12 @@ impl Case<'_> {
     /// The ways out, of which any one will do. There is at least one.
     pub fn remedies(&self) -> Vec<Remedy> {
         let mut remedies = self.by_cause();
+        // Nothing proves that a reconciler still serves a machine on which none has reported.
+        if !self.is_stopped
+            && inferred::wait(self.chain).is_some_and(|it| it.reason == self.reason())
+        {
+            remedies.push(cluster::widen_scope());
+        }
         // Whatever lets a deletion go on wipes the host, if that still has its system.
         let is_leaving = self.chain.machine.and_then(Meta::deleted).is_some()
             || self.chain.metal3.and_then(Meta::deleted).is_some();

@@ -1,10 +1,10 @@
 //! What one machine waits for. Both commands ask here, so that they agree.
 
 pub(crate) mod host;
+pub(crate) mod inferred;
 mod openshift;
 
 use ferrule_api::{
-    Condition,
     capi::Machine,
     names::{annotation, condition_type, finalizer, phrase, reason},
     progress::Stage,
@@ -84,7 +84,7 @@ impl Blocker {
             let unreported = || Self::unreported("this machine", metal3.created(), now);
             let own =
                 Self::paused(chain, metal3).or(leaving).or_else(|| Self::unowned(chain, metal3));
-            let own = own.or_else(|| Self::reported(metal3));
+            let own = own.or_else(|| Self::reported(metal3)).or_else(|| Self::inferred(chain, now));
             Some(own.unwrap_or_else(unreported))
         }
     }
@@ -104,6 +104,14 @@ impl Blocker {
         Self::overdue(reason::NOT_RECONCILED, message, since, now)
     }
 
+    fn inferred(chain: &Chain, now: Timestamp) -> Option<Self> {
+        let (wait, since) = (inferred::wait(chain)?, chain.metal3?.created());
+        let message =
+            format!("waiting for {}; the reconciler has not reported on it yet", wait.awaited);
+        let step = step(wait.stage, wait.reason, &message);
+        Some(Self { step, ..Self::overdue(wait.reason, message, since, now) })
+    }
+
     /// The wait that the reconciler has written into the conditions.
     fn reported(metal3: &Metal3Machine) -> Option<Self> {
         let stage = Stage::of(metal3);
@@ -118,7 +126,8 @@ impl Blocker {
             Stage::Deleting => Some(cause.last_transition_time.0).max(metal3.deleted()),
             _ => Stage::since(metal3),
         };
-        let blocker = Self::new(step(stage, cause), &cause.reason, words(cause).to_owned(), since);
+        let step = step(stage, &cause.reason, &cause.message);
+        let blocker = Self::new(step, &cause.reason, words(cause).to_owned(), since);
         Some(Self { fault: is_fault(metal3), ..blocker })
     }
 
@@ -193,8 +202,8 @@ impl Blocker {
     }
 }
 
-fn step(stage: Stage, cause: &Condition) -> StepKind {
-    match (stage, &*cause.reason) {
+fn step(stage: Stage, reason: &str, message: &str) -> StepKind {
+    match (stage, reason) {
         (_, reason::WAITING_FOR_METAL3_MACHINE_OWNER_REF | reason::INVALID_CONFIGURATION) => {
             StepKind::Machine
         }
@@ -203,7 +212,7 @@ fn step(stage: Stage, cause: &Condition) -> StepKind {
         (Stage::Deleting, reason::DISASSOCIATE_M3_META_DATA_FAILED) | (Stage::Data, _) => {
             StepKind::Data
         }
-        (Stage::Deleting, _) if cause.message.starts_with(phrase::DATA_RELEASE) => StepKind::Data,
+        (Stage::Deleting, _) if message.starts_with(phrase::DATA_RELEASE) => StepKind::Data,
         (Stage::Cluster | Stage::Paused, _) => StepKind::Cluster,
         (Stage::Bootstrap, _) => StepKind::Bootstrap,
         (Stage::Host | Stage::Deleting, _) => StepKind::Host,

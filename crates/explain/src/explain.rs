@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::{
     advice::{Case, Remedy},
-    blocker::{Blocker, StepKind},
+    blocker::{Blocker, StepKind, inferred},
     chain::{Chain, IpClaim},
     objects::{Conditions, Meta, Stored},
     origin::Origin,
@@ -80,7 +80,7 @@ impl Explanation {
             namespace: chain.namespace.to_owned(),
             name: chain.name.to_owned(),
             cluster: chain.cluster_name().map(str::to_owned),
-            stage: chain.stage(),
+            stage: inferred::stage(chain),
             steps: steps::of(chain, &claims, blocker.as_ref().map(|it| it.step), claim),
             traces: Traces::of(metal3.map(|it| &it.metadata), remediation.map(|it| &it.metadata)),
             blocker,

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use crate::{
-    blocker::{Blocker, is_stale},
+    blocker::{Blocker, inferred, is_stale},
     chain::{Chain, OpenShiftChain, Query, metal3_cluster_of},
     inventory::Obstacle,
     objects::{Conditions, Kind, Meta, Objects, words},
@@ -157,7 +157,14 @@ impl Status {
         };
         for chain in Chain::all(objects) {
             let (stale, blocker) = (chain.metal3.is_some_and(is_stale), Blocker::of(&chain, now));
-            add(chain.namespace, chain.name, chain.cluster_name(), chain.stage(), stale, blocker);
+            add(
+                chain.namespace,
+                chain.name,
+                chain.cluster_name(),
+                inferred::stage(&chain),
+                stale,
+                blocker,
+            );
         }
         for chain @ OpenShiftChain { machine: it, .. } in OpenShiftChain::all(objects) {
             let blocker = Blocker::of_openshift(chain, now);

@@ -62,9 +62,7 @@ impl Case<'_> {
                 self.unpause(Kind::Metal3Machine, name)
             }
             reason::PAUSED => self.unpause(Kind::Machine, self.chain.name),
-            reason::NOT_RECONCILED => Action::WidenScope.by(
-                "Run a reconciler whose --namespace and --watch-filter take in this machine. Among hundreds of new machines, it may only be busy.",
-            ),
+            reason::NOT_RECONCILED => widen_scope(),
             reason::NO_METAL3_MACHINE => Action::CreateMetal3Machine.by(format!(
                 "Create Metal3Machine {name}. If a host still runs for it, that is adopted as it is."
             )),
@@ -98,6 +96,12 @@ impl Case<'_> {
             "Mend what the conditions of {config} name. A worker gets its data only once the control plane is up."
         ))]
     }
+}
+
+pub(super) fn widen_scope() -> Remedy {
+    Action::WidenScope.by(
+        "Run a reconciler whose --namespace and --watch-filter take in this machine. Among hundreds of new machines, it may only be busy.",
+    )
 }
 
 fn start_cluster_api() -> Remedy {

@@ -87,10 +87,14 @@ fn what_the_reconciler_cannot_report_is_worked_out() {
         || Site::new().machine("m", waits(HOST, "AssociateBareMetalHostFailed", "none", 9, true));
     let paused = json!({"spec": {"paused": true}});
     let draining = json!({"status": {"conditions": [condition("Deleting", "True", "DrainingNode", "Pod db-0", 4)]}});
-    let just_made = json!({"metadata": {"creationTimestamp": ago(0)}});
+    let untouched = || json!({"metadata": {"finalizers": null}});
+    let just_made = json!({"metadata": {"creationTimestamp": ago(0), "finalizers": null}});
     let gave_up = json!({"status": {"conditions": [condition("Remediating", "False", "RetriesExhausted", "x", 1)]}});
     for (site, expected) in [
-        (Site::new().machine("m", json!({})), ("NotReconciled", true, Some(60), "on this machine")),
+        (
+            Site::new().machine("m", untouched()),
+            ("NotReconciled", true, Some(60), "on this machine"),
+        ),
         (Site::new().machine("m", just_made), ("NotReconciled", false, Some(0), "on this machine")),
         // Its conditions are from before the deletion.
         (short().and(deleted(2)), ("NotReconciled", true, Some(5), "on its deletion")),
@@ -115,6 +119,48 @@ fn what_the_reconciler_cannot_report_is_worked_out() {
         assert_eq!(said.steps.iter().filter(|it| it.state == StepState::Blocked).count(), 1);
     }
     assert_eq!(running().edit(Kind::Cluster, paused).explain("m").blocker, None);
+}
+
+#[test]
+fn without_a_status_the_step_is_worked_out_from_the_objects() {
+    let own =
+        json!({"metadata": {"creationTimestamp": ago(0)}, "spec": {"dataTemplate": {"name": "t"}}});
+    let new = || Site::new().machine("m", own.clone());
+    let named = json!({"metadata": {"annotations": {"metal3.io/BareMetalHost": "ns/h"}}});
+    let paired = || new().and(named.clone()).add(Kind::Host, "h", held_by("m"));
+    let imaged = |state| paired().and(json!({"spec": {"image": {"url": "u"}}})).and(host_in(state));
+    let data = || {
+        (paired().add(Kind::DataClaim, "m", json!({"status": {"renderedData": {"name": "t-0"}}})))
+            .add(Kind::Data, "t-0", json!({"spec": {"claim": {"name": "m"}}}))
+    };
+    let claim = json!({"metadata": {"labels": {"ferrule.io/machine": "m"}}, "spec": {"pool": {"name": "p"}}});
+    let no_bootstrap = json!({"spec": {"bootstrap": {"dataSecretName": null}}});
+    for (site, expected) in [
+        (
+            new().edit(Kind::Cluster, json!({"status": null})),
+            "cluster cluster WaitingForClusterInfrastructureReady",
+        ),
+        (new().edit(Kind::Machine, no_bootstrap), "bootstrap bootstrap WaitingForBootstrapData"),
+        (new(), "host host WaitingForHost"),
+        (paired(), "data data WaitingForMetal3Data"),
+        (data().add(Kind::IpClaim, "t-0-p", claim), "data address WaitingForMetal3Data"),
+        (
+            data().and(json!({"status": {"ready": true}})),
+            "provisioning image WaitingForHostProvisioning",
+        ),
+        (imaged("provisioning"), "provisioning image WaitingForHostProvisioning"),
+        (imaged("provisioned"), "node node WaitingForNode"),
+        (
+            imaged("provisioned").edit(Kind::Metal3Machine, json!({"spec": {"providerID": "id"}})),
+            "cluster machine NotReconciled",
+        ),
+    ] {
+        let said = json!(site.explain("m"));
+        let found = [&said["stage"], &said["blocker"]["step"], &said["blocker"]["reason"]];
+        assert_eq!(found.map(|it| it.as_str().unwrap()).join(" "), expected);
+        assert_eq!(said["blocker"]["fault"], false);
+        assert_eq!(said["remedies"].as_array().unwrap().last().unwrap()["action"], "WidenScope");
+    }
 }
 
 #[test]
