@@ -13,7 +13,7 @@ use tokio::time::sleep;
 use ferrule_harness::*;
 
 /// Longer than a busy pool takes to write its summary.
-const QUIET: Duration = Duration::from_secs(4);
+pub const QUIET: Duration = Duration::from_secs(4);
 
 /// A request to write, whether or not it succeeded.
 #[derive(Deserialize)]
@@ -40,6 +40,7 @@ struct User {
 pub struct Target {
     pub resource: String,
     pub subresource: String,
+    pub namespace: String,
     pub name: String,
 }
 
@@ -53,9 +54,11 @@ impl Entry {
         self.object_ref.resource == kind.plural
     }
 
-    /// Whether the reconciler made it, in the management or a workload cluster.
-    pub fn is_ferrules(&self) -> bool {
-        self.user.username.contains("ferrule") || self.user.username == "workload-admin"
+    /// Whether the provider made it, in the management or a workload cluster. Nobody else in a
+    /// sandbox has a service account.
+    pub fn is_the_providers(&self) -> bool {
+        let user = &self.user.username;
+        user.starts_with("system:serviceaccount:") || user == "workload-admin"
     }
 
     pub fn succeeded(&self) -> bool {

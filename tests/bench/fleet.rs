@@ -24,15 +24,15 @@ pub async fn run(size: Size, table: &mut Table) -> f64 {
     let (mut rig, machines) = (Rig::start().await, size.machines);
     let burst = burst(&mut rig, machines, size.samples, table).await;
 
-    let (cpu, store) = (burst.cpu.total(), burst.store_cpu.total());
+    let (cpu, server) = (burst.cpu.of(SERVERS[0]), burst.store_cpu.of(STORE[0]));
     table.cost(
-        "CPU of the four servers in that run",
-        "at most a quarter of the API server's and etcd's",
-        format!("{:.2}: {cpu:.1} s to their {store:.0} s", cpu / store),
-        cpu <= store / 4.0,
+        "The reconciler's CPU in that run",
+        "at most an eighth of the API server's",
+        format!("1/{:.1}: {cpu:.1} s to its {server:.0} s", server / cpu),
+        cpu <= server / 8.0,
     );
     count_writes(&rig, &burst, machines, table);
-    peak_memory(&rig, machines, ("120 MiB", 120.0), table);
+    peak_memory(&rig, machines, ("100 MiB", 100.0), table);
 
     // The reactions delete machines, and their Secrets with them.
     let secrets = rig.t.list(SECRET).await;
@@ -41,21 +41,11 @@ pub async fn run(size: Size, table: &mut Table) -> f64 {
     rig.check(SERVERS.len()).await;
 
     let floor = floor::measure(&rig, burst.writes, &secrets).await;
-    table.remark(format!(
-        "without Ferrule's webhooks, the floor is {:.1} s",
-        floor.without_webhooks
-    ));
     table.cost(
         &format!("{machines} machines, all ready"),
-        "at most 1.5 times the floor",
-        format!(
-            "{:.2} times: {:.1} s, to {:.1} s for its {} writes",
-            burst.seconds / floor.seconds,
-            burst.seconds,
-            floor.seconds,
-            floor.writes
-        ),
-        burst.seconds <= 1.5 * floor.seconds,
+        "at most 1.2 times the floor",
+        floor.beside(burst.seconds),
+        burst.seconds <= 1.2 * floor.seconds,
     );
     burst.seconds
 }
@@ -75,19 +65,17 @@ pub async fn run_large(size: Size, usual: f64, table: &mut Table) {
     let Burst { seconds, .. } = burst(&mut rig, machines, 0, table).await;
     table.cost(
         &format!("{machines} machines on one template and one pool"),
-        "at most 12 times as long",
+        "at most 11 times as long",
         format!("{:.1} times: {seconds:.0} s", seconds / usual),
-        seconds <= 12.0 * usual,
+        seconds <= 11.0 * usual,
     );
-    peak_memory(&rig, machines, ("600 MiB", 600.0), table);
+    peak_memory(&rig, machines, ("400 MiB", 400.0), table);
     rig.check(0).await;
 }
 
 /// Provisions `machines`, and leaves the pool with `spare` addresses.
 async fn burst(rig: &mut Rig, machines: usize, spare: usize, table: &Table) -> Burst {
-    rig.create(site::cluster_with(machines + spare)).await;
-    rig.create((0..machines).flat_map(site::server)).await;
-    rig.until(machines, HOST, site::is_available).await;
+    rig.prepare(machines, machines + spare).await;
     let first = rig.audit.settled().await;
 
     let sandbox = &*rig.t.sandbox;
@@ -103,22 +91,31 @@ async fn burst(rig: &mut Rig, machines: usize, spare: usize, table: &Table) -> B
     table.remark(format!("{machines} machines were ready in {:.1} s", burst.seconds));
     table.remark(format!("CPU seconds: {}, {}", burst.cpu, burst.store_cpu));
     let writes = rig.audit.entries()[burst.writes.clone()].iter();
-    let (own, others): (Vec<&Entry>, Vec<_>) = writes.partition(|it| it.is_ferrules());
+    let (own, others): (Vec<&Entry>, Vec<_>) = writes.partition(|it| it.is_the_providers());
     table.remark(format!("Ferrule's writes per machine: {}", audit::summary(own, machines)));
     table.remark(format!("the others': {}", audit::summary(others, machines)));
+    if table.judges_costs() {
+        table.remark(format!("etcd holds {:.0} MiB", rig.stored_mebibytes().await));
+    }
     burst
 }
 
 fn count_writes(rig: &Rig, burst: &Burst, machines: usize, table: &mut Table) {
-    let own = rig.audit.entries()[burst.writes.clone()].iter().filter(|it| it.is_ferrules());
+    let own = rig.audit.entries()[burst.writes.clone()].iter().filter(|it| it.is_the_providers());
     let (events, writes): (Vec<&Entry>, Vec<_>) = own.partition(|it| it.is(EVENT));
     let [writes_each, events_each] = [&writes, &events].map(|it| it.len() as f64 / machines as f64);
-    let is_met = writes_each <= 22.0 && events_each <= 3.0;
+    // The target is missed, so the small run under `cargo test` only guards against a rise.
+    let (target, most) = if table.judges_costs() {
+        ("at most 16, and 3 Events", 16.0)
+    } else {
+        ("at most 22, and 3 Events", 22.0)
+    };
+    let is_met = writes_each <= most && events_each <= 3.0;
     let detail =
         if is_met { String::new() } else { format!(" ({})", audit::summary(writes, machines)) };
     table.count(
         "Writes per machine, conflicts included",
-        "at most 22, and 3 Events",
+        target,
         format!("{writes_each:.1}, and {events_each:.1} Events{detail}"),
         is_met,
     );

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use futures::future::{LocalBoxFuture, Shared, ready};
 use futures::{FutureExt, StreamExt, stream};
 use http::{Method, Request, header::CONTENT_TYPE};
-use kube::api::{ListParams, Patch, PatchParams};
+use kube::api::{Patch, PatchParams};
 use rustix::process::Signal;
 use serde::Deserialize;
 
@@ -29,7 +29,17 @@ pub struct Floor {
     pub writes: usize,
     /// On the server as it is, which calls Ferrule's admission and conversion webhooks.
     pub seconds: f64,
-    pub without_webhooks: f64,
+}
+
+impl Floor {
+    /// How a run of these `seconds` compares.
+    pub fn beside(&self, seconds: f64) -> String {
+        let Self { writes, seconds: floor } = self;
+        format!(
+            "{:.2} times: {seconds:.1} s, to {floor:.1} s for its {writes} writes",
+            seconds / floor
+        )
+    }
 }
 
 /// Leaves the sandbox fit for nothing else. `timed` is the run's part of the audit log, and all
@@ -43,9 +53,7 @@ pub async fn measure(rig: &Rig, timed: Range<usize>, secrets: &[Value]) -> Floor
     let entries = rig.audit.entries();
     let (setup, run) = (&entries[..timed.start], &entries[timed]);
     let seconds = Replay::new(t, "bench-1", &secrets).await.time(setup, run).await;
-    remove_webhooks(t).await;
-    let without_webhooks = Replay::new(t, "bench-2", &secrets).await.time(setup, run).await;
-    Floor { writes: run.iter().filter(|it| it.succeeded()).count(), seconds, without_webhooks }
+    Floor { writes: run.iter().filter(|it| it.succeeded()).count(), seconds }
 }
 
 /// The seconds of the floor, where no webhook is served. The sandbox is then fit for nothing else.
@@ -73,19 +81,6 @@ async fn depose_the_reconciler(t: &T) {
     .await;
     // The API server's caches of the older version start over after a failed conversion.
     tokio::time::sleep(Duration::from_secs(5)).await;
-}
-
-async fn remove_webhooks(t: &T) {
-    t.delete(MUTATING_WEBHOOKS, "ferrule-mutating").await;
-    t.delete(VALIDATING_WEBHOOKS, "ferrule-validating").await;
-    for crd in CRD.api(&t.client, "").list(&ListParams::default()).await.unwrap() {
-        let none = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
-        if crd.data.at("/spec/conversion/webhook").is_object() {
-            t.patch(CRD, crd.metadata.name.as_deref().unwrap(), none).await;
-        }
-    }
-    // For a few seconds after its CRD has changed, the API server holds back a kind's creations.
-    tokio::time::sleep(Duration::from_secs(6)).await;
 }
 
 /// The sandbox's own process, and with it the simulated neighbours, stopped until this is dropped.

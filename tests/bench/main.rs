@@ -13,18 +13,25 @@
 #![allow(clippy::cast_precision_loss, reason = "no count comes near 2^52")]
 
 mod audit;
+mod capm3;
+mod chart;
 mod floor;
+mod kubelets;
 mod rig;
 mod site;
 mod table;
 mod usage;
 
+mod bystanders;
 mod claims;
 mod clusters;
 mod fleet;
 mod openshift;
+mod peers;
 mod reactions;
+mod shards;
 
+use std::num::NonZeroU32;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -36,6 +43,8 @@ use table::Table;
 #[derive(Clone, Copy)]
 struct Size {
     machines: usize,
+    /// How many machines Ferrule and CAPM3 are compared on.
+    compared: usize,
     clusters: usize,
     claims: usize,
     /// How often each reaction is timed.
@@ -44,18 +53,36 @@ struct Size {
     idle: Duration,
 }
 
+impl Size {
+    /// For a quick trial.
+    fn divided(self, by: u32) -> Self {
+        let [machines, compared, clusters, claims] =
+            [self.machines, self.compared, self.clusters, self.claims]
+                .map(|it| it.div_ceil(by as usize));
+        Self { machines, compared, clusters, claims, idle: self.idle / by, ..self }
+    }
+}
+
 const FULL: Size = Size {
     machines: 1000,
+    compared: 300,
     clusters: 1000,
     claims: 50_000,
     samples: 15,
-    // Long enough for every cluster's watch to be renewed.
+    // Long enough for every cluster's watch to be renewed, and for each kubelet to report once.
     idle: Duration::from_mins(5),
 };
-const SMALL: Size =
-    Size { machines: 40, clusters: 5, claims: 100, samples: 0, idle: Duration::from_secs(3) };
+const SMALL: Size = Size {
+    machines: 40,
+    compared: 0,
+    clusters: 5,
+    claims: 100,
+    samples: 0,
+    idle: Duration::from_secs(3),
+};
 
-const RUNS: [&str; 5] = ["fleet", "large", "clusters", "claims", "openshift"];
+const RUNS: [&str; 8] =
+    ["peers", "fleet", "large", "bystanders", "shards", "clusters", "claims", "openshift"];
 
 fn main() -> ExitCode {
     if std::env::args().any(|arg| arg == "--bench") { measure() } else { test() }
@@ -68,23 +95,38 @@ fn measure() -> ExitCode {
         return ExitCode::FAILURE;
     }
     let wants = |run: &str| chosen.is_empty() || chosen.iter().any(|it| it == run);
+    let divisor =
+        std::env::var("FERRULE_BENCH_DIVISOR").map_or(Ok(NonZeroU32::MIN), |it| it.parse());
+    let Ok(size) = divisor.map(|by| FULL.divided(by.get())) else {
+        eprintln!("error: FERRULE_BENCH_DIVISOR must be a whole number above 0");
+        return ExitCode::FAILURE;
+    };
     let mut table = Table::judging_all();
     RUNTIME.block_on(async {
+        if wants("peers") {
+            peers::run(size, &mut table).await;
+        }
         // The large run is judged by this one's time.
         if wants("fleet") || wants("large") {
-            let time = fleet::run(FULL, &mut table).await;
+            let time = fleet::run(size, &mut table).await;
             if wants("large") {
-                fleet::run_large(FULL, time, &mut table).await;
+                fleet::run_large(size, time, &mut table).await;
             }
         }
+        if wants("bystanders") {
+            bystanders::run(size, &mut table).await;
+        }
+        if wants("shards") {
+            shards::run(size, &mut table).await;
+        }
         if wants("clusters") {
-            clusters::run(FULL, &mut table).await;
+            clusters::run(size, &mut table).await;
         }
         if wants("claims") {
-            claims::run(FULL, &mut table).await;
+            claims::run(size, &mut table).await;
         }
         if wants("openshift") {
-            openshift::run(FULL, &mut table).await;
+            openshift::run(size, &mut table).await;
         }
     });
     println!("{table}");
@@ -103,6 +145,9 @@ fn test() -> ExitCode {
         trial("a_fleet_keeps_to_its_writes", async |table| fleet::run_counts(SMALL, table).await),
         trial("an_openshift_fleet_keeps_to_its_writes", async |table| {
             openshift::run(SMALL, table).await
+        }),
+        trial("two_shards_double_no_host_and_no_address", async |table| {
+            shards::run(SMALL, table).await
         }),
         // These two mostly wait, and their counts do not depend on time.
         trial("clusters_settle_and_claims_are_served", async |table| {

@@ -22,7 +22,7 @@ pub async fn run(Size { machines, .. }: Size, table: &mut Table) {
     );
     let (seconds, last) = (started.elapsed().as_secs_f64(), rig.audit.settled().await);
     let own: Vec<_> =
-        rig.audit.entries()[first..last].iter().filter(|it| it.is_ferrules()).collect();
+        rig.audit.entries()[first..last].iter().filter(|it| it.is_the_providers()).collect();
     let each = own.len() as f64 / machines as f64;
     table.count(
         "Writes per OpenShift Machine, conflicts included",

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use kube::api::PostParams;
+use kube::api::{ListParams, PostParams};
 use kube::runtime::{WatchStreamExt, watcher};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use crate::audit::Audit;
-use crate::usage;
+use crate::{site, usage};
 use ferrule_harness::*;
 
 /// No other text in a request has it, so the floor can put another in its place.
@@ -62,9 +62,29 @@ impl Rig {
                 done.extend(object.filter(|it| holds(&it.data)).map(|it| it.metadata.uid));
             }
         };
-        let patience = Duration::from_mins(3) + Duration::from_millis(300 * count as u64);
-        let is_done = timeout(patience, all).await.is_ok();
+        let is_done = timeout(patience(count), all).await.is_ok();
         assert!(is_done, "only {} of {count} {} got there", done.len(), kind.plural);
+    }
+
+    /// Creates cluster `c` with this many hosts and addresses, and waits until they can be used.
+    pub async fn prepare(&self, hosts: usize, addresses: usize) {
+        self.create(site::cluster_with(addresses)).await;
+        self.create((0..hosts).flat_map(site::server)).await;
+        self.until(hosts, HOST, site::is_available).await;
+        self.until(1, CLUSTER, |it| it.text("/status/phase") == "Provisioned").await;
+    }
+
+    /// Deletes this many Machines, and waits until none is left.
+    pub async fn delete_machines(&self, count: usize) {
+        let delete = async |number| self.t.delete(MACHINE, &site::machine_name(number)).await;
+        stream::iter(0..count).for_each_concurrent(IN_FLIGHT, delete).await;
+        let (machines, one) = (MACHINE.api(&self.t.client, ""), ListParams::default().limit(1));
+        let none = async {
+            while !machines.list_metadata(&one).await.unwrap().items.is_empty() {
+                sleep(Duration::from_millis(100)).await;
+            }
+        };
+        assert!(timeout(patience(count), none).await.is_ok(), "Machines are left");
     }
 
     /// Creates the machines' objects, and waits until `count` are ready and have their Nodes.
@@ -79,11 +99,20 @@ impl Rig {
     /// How often the API server has called the conversion webhook.
     pub async fn conversions(&self) -> f64 {
         // `apiserver_conversion_webhook_request_total` also counts objects that need no call.
-        const METRIC: &str = "apiserver_crd_conversion_webhook_duration_seconds_count";
+        self.metric("apiserver_crd_conversion_webhook_duration_seconds_count").await
+    }
+
+    /// The size of etcd's file, with the revisions that are not compacted yet.
+    pub async fn stored_mebibytes(&self) -> f64 {
+        self.metric("apiserver_storage_size_bytes").await / f64::from(1 << 20)
+    }
+
+    /// The sum over the series of one of the API server's metrics.
+    async fn metric(&self, name: &str) -> f64 {
         let request = http::Request::get("/metrics").body(Vec::new()).unwrap();
         let metrics = self.t.client.request_text(request).await.unwrap();
-        let counts = metrics.lines().filter(|it| it.starts_with(METRIC));
-        counts.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+        let series = metrics.lines().filter(|it| it.starts_with(name));
+        series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
     }
 
     /// Requires that the invariants hold in every namespace, and that no server has been restarted
@@ -97,6 +126,11 @@ impl Rig {
         assert_eq!(output.matches("restarting it").count(), restarts, "{output}");
         assert!(!self.t.log().iter().any(|line| line.contains("panicked at")));
     }
+}
+
+/// Long enough for CAPM3 as shipped, too.
+fn patience(objects: usize) -> Duration {
+    Duration::from_mins(3) + Duration::from_secs(3 * objects as u64).min(Duration::from_hours(1))
 }
 
 impl Drop for Rig {

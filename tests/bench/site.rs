@@ -10,7 +10,9 @@ pub const BOOTSTRAP: &str = "bootstrap";
 /// Cluster `c`, template `t`, pool `p` with this many addresses, and the machines' bootstrap data.
 pub fn cluster_with(addresses: usize) -> [Value; 5] {
     let bootstrap = secret(BOOTSTRAP, "value", "#cloud-config\n");
-    [metal3_cluster("c"), cluster("c"), template("t"), pool_of(addresses), bootstrap]
+    // CAPM3 requires the cluster's name.
+    let template = template("t").with(json!({"spec": {"clusterName": "c"}}));
+    [metal3_cluster("c"), cluster("c"), template, pool_of(addresses), bootstrap]
 }
 
 /// Pool `p`, in the range that RFC 2544 sets aside for benchmarks.
@@ -52,8 +54,14 @@ pub fn machine_name(number: usize) -> String {
 /// A Metal3Machine, and a Machine that has its bootstrap data.
 pub fn machine_pair(number: usize) -> [Value; 2] {
     let name = machine_name(number);
-    let bootstrap = json!({"configRef": null, "dataSecretName": BOOTSTRAP});
+    // A kind that the simulated Cluster API does not look for.
+    let bootstrap = json!({"configRef": {"kind": "BenchConfig"}, "dataSecretName": BOOTSTRAP});
     [metal3_machine(&name), machine(&name).with(json!({"spec": {"bootstrap": bootstrap}}))]
+}
+
+/// A patch that puts an object in this namespace.
+pub fn within(namespace: &str) -> Value {
+    json!({"metadata": {"namespace": namespace}})
 }
 
 pub fn is_available(host: &Value) -> bool {

@@ -25,6 +25,11 @@ impl Usage {
         })
     }
 
+    /// The most MiB that each of some programs has had resident.
+    pub fn peak_memory_of(sandbox: &Sandbox, names: &[&'static str]) -> Self {
+        Self::read(sandbox, names, "status", |status| mebibytes(status, "VmHWM:"))
+    }
+
     /// The most MiB that the four servers have had resident.
     pub fn peak_memory(sandbox: &Sandbox) -> Self {
         let own = |status: &str| mebibytes(status, "VmHWM:") - mebibytes(status, "RssFile:");
@@ -59,6 +64,10 @@ impl Usage {
 
     pub fn since(self, before: &Self) -> Self {
         Self(self.0.iter().zip(&before.0).map(|(now, then)| (now.0, now.1 - then.1)).collect())
+    }
+
+    pub fn of(&self, name: &str) -> f64 {
+        self.0.iter().find(|it| it.0 == name).unwrap().1
     }
 
     pub fn total(&self) -> f64 {

@@ -21,7 +21,7 @@ pub struct Args {
     /// Simulate nothing: you play BMO, Cluster API and the kubelets
     #[arg(long)]
     bare: bool,
-    /// Leave out this simulated neighbour, so that you can run the real one
+    /// Leave out a simulated neighbour, to run the real one, or Ferrule, to run another provider
     #[arg(long, value_name = "NEIGHBOUR")]
     without: Option<Neighbour>,
     /// For large fleets: simulated steps take no time, and each workload cluster has only its own Nodes
@@ -39,6 +39,7 @@ pub struct Args {
 enum Neighbour {
     ClusterApi,
     MachineApi,
+    Ferrule,
 }
 
 pub async fn run(args: Args) -> Result<(), Failure> {
@@ -49,6 +50,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         crds: args.crds,
         bare: args.bare,
         without_cluster_api: args.without == Some(Neighbour::ClusterApi),
+        without_ferrule: args.without == Some(Neighbour::Ferrule),
         fleet: args.fleet,
         hetzner_flags: None,
         reconciler_args: args

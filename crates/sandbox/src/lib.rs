@@ -63,6 +63,8 @@ pub struct Options {
     pub without_cluster_api: bool,
     /// Leaves out OpenShift's simulated controllers alone.
     pub without_machine_api: bool,
+    /// Leaves out Ferrule: its CRDs, rights, webhooks and servers.
+    pub without_ferrule: bool,
     /// For large fleets: simulated steps take no time, and a workload cluster has only its own Nodes.
     pub fleet: bool,
     /// Also runs the Hetzner driver, against a [mock](hetzner::Mock) that has these flags.
@@ -107,14 +109,18 @@ impl Sandbox {
 
         let plane = ControlPlane::start(&self.control_plane, layout, &tools).await?;
         let admin = plane.admin();
-        webhooks::protect_hosts(&admin).await?;
-        let mut webhooks = (!options.openshift).then(|| Webhooks::reserve(layout)).transpose()?;
+        let has_ferrule = !options.without_ferrule;
+        if has_ferrule {
+            webhooks::protect_hosts(&admin).await?;
+        }
+        let has_webhooks = has_ferrule && !options.openshift;
+        let mut webhooks = has_webhooks.then(|| Webhooks::reserve(layout)).transpose()?;
         let own = webhooks.as_ref().map(Webhooks::crds).unwrap_or_default();
         install::crds(&admin, own, foreign).await?;
         let is_sharing = options.reconciler_args.iter().any(|it| it == SHARED_HOSTS);
         if options.openshift {
             install::openshift_rbac(&admin).await?;
-        } else {
+        } else if has_ferrule {
             install::rbac(&admin, is_sharing).await?;
         }
 
@@ -123,9 +129,15 @@ impl Sandbox {
         if !options.bare {
             sim::start(&mut self.neighbours, &plane, workload, options).await?;
         }
+        let ferrule = async {
+            if options.without_ferrule {
+                return Ok(());
+            }
+            servers::start(&self.servers, layout, &plane, webhooks.as_mut(), options).await
+        };
         tokio::try_join!(
             plane.start_collector(&self.control_plane, layout, &tools, is_sharing),
-            servers::start(&self.servers, layout, &plane, webhooks.as_mut(), options),
+            ferrule,
         )?;
         if let Some(webhooks) = &webhooks {
             webhooks.enable(&admin).await?;

@@ -17,13 +17,19 @@ use super::{HOST, Json, Kind, RUNTIME, Value, eventually};
 
 /// The `ferrule` command. It dies with the tests, however they end.
 pub fn ferrule() -> Command {
+    let mut command = tethered(&FERRULE);
+    // Trades memory for the time that the API server spends collecting garbage.
+    command.env("GOGC", "400");
+    command
+}
+
+/// A program that dies with the tests.
+pub fn tethered(program: &Path) -> Command {
     let mut command = Command::new(&*FERRULE);
     command
         .args(["tether", &std::process::id().to_string(), "--"])
-        .arg(&*FERRULE)
+        .arg(program)
         .stdin(Stdio::null());
-    // Trades memory for the time that the API server spends collecting garbage.
-    command.env("GOGC", "400");
     command
 }
 
@@ -38,6 +44,7 @@ pub struct Setup {
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
     without: Vec<Kind>,
+    more_crds: Vec<Value>,
     is_sharing: bool,
     is_openshift: bool,
     is_tech_preview: bool,
@@ -55,6 +62,12 @@ impl Setup {
     pub fn fleet(mut self) -> Self {
         self.args.push("--fleet".into());
         self
+    }
+
+    /// With another provider's CRDs in their stored versions, and nothing of Ferrule.
+    pub fn without_ferrule(mut self, crds: Vec<Value>) -> Self {
+        self.args.push("--without=ferrule".into());
+        Self { more_crds: crds, ..self }
     }
 
     /// With `--shared-hosts`.
@@ -126,9 +139,11 @@ impl Setup {
         let home = tempfile::Builder::new().prefix("e2e-").tempdir_in(scratch()).unwrap();
         let dir = self.dir.unwrap_or_else(|| home.path().into());
         let mut crds = published_crds();
-        if !self.without.is_empty() || self.is_sharing || self.is_openshift {
-            let all =
+        let is_edited = !self.without.is_empty() || !self.more_crds.is_empty();
+        if is_edited || self.is_sharing || self.is_openshift {
+            let mut all =
                 if self.is_openshift { openshift_crds(self.is_tech_preview) } else { all_crds() };
+            all.extend(self.more_crds);
             let chosen = crds.insert(home.path().join("crds"));
             fs::create_dir(&chosen).unwrap();
             for crd in all.iter().filter(|crd| !self.without.iter().any(|&kind| defines(crd, kind)))

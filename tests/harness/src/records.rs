@@ -18,7 +18,7 @@ pub struct Record {
 
 impl Record {
     pub fn from_now(path: PathBuf) -> Self {
-        Self { start: path.metadata().unwrap().len(), path }
+        Self { start: path.metadata().map_or(0, |it| it.len()), path }
     }
 
     /// The complete lines that have `text`.

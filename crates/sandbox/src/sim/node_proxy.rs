@@ -90,9 +90,11 @@ fn target(uri: &Uri) -> Option<String> {
     let (cluster, path) = rest.split_once('/')?;
     let query = uri.query().unwrap_or_default();
     Some(if path == NODES {
-        // The server heeds the first selector.
+        // The server heeds only the first selector, so that has the caller's own too.
+        let own = query.split('&').find_map(|it| it.strip_prefix("labelSelector="));
+        let own = own.filter(|it| !it.is_empty()).map(|it| format!(",{it}")).unwrap_or_default();
         format!(
-            "/{path}?labelSelector={NAMESPACE_LABEL}%3D{namespace},{CLUSTER_LABEL}%3D{cluster}&{query}"
+            "/{path}?labelSelector={NAMESPACE_LABEL}%3D{namespace},{CLUSTER_LABEL}%3D{cluster}{own}&{query}"
         )
     } else {
         format!("/{path}?{query}")
@@ -103,4 +105,11 @@ fn refusal(status: StatusCode) -> Response<Body> {
     let mut response = Response::new(Body::empty());
     *response.status_mut() = status;
     response
+}
+
+#[test]
+fn a_callers_selector_narrows_the_clusters_nodes() {
+    let target = target(&Uri::from_static("/ns/c/api/v1/nodes?limit=5&labelSelector=a%3Db"));
+    let first = format!("/{NODES}?labelSelector={NAMESPACE_LABEL}%3Dns,{CLUSTER_LABEL}%3Dc,a%3Db&");
+    assert_eq!(target, Some(first + "limit=5&labelSelector=a%3Db"));
 }

@@ -1,0 +1,128 @@
+//! Ferrule beside CAPM3: the same machines, from the same driver, each on a new control plane.
+
+use std::fmt::Write as _;
+use std::time::Instant;
+
+use tokio::time::sleep;
+
+use crate::audit::{self, QUIET};
+use crate::rig::Rig;
+use crate::table::Table;
+use crate::usage::{SERVERS, STORE, Usage};
+use crate::{Size, capm3, chart, site};
+use ferrule_harness::*;
+
+/// What one provider took.
+struct Outcome {
+    name: &'static str,
+    seconds: f64,
+    cpu: f64,
+    api_server_cpu: f64,
+    mebibytes: f64,
+    writes_each: f64,
+    deletion_seconds: f64,
+}
+
+pub async fn run(Size { compared: machines, .. }: Size, table: &mut Table) {
+    let mut rig = Rig::start().await;
+    let ferrule = measure(&mut rig, "Ferrule", &SERVERS, Usage::peak_memory, machines, table).await;
+    rig.check(0).await;
+    drop(rig);
+    let peer = async |name, flags| {
+        let (mut rig, _programs) = capm3::start(flags).await;
+        let memory = |sandbox: &Sandbox| Usage::peak_memory_of(sandbox, &capm3::PROGRAMS);
+        measure(&mut rig, name, &capm3::PROGRAMS, memory, machines, table).await
+    };
+    let tuned = peer("CAPM3, tuned", capm3::TUNED).await;
+    let shipped = peer("CAPM3, as shipped", capm3::AS_SHIPPED).await;
+
+    let all = [&shipped, &tuned, &ferrule];
+    println!("{}", comparison(machines, &all));
+    let path = scratch().join("peers.svg");
+    let title = format!("Seconds until {machines} machines are ready, on simulated hardware");
+    std::fs::write(&path, chart::bars(&title, &all.map(|it| (it.name, it.seconds)))).unwrap();
+    table.remark(format!("the chart is {}", path.display()));
+
+    let mut judge = |measure: &str, target, times: f64, peer: &Outcome, of: fn(&Outcome) -> f64| {
+        let (own, theirs) = (of(&ferrule), of(peer));
+        let measured = format!("{:.1} times: {own:.1} to {theirs:.1}", theirs / own);
+        table.cost(
+            &format!("{measure}, against {}", peer.name),
+            target,
+            measured,
+            own * times <= theirs,
+        );
+    };
+    let ready = format!("Seconds until {machines} machines are ready");
+    judge(&ready, "15 times faster", 15.0, &shipped, |it| it.seconds);
+    judge(&ready, "7 times faster", 7.0, &tuned, |it| it.seconds);
+    judge("The provider's CPU seconds", "a twelfth", 12.0, &tuned, |it| it.cpu);
+    judge("The provider's peak MiB", "a third", 3.0, &tuned, |it| it.mebibytes);
+    judge("The API server's CPU seconds", "a sixth", 6.0, &tuned, |it| it.api_server_cpu);
+    judge("Seconds to delete them", "5 times faster", 5.0, &tuned, |it| it.deletion_seconds);
+}
+
+async fn measure(
+    rig: &mut Rig,
+    name: &'static str,
+    programs: &[&'static str],
+    peak_memory: fn(&Sandbox) -> Usage,
+    machines: usize,
+    table: &Table,
+) -> Outcome {
+    rig.prepare(machines, machines).await;
+    sleep(QUIET).await;
+    let sandbox = rig.t.sandbox.clone();
+    let (cpu, store_cpu) = (Usage::cpu(&sandbox, programs), Usage::cpu(&sandbox, &STORE));
+    let (first, started) = (rig.audit.mark(), Instant::now());
+    rig.provision(machines, (0..machines).flat_map(site::machine_pair)).await;
+    let seconds = started.elapsed().as_secs_f64();
+    let cpu = Usage::cpu(&sandbox, programs).since(&cpu);
+    let store_cpu = Usage::cpu(&sandbox, &STORE).since(&store_cpu);
+    let memory = peak_memory(&sandbox);
+    table.remark(format!("{name}: {seconds:.1} s; CPU seconds: {cpu}, {store_cpu}; MiB: {memory}"));
+    let writes_each = count_writes(rig, first, machines, table).await;
+
+    let (first, started) = (rig.audit.mark(), Instant::now());
+    rig.delete_machines(machines).await;
+    let deletion_seconds = started.elapsed().as_secs_f64();
+    table.remark(format!("deleted in {deletion_seconds:.1} s"));
+    count_writes(rig, first, machines, table).await;
+    Outcome {
+        name,
+        seconds,
+        cpu: cpu.total(),
+        api_server_cpu: store_cpu.of(STORE[0]),
+        mebibytes: memory.total(),
+        writes_each,
+        deletion_seconds,
+    }
+}
+
+/// The provider's writes for each machine from `first` on, with those of the next few seconds.
+async fn count_writes(rig: &mut Rig, first: usize, machines: usize, table: &Table) -> f64 {
+    sleep(QUIET).await;
+    rig.audit.mark();
+    let own = || rig.audit.entries()[first..].iter().filter(|it| it.is_the_providers());
+    let each = own().count() as f64 / machines as f64;
+    table.remark(format!("{each:.1} writes per machine: {}", audit::summary(own(), machines)));
+    each
+}
+
+fn comparison(machines: usize, all: &[&Outcome]) -> String {
+    let mut text = format!(
+        "| {machines} machines | Seconds | Own CPU seconds | API server's CPU seconds | Peak MiB \
+         | Writes each | Seconds to delete |\n|---|--:|--:|--:|--:|--:|--:|\n"
+    );
+    for Outcome { name, seconds, cpu, api_server_cpu, mebibytes, writes_each, deletion_seconds } in
+        all
+    {
+        writeln!(
+            text,
+            "| {name} | {seconds:.1} | {cpu:.1} | {api_server_cpu:.1} | {mebibytes:.0} \
+             | {writes_each:.1} | {deletion_seconds:.1} |"
+        )
+        .unwrap();
+    }
+    text
+}
