@@ -3,6 +3,7 @@
 use std::fmt::Write as _;
 use std::time::Instant;
 
+use jiff::Timestamp;
 use tokio::time::sleep;
 
 use crate::audit::{self, QUIET};
@@ -21,6 +22,8 @@ struct Outcome {
     mebibytes: f64,
     writes_each: f64,
     deletion_seconds: f64,
+    /// How many IPAddresses were left when the last Machine had gone.
+    addresses_left: usize,
 }
 
 pub async fn run(Size { compared: machines, .. }: Size, table: &mut Table) {
@@ -71,6 +74,11 @@ async fn measure(
     table: &Table,
 ) -> Outcome {
     rig.prepare(machines, machines).await;
+    // CAPM3 goes by this condition, which the simulated Cluster API does not write.
+    let ready = json!({"type": "InfrastructureReady", "status": "True", "lastTransitionTime": Timestamp::now().to_string()});
+    rig.t
+        .patch_status(CLUSTER, "c", json!({"deprecated": {"v1beta1": {"conditions": [ready]}}}))
+        .await;
     sleep(QUIET).await;
     let sandbox = rig.t.sandbox.clone();
     let (cpu, store_cpu) = (Usage::cpu(&sandbox, programs), Usage::cpu(&sandbox, &STORE));
@@ -86,7 +94,8 @@ async fn measure(
     let (first, started) = (rig.audit.mark(), Instant::now());
     rig.delete_machines(machines).await;
     let deletion_seconds = started.elapsed().as_secs_f64();
-    table.remark(format!("deleted in {deletion_seconds:.1} s"));
+    let addresses_left = rig.t.names(IP_ADDRESS).await.len();
+    table.remark(format!("deleted in {deletion_seconds:.1} s, but for {addresses_left} addresses"));
     count_writes(rig, first, machines, table).await;
     Outcome {
         name,
@@ -96,6 +105,7 @@ async fn measure(
         mebibytes: memory.total(),
         writes_each,
         deletion_seconds,
+        addresses_left,
     }
 }
 
@@ -112,15 +122,15 @@ async fn count_writes(rig: &mut Rig, first: usize, machines: usize, table: &Tabl
 fn comparison(machines: usize, all: &[&Outcome]) -> String {
     let mut text = format!(
         "| {machines} machines | Seconds | Own CPU seconds | API server's CPU seconds | Peak MiB \
-         | Writes each | Seconds to delete |\n|---|--:|--:|--:|--:|--:|--:|\n"
+         | Writes each | Seconds to delete | Addresses left then |\n|---|--:|--:|--:|--:|--:|--:|--:|\n"
     );
-    for Outcome { name, seconds, cpu, api_server_cpu, mebibytes, writes_each, deletion_seconds } in
-        all
-    {
+    for it in all {
+        let Outcome { name, seconds, cpu, api_server_cpu, mebibytes, writes_each, .. } = it;
         writeln!(
             text,
             "| {name} | {seconds:.1} | {cpu:.1} | {api_server_cpu:.1} | {mebibytes:.0} \
-             | {writes_each:.1} | {deletion_seconds:.1} |"
+             | {writes_each:.1} | {:.1} | {} |",
+            it.deletion_seconds, it.addresses_left
         )
         .unwrap();
     }

@@ -54,8 +54,7 @@ pub fn machine_name(number: usize) -> String {
 /// A Metal3Machine, and a Machine that has its bootstrap data.
 pub fn machine_pair(number: usize) -> [Value; 2] {
     let name = machine_name(number);
-    // A kind that the simulated Cluster API does not look for.
-    let bootstrap = json!({"configRef": {"kind": "BenchConfig"}, "dataSecretName": BOOTSTRAP});
+    let bootstrap = json!({"configRef": null, "dataSecretName": BOOTSTRAP});
     [metal3_machine(&name), machine(&name).with(json!({"spec": {"bootstrap": bootstrap}}))]
 }
 
