@@ -1,7 +1,7 @@
 //! Ferrule beside CAPM3: the same machines, from the same driver, each on a new control plane.
 
 use std::fmt::Write as _;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tokio::time::sleep;
@@ -21,20 +21,36 @@ struct Outcome {
     api_server_cpu: f64,
     mebibytes: f64,
     writes_each: f64,
-    deletion_seconds: f64,
-    /// How many IPAddresses were left when the last Machine had gone.
-    addresses_left: usize,
+    deletion: Option<Deletion>,
 }
+
+/// CAPM3 lets a Machine go before it has freed the address, and Ferrule does not.
+#[derive(Clone, Copy)]
+struct Deletion {
+    /// Until the last Machine had gone.
+    machines: f64,
+    /// Until the last address that was freed had gone too.
+    addresses: f64,
+    never_freed: usize,
+}
+
+/// Over twice the period of CAPM3's polls.
+const LAST_CHANCE: Duration = Duration::from_secs(65);
 
 pub async fn run(Size { compared: machines, .. }: Size, table: &mut Table) {
     let mut rig = Rig::start().await;
     let ferrule = measure(&mut rig, "Ferrule", &SERVERS, Usage::peak_memory, machines, table).await;
+    let ferrule = Outcome { deletion: Some(delete(&mut rig, machines, table).await), ..ferrule };
     rig.check(0).await;
     drop(rig);
     let peer = async |name, flags| {
         let (mut rig, _programs) = capm3::start(flags).await;
         let memory = |sandbox: &Sandbox| Usage::peak_memory_of(sandbox, &capm3::PROGRAMS);
-        measure(&mut rig, name, &capm3::PROGRAMS, memory, machines, table).await
+        let mut outcome = measure(&mut rig, name, &capm3::PROGRAMS, memory, machines, table).await;
+        if flags == capm3::TUNED {
+            outcome.deletion = Some(delete(&mut rig, machines, table).await);
+        }
+        outcome
     };
     let tuned = peer("CAPM3, tuned", capm3::TUNED).await;
     let shipped = peer("CAPM3, as shipped", capm3::AS_SHIPPED).await;
@@ -62,7 +78,8 @@ pub async fn run(Size { compared: machines, .. }: Size, table: &mut Table) {
     judge("The provider's CPU seconds", "a twelfth", 12.0, &tuned, |it| it.cpu);
     judge("The provider's peak MiB", "a third", 3.0, &tuned, |it| it.mebibytes);
     judge("The API server's CPU seconds", "a sixth", 6.0, &tuned, |it| it.api_server_cpu);
-    judge("Seconds to delete them", "5 times faster", 5.0, &tuned, |it| it.deletion_seconds);
+    let deletion = "Seconds to delete them and free their addresses";
+    judge(deletion, "5 times faster", 5.0, &tuned, |it| it.deletion.unwrap().addresses);
 }
 
 async fn measure(
@@ -91,22 +108,27 @@ async fn measure(
     table.remark(format!("{name}: {seconds:.1} s; CPU seconds: {cpu}, {store_cpu}; MiB: {memory}"));
     let writes_each = count_writes(rig, first, machines, table).await;
 
+    let (cpu, api_server_cpu, mebibytes) = (cpu.total(), store_cpu.of(STORE[0]), memory.total());
+    Outcome { name, seconds, cpu, api_server_cpu, mebibytes, writes_each, deletion: None }
+}
+
+async fn delete(rig: &mut Rig, count: usize, table: &Table) -> Deletion {
     let (first, started) = (rig.audit.mark(), Instant::now());
-    rig.delete_machines(machines).await;
-    let deletion_seconds = started.elapsed().as_secs_f64();
-    let addresses_left = rig.t.names(IP_ADDRESS).await.len();
-    table.remark(format!("deleted in {deletion_seconds:.1} s, but for {addresses_left} addresses"));
-    count_writes(rig, first, machines, table).await;
-    Outcome {
-        name,
-        seconds,
-        cpu: cpu.total(),
-        api_server_cpu: store_cpu.of(STORE[0]),
-        mebibytes: memory.total(),
-        writes_each,
-        deletion_seconds,
-        addresses_left,
+    rig.delete_machines(count).await;
+    let machines = started.elapsed();
+    let (mut left, mut freed) = (rig.t.names(IP_ADDRESS).await.len(), machines);
+    while left > 0 && started.elapsed() < freed + LAST_CHANCE {
+        sleep(Duration::from_secs(1)).await;
+        let now = rig.t.names(IP_ADDRESS).await.len();
+        if now < left {
+            (left, freed) = (now, started.elapsed());
+        }
     }
+    table.remark(format!(
+        "deleted in {machines:.1?}; all but {left} addresses freed in {freed:.1?}"
+    ));
+    count_writes(rig, first, count, table).await;
+    Deletion { machines: machines.as_secs_f64(), addresses: freed.as_secs_f64(), never_freed: left }
 }
 
 /// The provider's writes for each machine from `first` on, with those of the next few seconds.
@@ -122,15 +144,23 @@ async fn count_writes(rig: &mut Rig, first: usize, machines: usize, table: &Tabl
 fn comparison(machines: usize, all: &[&Outcome]) -> String {
     let mut text = format!(
         "| {machines} machines | Seconds | Own CPU seconds | API server's CPU seconds | Peak MiB \
-         | Writes each | Seconds to delete | Addresses left then |\n|---|--:|--:|--:|--:|--:|--:|--:|\n"
+         | Writes each | Seconds to delete | With their addresses |\n|---|--:|--:|--:|--:|--:|--:|--:|\n"
     );
     for it in all {
         let Outcome { name, seconds, cpu, api_server_cpu, mebibytes, writes_each, .. } = it;
+        let deletion =
+            it.deletion.map_or("|".into(), |Deletion { machines, addresses, never_freed }| {
+                let leak = if never_freed > 0 {
+                    format!(", but for {never_freed}")
+                } else {
+                    String::new()
+                };
+                format!("{machines:.1} | {addresses:.1}{leak}")
+            });
         writeln!(
             text,
             "| {name} | {seconds:.1} | {cpu:.1} | {api_server_cpu:.1} | {mebibytes:.0} \
-             | {writes_each:.1} | {:.1} | {} |",
-            it.deletion_seconds, it.addresses_left
+             | {writes_each:.1} | {deletion} |"
         )
         .unwrap();
     }

@@ -26,6 +26,7 @@ mod queue;
 mod raw;
 mod requeue;
 mod scope;
+mod shared_reads;
 mod status_delay;
 mod store;
 mod subscriptions;

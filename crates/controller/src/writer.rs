@@ -21,6 +21,7 @@ use crate::{
     raw::Raw,
     requeue::Backoff,
     scope::Scope,
+    shared_reads::SharedReads,
     status_delay::StatusDelay,
     store::{Cached, Sink, Store},
     subscriptions::Pass,
@@ -39,11 +40,13 @@ const LOST_REPLY_READS: usize = 3;
 const PAGE: u32 = 500;
 const FIELD_MANAGER: &str = "ferrule";
 
+/// A controller and a scope. Requests take turns by these.
+type Lane = (&'static str, Scope);
+
 /// The pass that makes a request.
 #[derive(Clone)]
 pub(crate) struct Caller {
-    /// Its controller and scope. Requests take turns by these.
-    pub lane: (&'static str, Scope),
+    pub lane: Lane,
     pub pass: Arc<Pass>,
 }
 
@@ -60,6 +63,7 @@ pub struct Writer {
     /// The server's address, for messages.
     server: String,
     sinks: HashMap<Kind, Arc<dyn Sink>>,
+    metadata_reads: SharedReads<(Option<Lane>, Kind, Key), Option<Raw>>,
     callers: Lanes,
     permits: FairSemaphore,
     /// Counts the pending writes, so that status updates can be postponed under load.
@@ -85,6 +89,7 @@ impl Writer {
             server: server.to_owned(),
             client: connect(config)?,
             sinks: HashMap::new(),
+            metadata_reads: SharedReads::default(),
             callers: Lanes::new(IN_FLIGHT_PER_CALLER),
             permits: FairSemaphore::new(IN_FLIGHT as usize),
             status_delay: Arc::default(),
@@ -215,7 +220,8 @@ impl Writer {
     async fn refresh(&self, kind: &Kind, key: &Key) -> Result<Option<Raw>, ApiError> {
         let sink = self.sinks.get(kind);
         let held = sink.and_then(|sink| sink.uid(key));
-        let json = self.get(kind, key, Request::get).await?;
+        let Some(request) = get(kind, key, Request::get) else { return Ok(None) };
+        let json = found(self.send(request).await)?;
         match (sink, &json, held) {
             (Some(sink), Some(json), _) => sink.replied(json),
             (Some(sink), None, Some(uid)) => sink.replied_gone(key, &uid),
@@ -226,7 +232,12 @@ impl Writer {
 
     /// Reads only the metadata of an object that is not cached.
     pub async fn fetch_metadata(&self, kind: &Kind, key: &Key) -> Result<Option<Value>, ApiError> {
-        self.get(kind, key, Request::get_metadata).await?.map(|it| self.value(&it)).transpose()
+        let Some(request) = get(kind, key, Request::get_metadata) else { return Ok(None) };
+        let (lane, _request) = self.caller();
+        let read = async { found(self.exchange(request).await) };
+        let shared =
+            self.metadata_reads.read((lane, kind.clone(), key.clone()), self.turn(lane), read);
+        Box::pin(shared).await?.map(|it| self.value(&it)).transpose()
     }
 
     /// Lists a kind that is not cached, in all namespaces.
@@ -279,20 +290,6 @@ impl Writer {
         found(reply)?.map(|it| self.value(&it)).transpose()
     }
 
-    async fn get(
-        &self,
-        kind: &Kind,
-        key: &Key,
-        build: fn(&Request, &str, &GetParams) -> Built,
-    ) -> Result<Option<Raw>, ApiError> {
-        if !key.is_addressable() {
-            return Ok(None);
-        }
-        let request =
-            build(&Request::new(kind.url(&key.namespace)), &key.name, &GetParams::default());
-        found(self.send(request).await)
-    }
-
     fn value(&self, reply: &Raw) -> Result<Value, ApiError> {
         serde_json::from_str(reply.json()).map_err(|_| self.unreadable())
     }
@@ -302,12 +299,25 @@ impl Writer {
     }
 
     async fn send(&self, request: Built) -> Result<Raw, ApiError> {
-        let request =
-            request.map_err(|error| ApiError::Unreadable(format!("a request: {error}")))?;
+        let (lane, _request) = self.caller();
+        let _turn = self.turn(lane).await;
+        self.exchange(request).await
+    }
+
+    /// The running pass's lane, and what keeps its slot while it waits for this server.
+    fn caller(&self) -> (Option<Lane>, Option<Arc<()>>) {
         let caller = CALLER.try_get().ok();
         let lane = caller.as_ref().map(|it| it.lane);
-        let _request = caller.filter(|_| !self.is_for_workload).map(|it| it.pass.begin_request());
-        let _turn = (self.callers.enter(lane).await, self.permits.acquire(lane).await);
+        (lane, caller.filter(|_| !self.is_for_workload).map(|it| it.pass.begin_request()))
+    }
+
+    async fn turn(&self, lane: Option<Lane>) -> impl Sized {
+        (self.callers.enter(lane).await, self.permits.acquire(lane).await)
+    }
+
+    async fn exchange(&self, request: Built) -> Result<Raw, ApiError> {
+        let request =
+            request.map_err(|error| ApiError::Unreadable(format!("a request: {error}")))?;
         let is_write = request.method() != http::Method::GET;
         // Read as text, because kube logs a body that it cannot parse, and this may be a Secret.
         let reply = tokio::select! {
@@ -340,6 +350,12 @@ impl Writer {
 }
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
+
+/// `None` for a name that no object can have.
+fn get(kind: &Kind, key: &Key, build: fn(&Request, &str, &GetParams) -> Built) -> Option<Built> {
+    let url = Request::new(kind.url(&key.namespace));
+    key.is_addressable().then(|| build(&url, &key.name, &GetParams::default()))
+}
 
 fn request(Write { kind, key, op, .. }: &Write) -> Built {
     let url = Request::new(kind.url(&key.namespace));

@@ -153,10 +153,7 @@ impl Job<'_> {
             Step::Allocate(_) | Step::Recover(_) | Step::Release => return Requeue::Idle,
         };
         // A claim's user lets go of it a moment after deleting it.
-        let wait = match &standing {
-            Some(Err(condition)) if condition.reason == reason::DELETING => Some(claim.uid()),
-            _ => None,
-        };
+        let wait = (claim.is_deleting() && standing.is_some()).then(|| claim.uid());
         let report = |failure: Option<&str>| {
             Plan::of(match (standing, failure) {
                 (Some(Ok(address)), _) => {

@@ -162,7 +162,8 @@ impl Observed {
             }
             return Ok(());
         }
-        if let Some(name) = self.credentials_name() {
+        // A deletion only removes the Secret's label, and the cache has every Secret with one.
+        if let Some(name) = self.credentials_name().filter(|_| self.lifecycle == Lifecycle::Live) {
             self.credentials = secret::read(view, writer, name).await?;
         }
         self.lifecycle = Lifecycle::read(view, writer, &*self.metal3_machine).await?;

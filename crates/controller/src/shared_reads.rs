@@ -1,0 +1,80 @@
+//! Lets passes that read the same object at the same time share one request.
+//!
+//! A deletion reads several CRDs past the cache, in each pass. Those are large, so in a burst these
+//! reads would cost the API server more than the writes.
+
+use std::{collections::HashMap, hash::Hash, sync::Arc};
+
+use parking_lot::Mutex;
+
+/// The answer to the next read of an object, once there is one.
+type Next<V> = Arc<tokio::sync::OnceCell<V>>;
+
+/// A caller shares only a read that begins after it has asked. So the answer is as fresh as its own
+/// would be.
+pub(crate) struct SharedReads<K, V> {
+    next: Mutex<HashMap<K, Next<V>>>,
+}
+
+impl<K, V> Default for SharedReads<K, V> {
+    fn default() -> Self {
+        Self { next: Mutex::default() }
+    }
+}
+
+impl<K: Clone + Eq + Hash, V: Clone> SharedReads<K, V> {
+    /// Callers gather while the first of them waits for its `turn`, and that one then reads. If it
+    /// fails or is cancelled, another takes over.
+    pub async fn read<T, E>(
+        &self,
+        key: K,
+        turn: impl Future<Output = T>,
+        read: impl Future<Output = Result<V, E>>,
+    ) -> Result<V, E> {
+        let next = self.next.lock().entry(key.clone()).or_default().clone();
+        let read = || async {
+            let _turn = turn.await;
+            self.close(&key, &next);
+            read.await
+        };
+        next.get_or_try_init(read).await.cloned()
+    }
+
+    /// Makes later callers wait for another read.
+    fn close(&self, key: &K, this: &Next<V>) {
+        let mut next = self.next.lock();
+        if next.get(key).is_some_and(|open| Arc::ptr_eq(open, this)) {
+            next.remove(key);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use futures::future::join_all;
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+
+    /// A turn takes 10 ms, and a read 10 more. Its answer is the time at which it began.
+    #[tokio::test(start_paused = true)]
+    async fn nobody_gets_an_answer_from_before_they_asked_or_anothers_failure() {
+        let (reads, start, step) =
+            (SharedReads::default(), Instant::now(), Duration::from_millis(10));
+        let ask = async |(at, key, fails)| {
+            sleep(Duration::from_millis(at)).await;
+            let read = async {
+                let began = start.elapsed().as_millis();
+                sleep(step).await;
+                if fails { Err(()) } else { Ok(began) }
+            };
+            reads.read(key, async { sleep(step).await }, read).await
+        };
+        let asked =
+            [(0, 'a', false), (5, 'a', false), (6, 'b', true), (7, 'b', false), (15, 'a', false)];
+        assert_eq!(join_all(asked.map(ask)).await, [Ok(10), Ok(10), Err(()), Ok(36), Ok(25)]);
+        assert!(reads.next.lock().is_empty());
+    }
+}
