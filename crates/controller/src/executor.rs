@@ -1,7 +1,5 @@
 //! Sends the writes of a [`Plan`], and turns their results into a [`Requeue`].
 
-use std::sync::atomic::Ordering;
-
 use futures::{
     StreamExt,
     future::{BoxFuture, join_all, ready},
@@ -92,10 +90,8 @@ impl Executor<'_> {
     }
 
     async fn run(self, writes: &[Write], is_report: bool) -> Result<(), (&Write, ApiError)> {
-        let needs_a_slot =
-            |it: &&Write| self.pass.is_glance && !matches!(it.op, Op::PatchStatus(_));
-        if let Some(first) = writes.first().filter(needs_a_slot) {
-            self.pass.is_held_back.store(true, Ordering::Relaxed);
+        let first = writes.first().filter(|it| !matches!(it.op, Op::PatchStatus(_)));
+        if let Some(first) = first.filter(|_| self.pass.must_wait_its_turn()) {
             // To the controller it is a conflict: nothing was written, and another pass follows.
             return Err((first, ApiError::Stale));
         }

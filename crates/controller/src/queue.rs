@@ -6,6 +6,8 @@
 
 use std::{
     collections::HashMap,
+    convert::Infallible,
+    future::{pending, ready},
     ops::Range,
     panic::AssertUnwindSafe,
     pin::pin,
@@ -50,6 +52,8 @@ const PATIENCE: Duration = Duration::from_millis(200);
 const OVERDUE: Duration = Duration::from_secs(30);
 
 type Handler = dyn Fn(Arc<Pass>) -> BoxFuture<'static, Requeue> + Send + Sync;
+/// A place in the queue for a slot.
+type Place<'a> = BoxFuture<'a, Option<SemaphorePermit<'a>>>;
 type FindScope = dyn Fn(&Key) -> Option<Scope> + Send + Sync;
 
 /// The work queue of one controller. Each active key has its own task.
@@ -150,9 +154,15 @@ impl Queue {
             let span = info_span!(parent: None, "reconcile", controller = self.name, object = %key, trace_id = field::Empty);
             let caller = Caller { lane: (self.name, scope), pass: pass.clone() };
             let run = CALLER.scope(caller, self.run(pass.clone(), [slot, turn.take()]));
-            let (next, work) = metered(Box::pin(run)).instrument(span.clone()).await;
+            let (next, work) = tokio::select! {
+                outcome = metered(Box::pin(run)).instrument(span.clone()) => outcome,
+                never = move_up(&mut place) => match never {},
+            };
             state.unchanged = pass.unchanged.hand_over();
             if pass.is_held_back.load(Ordering::Relaxed) {
+                if due {
+                    timers.due_by(started);
+                }
                 self.depth.dec();
                 continue;
             }
@@ -203,7 +213,7 @@ impl Queue {
         &'a self,
         scope: Scope,
         deadline: Instant,
-        place: &mut Option<BoxFuture<'a, Option<SemaphorePermit<'a>>>>,
+        place: &mut Option<Place<'a>>,
     ) -> Option<SemaphorePermit<'a>> {
         if let Some(place) = place.take() {
             return place.await;
@@ -249,6 +259,16 @@ impl Queue {
             _ = timeout_at(time.end, waker.notified()) => None,
         }
     }
+}
+
+/// Keeps a place moving during its key's glance, or it would block those behind it. If its turn
+/// comes meanwhile, it passes the slot on, and the key's next pass needs none.
+async fn move_up(place: &mut Option<Place<'_>>) -> Infallible {
+    if let Some(place) = place {
+        drop(place.as_mut().await);
+        *place = ready(None).boxed();
+    }
+    pending().await
 }
 
 #[cfg(test)]

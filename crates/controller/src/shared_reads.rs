@@ -3,12 +3,12 @@
 //! A deletion reads several CRDs past the cache, in each pass. Those are large, so in a burst these
 //! reads would cost the API server more than the writes.
 
-use std::{collections::HashMap, hash::Hash, sync::Arc};
+use std::{collections::HashMap, hash::Hash, pin::pin, sync::Arc};
 
 use parking_lot::Mutex;
 
-/// The answer to the next read of an object, once there is one.
-type Next<V> = Arc<tokio::sync::OnceCell<V>>;
+/// The answer to the next read of an object, once there is one. `None` if it failed.
+type Next<V> = Arc<tokio::sync::OnceCell<Option<V>>>;
 
 /// A caller shares only a read that begins after it has asked. So the answer is as fresh as its own
 /// would be.
@@ -24,7 +24,7 @@ impl<K, V> Default for SharedReads<K, V> {
 
 impl<K: Clone + Eq + Hash, V: Clone> SharedReads<K, V> {
     /// Callers gather while the first of them waits for its `turn`, and that one then reads. If it
-    /// fails or is cancelled, another takes over.
+    /// is cancelled, another takes over. If it fails, each reads for itself.
     pub async fn read<T, E>(
         &self,
         key: K,
@@ -32,12 +32,18 @@ impl<K: Clone + Eq + Hash, V: Clone> SharedReads<K, V> {
         read: impl Future<Output = Result<V, E>>,
     ) -> Result<V, E> {
         let next = self.next.lock().entry(key.clone()).or_default().clone();
-        let read = || async {
+        let mut own = pin!(async {
             let _turn = turn.await;
             self.close(&key, &next);
             read.await
-        };
-        next.get_or_try_init(read).await.cloned()
+        });
+        let mut failure = None;
+        let for_all = async { own.as_mut().await.map_err(|error| failure = Some(error)).ok() };
+        match (next.get_or_init(|| for_all).await, failure) {
+            (Some(answer), _) => Ok(answer.clone()),
+            (None, Some(error)) => Err(error),
+            (None, None) => own.await,
+        }
     }
 
     /// Makes later callers wait for another read.

@@ -5,7 +5,10 @@
 use std::{
     collections::BTreeMap,
     hash::Hash,
-    sync::{Arc, atomic::AtomicBool},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use parking_lot::Mutex;
@@ -95,6 +98,13 @@ impl Pass {
         for (source, topic) in self.subscriptions.lock().drain(..) {
             source.0.lock().remove(&(topic, self.id()));
         }
+    }
+
+    /// For a pass that is about to do more than write a status. If this is true, the pass runs out of
+    /// turn and must stop: another follows.
+    pub fn must_wait_its_turn(&self) -> bool {
+        self.is_held_back.store(self.is_glance, Ordering::Relaxed);
+        self.is_glance
     }
 
     /// Counts as a request to the management cluster until the result is dropped.

@@ -32,7 +32,7 @@ use crate::{
 pub const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many requests one API server gets at a time.
 const IN_FLIGHT: u32 = 32;
-/// How many of those one controller may have for one cluster. More would not make a burst end sooner
+/// How many writes, and how many reads, one controller may have for one cluster. More would not make a burst end sooner
 /// on a busy API server, but make it answer everyone else more slowly.
 const IN_FLIGHT_PER_CALLER: usize = 8;
 /// How many reads to try, to learn whether a write whose reply was lost took effect.
@@ -235,8 +235,11 @@ impl Writer {
         let Some(request) = get(kind, key, Request::get_metadata) else { return Ok(None) };
         let (lane, _request) = self.caller();
         let read = async { found(self.exchange(request).await) };
-        let shared =
-            self.metadata_reads.read((lane, kind.clone(), key.clone()), self.turn(lane), read);
+        let shared = self.metadata_reads.read(
+            (lane, kind.clone(), key.clone()),
+            self.turn(lane, false),
+            read,
+        );
         Box::pin(shared).await?.map(|it| self.value(&it)).transpose()
     }
 
@@ -300,7 +303,7 @@ impl Writer {
 
     async fn send(&self, request: Built) -> Result<Raw, ApiError> {
         let (lane, _request) = self.caller();
-        let _turn = self.turn(lane).await;
+        let _turn = self.turn(lane, request.as_ref().is_ok_and(is_write)).await;
         self.exchange(request).await
     }
 
@@ -311,14 +314,15 @@ impl Writer {
         (lane, caller.filter(|_| !self.is_for_workload).map(|it| it.pass.begin_request()))
     }
 
-    async fn turn(&self, lane: Option<Lane>) -> impl Sized {
-        (self.callers.enter(lane).await, self.permits.acquire(lane).await)
+    /// Reads are limited apart from writes, so that they get through while those hang.
+    async fn turn(&self, lane: Option<Lane>, is_write: bool) -> impl Sized {
+        (self.callers.enter((lane, is_write)).await, self.permits.acquire(lane).await)
     }
 
     async fn exchange(&self, request: Built) -> Result<Raw, ApiError> {
         let request =
             request.map_err(|error| ApiError::Unreadable(format!("a request: {error}")))?;
-        let is_write = request.method() != http::Method::GET;
+        let is_write = is_write(&request);
         // Read as text, because kube logs a body that it cannot parse, and this may be a Secret.
         let reply = tokio::select! {
             biased;
@@ -350,6 +354,10 @@ impl Writer {
 }
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
+
+fn is_write(request: &http::Request<Vec<u8>>) -> bool {
+    request.method() != http::Method::GET
+}
 
 /// `None` for a name that no object can have.
 fn get(kind: &Kind, key: &Key, build: fn(&Request, &str, &GetParams) -> Built) -> Option<Built> {

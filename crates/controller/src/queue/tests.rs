@@ -1,5 +1,3 @@
-use futures::future::ready;
-
 use super::*;
 
 /// When each pass began, in milliseconds, and whether it was due.
@@ -206,4 +204,35 @@ async fn another_cluster_and_a_report_overtake_a_burst_and_a_glance_costs_no_pla
     queue.wake(Key::new("ns", "stuck"));
     sleep(Duration::from_mins(2)).await;
     assert_eq!(*begun.lock(), ["other/new 3", "ns/stuck 12", "ns/middle 30"]);
+}
+
+/// The slots are taken for 12 s, so "slow" and "next" each get a glance first.
+#[tokio::test(start_paused = true)]
+async fn a_slow_glance_blocks_nobody_and_the_pass_after_one_is_still_due() {
+    let (begun, start) = (Arc::new(Mutex::new(Vec::new())), Instant::now());
+    let record = begun.clone();
+    let queue = Queue::new("test", Mode::Single, Arc::default(), move |pass| {
+        let seconds = match (&*pass.key.name, pass.is_glance) {
+            ("next", false) if start.elapsed().is_zero() => return ready(Requeue::Retry).boxed(),
+            ("slow", true) => 60,
+            ("next", true) => 0,
+            ("slow" | "next", false) => {
+                let seconds = start.elapsed().as_secs();
+                record.lock().push(format!("{} {seconds} {}", pass.key.name, pass.due));
+                0
+            }
+            _ => {
+                std::mem::forget(pass.begin_request());
+                12
+            }
+        };
+        pass.is_held_back.store(pass.is_glance, Ordering::Relaxed);
+        sleep(Duration::from_secs(seconds)).map(|()| Requeue::Idle).boxed()
+    });
+    queue.wake(Key::new("ns", "next"));
+    sleep(Duration::from_millis(10)).await;
+    (0..SLOTS).for_each(|number| queue.wake(Key::new("ns", &number.to_string())));
+    queue.wake(Key::new("ns", "slow"));
+    sleep(Duration::from_mins(2)).await;
+    assert_eq!(*begun.lock(), ["next 12 true", "slow 70 false"]);
 }

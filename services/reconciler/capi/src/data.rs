@@ -104,6 +104,10 @@ impl Controller for DataController {
             Ok(Need::Rendering) => self.render(view, &observed, &mut plan, now).await,
             Err(stop) => Err(stop),
         };
+        // A new version of the renderer may refuse what the old one asked for.
+        if matches!(outcome, Err(Stop::Failed(reason::RENDER_FAILED, _))) {
+            self.last_answers.forget(&pass.key);
+        }
         self.trace_wait(&observed, &outcome);
         let retry = match &outcome {
             Err(Stop::Service(error)) => Requeue::Failed(error.to_string()),

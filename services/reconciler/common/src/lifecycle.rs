@@ -3,6 +3,7 @@
 
 use ferrule_api::names::annotation;
 use ferrule_controller::{ApiError, Key, Kind, Meta, MetadataOnly, View, Writer};
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{Resource, core::ObjectMeta};
 use serde::Deserialize;
@@ -42,6 +43,12 @@ impl Lifecycle {
     ) -> Result<Self, ApiError> {
         Ok(Self::of(object, object.is_deleting() && is_uninstalling::<K>(view, writer).await?))
     }
+}
+
+/// Whether the object's deletion is so new that a batch may postpone saying what it waits for.
+pub fn is_newly_deleted(object: &impl Meta, now: Timestamp) -> bool {
+    let deleted = object.object_meta().deletion_timestamp.as_ref();
+    deleted.is_some_and(|at| now.duration_since(at.0) < SignedDuration::from_secs(10))
 }
 
 /// Whether the CRD of `K` is being deleted, or is gone.

@@ -1,7 +1,7 @@
 //! Advances each of a pool's claims by one step.
 
 use ferrule_api::names::reason;
-use ferrule_common::ConditionValue;
+use ferrule_common::{ConditionValue, lifecycle::is_newly_deleted};
 use ferrule_controller::{Executor, Inputs, Meta, Plan, Requeue};
 use futures::FutureExt;
 
@@ -153,7 +153,7 @@ impl Job<'_> {
             Step::Allocate(_) | Step::Recover(_) | Step::Release => return Requeue::Idle,
         };
         // A claim's user lets go of it a moment after deleting it.
-        let wait = (claim.is_deleting() && standing.is_some()).then(|| claim.uid());
+        let wait = (is_newly_deleted(claim, self.now) && standing.is_some()).then(|| claim.uid());
         let report = |failure: Option<&str>| {
             Plan::of(match (standing, failure) {
                 (Some(Ok(address)), _) => {

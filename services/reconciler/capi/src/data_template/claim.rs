@@ -14,6 +14,7 @@ use ferrule_api::{
 };
 use ferrule_common::{
     ClusterState, ClusterStates, ConditionValue, Lifecycle, Pause, WatchFilter, condition,
+    lifecycle::is_newly_deleted,
 };
 use ferrule_controller::{Edit, Inputs, Meta, Plan, View, Write, metadata};
 use ferrule_pools::Claim;
@@ -371,7 +372,7 @@ pub fn report(
     now: Timestamp,
 ) -> Plan {
     let Some(claim) = claim_state.claim.as_deref() else { return Plan::default() };
-    let can_delay = matches!(standing, Standing::Held(..));
+    let can_delay = matches!(standing, Standing::Held(..)) && is_newly_deleted(claim, now);
     let (data, ready, is_error) = match (standing, failure) {
         (Standing::Bound(data), _) => (Some(data), ConditionValue::yes(reason::READY), false),
         (_, Some(cause)) => (None, ConditionValue::no(reason::WRITE_FAILED, cause), true),
