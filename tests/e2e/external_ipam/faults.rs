@@ -155,7 +155,10 @@ async fn a_move_releases_nothing(t: &T) {
     t.move_in(objects).await;
     t.annotate(IP_POOL, "moved", PAUSED, None).await;
     assert_eq!(t.address_of(IP_CLAIM, "moved").await.name(), ADDRESS);
-    assert_eq!((A.held("moved"), A.requests("moved").len()), (vec![100], 1));
+    // If the watch of IPAddresses lags, the provider is asked once more, for the same lease.
+    let mut keys: Vec<_> = A.requests("moved").into_iter().map(|it| it.lease_key).collect();
+    keys.dedup();
+    assert_eq!((A.held("moved"), keys.len()), (vec![100], 1));
 
     t.remove(IP_CLAIM, "moved").await;
     assert!(A.held("moved").is_empty());
