@@ -32,7 +32,7 @@ pub(crate) fn is_exempt(new: &Value, old: &Value) -> bool {
             && meta["annotations"][address] == old_meta["annotations"][address])
 }
 
-/// Has the API server pass most [exempt](is_exempt) updates by itself, for far less than a call costs.
+/// Has the API server pass most [exempt](is_exempt) updates by itself, which saves a call.
 pub(crate) fn match_conditions(reads_annotation: bool) -> Value {
     let address = format!("metadata.?annotations[?'{}']", annotation::REQUESTED_ADDRESS);
     let fields = ["?spec"].into_iter().chain(reads_annotation.then_some(address.as_str()));

@@ -1,7 +1,7 @@
 //! Lets passes that read the same object at the same time share one request.
 //!
-//! A deletion reads several CRDs past the cache, in each pass. Those are large, so in a burst these
-//! reads would cost the API server more than the writes.
+//! A deletion reads several CRDs past the cache, in each pass. Those are large, and a burst would
+//! read some fifteen for each machine.
 
 use std::{collections::HashMap, hash::Hash, pin::pin, sync::Arc};
 

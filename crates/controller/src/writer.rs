@@ -32,8 +32,8 @@ use crate::{
 pub const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many requests one API server gets at a time.
 const IN_FLIGHT: u32 = 32;
-/// How many writes, and how many reads, one controller may have for one cluster. More would not make a burst end sooner
-/// on a busy API server, but make it answer everyone else more slowly.
+/// How many writes, and how many reads, one controller may have for one cluster. With fewer a burst
+/// takes longer, and with more a busy API server answers everyone else more slowly.
 const IN_FLIGHT_PER_CALLER: usize = 8;
 /// How many reads to try, to learn whether a write whose reply was lost took effect.
 const LOST_REPLY_READS: usize = 3;
