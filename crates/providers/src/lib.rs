@@ -16,9 +16,9 @@ use ferrule_service::{Channel, MAX_MESSAGE_BYTES, TlsArgs};
 use sha2::{Digest, Sha256};
 pub use spec::{Spec, SpecError};
 
-/// How many addresses one pass over a pool stores, and so asks of the built-in provider. It keeps a
+/// How many addresses of one answer are stored, and so asked of the built-in provider. It keeps a
 /// pass short, so that the first claims of a flood are bound before the last are stored.
-pub const ADDRESSES_PER_PASS: usize = 1000;
+pub const ADDRESSES_PER_BATCH: usize = 1000;
 
 /// Why the providers cannot be set up.
 #[derive(Debug, thiserror::Error)]
@@ -45,7 +45,7 @@ impl Registry {
     pub fn new(default: Option<&str>, specs: &[Spec], tls: &TlsArgs) -> Result<Self, Error> {
         let default = default
             .filter(|_| specs.iter().all(|spec| spec.name != DEFAULT_PROVIDER))
-            .map(|url| Spec::new(DEFAULT_PROVIDER, url, ADDRESSES_PER_PASS));
+            .map(|url| Spec::new(DEFAULT_PROVIDER, url, ADDRESSES_PER_BATCH));
         let mut providers = BTreeMap::new();
         for spec in specs.iter().chain(&default) {
             if providers.insert(spec.name.clone(), Provider::new(spec, tls)?).is_some() {

@@ -330,6 +330,12 @@ impl Address {
         }
     }
 
+    /// Like [`Self::pool_name`], but `None` if that pool is of another kind than IPPool.
+    pub fn ip_pool(&self) -> Option<&str> {
+        let is_foreign = matches!(self, Self::Capi(it) if !it.spec.pool_ref.is_ip_pool());
+        (!is_foreign).then(|| self.pool_name())
+    }
+
     /// Whether an ownerRef has `owner`'s UID. An earlier object of the same name does not count.
     pub fn is_owned_by(&self, owner: &impl Meta) -> bool {
         self.owners().iter().any(|it| it.uid == owner.uid())

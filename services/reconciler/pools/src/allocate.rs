@@ -11,7 +11,7 @@ use ferrule_api::{
 use ferrule_common::{ConditionValue, ServiceError};
 use ferrule_controller::{Edit, Executor, Meta, Plan, Requeue, Write, metadata};
 use ferrule_proto::ipam::v1::{AllocateRequest, Lease, Pool};
-use ferrule_providers::{ADDRESSES_PER_PASS, Provider};
+use ferrule_providers::{ADDRESSES_PER_BATCH, Provider};
 
 use crate::{
     address::{Claim, Flavor},
@@ -31,8 +31,11 @@ use crate::{
 /// A claim, and the address that it asks for, if any.
 pub type PendingClaim<'a> = (&'a Claim, Option<String>);
 
-/// Stops after the first batch that writes something, as the next call must list its addresses as
-/// in use.
+/// A pass stores one batch for this many claims of its pool. Each pass reads all of them, so with a
+/// fixed number of batches a flood's cost would grow with the square of its size.
+const CLAIMS_PER_BATCH: usize = 10_000;
+
+/// Leaves the rest of a flood to later passes, so that its first claims are bound soon.
 pub async fn run(
     job: Job<'_>,
     mut pending: Vec<PendingClaim<'_>>,
@@ -53,6 +56,7 @@ pub async fn run(
     let batches: Vec<_> = sorts.flat_map(|sort| sort.chunks(ipam.provider.batch())).collect();
     let (mut validator, mut next) =
         (Validator::new(job.view, job.state, pool, neighbours), Requeue::Idle);
+    let mut to_store = job.state.claims.len().div_ceil(CLAIMS_PER_BATCH);
     for (number, batch) in batches.iter().enumerate() {
         let text = if batch.iter().all(takes_any) {
             neighbours.narrow(pool)
@@ -60,7 +64,8 @@ pub async fn run(
             ferrule_wire::ipam::pool(pool)
         };
         match serve(job, ipam, (pool, text), batch, &mut validator, findings).await {
-            Ok(Requeue::Again) => return Requeue::Again,
+            Ok(Requeue::Again) if to_store <= 1 => return Requeue::Again,
+            Ok(Requeue::Again) => (next, to_store) = (Requeue::Again, to_store - 1),
             Ok(served) => next = next.and(served),
             Err(error) => {
                 let unserved = batches[number..].concat().into_iter().map(|(claim, _)| claim);
@@ -68,7 +73,7 @@ pub async fn run(
             }
         }
     }
-    // Every claim was refused.
+    // For the claims that were refused.
     next.and(job.retry_if_external(pool).await)
 }
 
@@ -87,17 +92,18 @@ async fn serve(
         .collect();
     let call = AllocateRequest {
         pool: Some(text),
-        in_use: validator.neighbours.in_use(job.state.in_use(|uid| asking.contains(uid))),
+        in_use: validator.in_use(|uid| asking.contains(uid)),
         requests: requests.clone(),
     };
     let outcomes = ipam.allocate(call).await?;
 
     let mut unwanted = Vec::new();
-    let (mut next, mut passes, mut room) = (Requeue::Idle, Vec::new(), 0..ADDRESSES_PER_PASS);
+    let (mut next, mut passes, mut room) = (Requeue::Idle, Vec::new(), 0..ADDRESSES_PER_BATCH);
     for ((&(claim, _), request), outcome) in pending.iter().zip(requests).zip(outcomes) {
         let (plan, condition) = match validator.validate(claim, &request, outcome) {
             Ok(_) if room.next().is_none() => continue,
             Ok((ip, lease)) => (Plan::of([create(pool, claim, ip, lease, ipam.provider)]), None),
+            Err(Refusal::Overtaken) => continue,
             Err(Refusal::Plain(condition)) => (Plan::default(), Some(condition)),
             Err(Refusal::Clash(message)) => {
                 findings.clashes.push(message.clone());

@@ -279,6 +279,7 @@ fn each_kind_of_invalid_answer_is_refused() {
                 format!("{}: {}", condition.reason, condition.message)
             }
             Err(Refusal::Clash(message)) => message,
+            Err(Refusal::Overtaken) => "overtaken".into(),
             Err(Refusal::Invalid { why, .. }) => why.into(),
         }
     };
@@ -312,6 +313,48 @@ fn each_kind_of_invalid_answer_is_refused() {
         let failure =
             Failure { reason: reason.into(), message: "no".into(), address: address.into() };
         assert_eq!(validator("", Outcome::Failure(failure)), expected);
+    }
+}
+
+#[test]
+fn the_next_call_of_a_pass_lists_what_the_last_one_leased_as_in_use() {
+    let (world, pass) = (fixture::world([pool(&[]), claim(&[])]), pass("p"));
+    let (view, neighbours) = (world.view(&pass), Neighbours::default());
+    let state = PoolState::observe(view, &WatchFilter::default());
+    let mut validator = Validator::new(view, &state, state.live_pool().unwrap(), &neighbours);
+    assert_eq!(validator.in_use(|_| true), []);
+    let lease = Lease { address: "192.0.2.10".into(), prefix: 24, ..Lease::default() };
+    let (claim, request) = (&state.claims[0].claim, LeaseRequest::default());
+    let (ip, _) = validator.validate(claim, &request, Outcome::Lease(lease)).unwrap();
+    assert_eq!(validator.in_use(|_| true), ferrule_wire::ipam::merged([ip]));
+}
+
+/// As in a move, which may bring a claim's IPAddress while the provider is being asked.
+#[test]
+fn an_address_that_the_pool_gets_during_a_pass_is_no_clash() {
+    let of_pool = |name| json!({"spec": {"pool": {"name": name}}});
+    let of_kind = |kind| {
+        let pool = json!({"apiGroup": "ipam.metal3.io", "kind": kind, "name": "p"});
+        let spec = json!({"address": "192.0.2.10", "poolRef": pool, "claimRef": {"name": "a"}});
+        merged(object(CAPI_IPAM, "IPAddress", TEN), &json!({"spec": spec}))
+    };
+    for (arrival, is_overtaken) in [
+        (address(&[&of_pool("p")]), true),
+        (address(&[&of_pool("q")]), false),
+        (of_kind("IPPool"), true),
+        (of_kind("InClusterIPPool"), false),
+    ] {
+        let (state, neighbours) = (state([pool(&[]), claim(&[])]), Neighbours::default());
+        let (later, pass) = (fixture::world([arrival]), pass("p"));
+        let mut validator =
+            Validator::new(later.view(&pass), &state, state.live_pool().unwrap(), &neighbours);
+        let lease = Lease { address: "192.0.2.10".into(), prefix: 24, ..Lease::default() };
+        let (claim, request) = (&state.claims[0].claim, LeaseRequest::default());
+        match validator.validate(claim, &request, Outcome::Lease(lease)) {
+            Err(Refusal::Overtaken) => assert!(is_overtaken),
+            Err(Refusal::Clash(_)) => assert!(!is_overtaken),
+            other => panic!("{other:?}"),
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use ferrule_api::{
 use ferrule_common::ConditionValue;
 use ferrule_controller::{Meta, View};
 use ferrule_proto::ipam::v1::{
-    Failure, FailureReason, Lease, LeaseRequest, allocate_result::Outcome,
+    AddressRange, Failure, FailureReason, Lease, LeaseRequest, allocate_result::Outcome,
 };
 use ferrule_wire::ipam as wire;
 
@@ -32,6 +32,8 @@ pub enum Refusal {
     Plain(ConditionValue),
     /// Another pool already has an IPAddress of the name that this address would get.
     Clash(String),
+    /// The pool has got an IPAddress of that name since it was observed, so another pass follows.
+    Overtaken,
     /// The provider's answer breaks the IPAM contract.
     Invalid {
         offered: String,
@@ -41,14 +43,15 @@ pub enum Refusal {
     },
 }
 
-/// Validates the answers of one batch, and remembers which addresses it has accepted.
+/// Validates the answers of one pass, and remembers which addresses it has accepted.
 pub struct Validator<'a> {
     view: View<'a>,
+    state: &'a PoolState,
     pool: &'a IPPool,
     holders: BTreeMap<IpAddr, &'a Address>,
     /// Claims that were given an address whose IPAddress object is missing.
     lost: HashMap<IpAddr, &'a Claim>,
-    pub neighbours: &'a Neighbours,
+    neighbours: &'a Neighbours,
     given: HashSet<IpAddr>,
     bounds: Bounds,
     /// A message that says when the first reuse delay ends.
@@ -65,6 +68,7 @@ impl<'a> Validator<'a> {
         let lost = state.claims.iter().filter_map(|it| Some((state.lost_address(it)?, &it.claim)));
         Self {
             view,
+            state,
             pool,
             holders: state.holders(),
             lost: lost.collect(),
@@ -73,6 +77,14 @@ impl<'a> Validator<'a> {
             bounds: Bounds::of(pool),
             resting: state.resting(),
         }
+    }
+
+    /// The addresses that the next call must not lease, with those that were accepted so far. See
+    /// [`PoolState::in_use`] for `is_asking`.
+    pub fn in_use(&self, is_asking: impl Fn(&str) -> bool) -> Vec<AddressRange> {
+        let mut own = self.state.in_use(is_asking);
+        own.extend(wire::merged(self.given.iter().copied()));
+        self.neighbours.in_use(own)
     }
 
     pub fn validate(
@@ -97,6 +109,10 @@ impl<'a> Validator<'a> {
         let name = names::ip_address(&self.pool.spec.name_prefix, ip);
         let named = |flavor| Address::get(self.view, flavor, &name);
         if let Some(other) = named(Flavor::Metal3).or_else(|| named(Flavor::Capi)) {
+            let is_observed = || self.state.addresses().any(|it| it.uid() == other.uid());
+            if other.ip_pool() == Some(self.pool.name()) && !is_observed() {
+                return Err(Refusal::Overtaken);
+            }
             let (holder, pool) = (other.holder(), other.pool_name());
             return Err(Refusal::Clash(format!(
                 "IPAddress {name} already exists, {holder} on pool {pool}; pools with one namePrefix must not overlap",
