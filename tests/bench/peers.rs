@@ -113,6 +113,7 @@ async fn measure(
 }
 
 async fn delete(rig: &mut Rig, count: usize, table: &Table) -> Deletion {
+    let (reads, store_cpu) = (rig.reads().await, Usage::cpu(&rig.t.sandbox, &STORE));
     let (first, started) = (rig.audit.mark(), Instant::now());
     rig.delete_machines(count).await;
     let machines = started.elapsed();
@@ -124,8 +125,17 @@ async fn delete(rig: &mut Rig, count: usize, table: &Table) -> Deletion {
             (left, freed) = (now, started.elapsed());
         }
     }
+    let store_cpu = Usage::cpu(&rig.t.sandbox, &STORE).since(&store_cpu);
     table.remark(format!(
-        "deleted in {machines:.1?}; all but {left} addresses freed in {freed:.1?}"
+        "deleted in {machines:.1?}; all but {left} addresses freed in {freed:.1?}; CPU seconds: {store_cpu}"
+    ));
+    let reads = rig.reads().await.into_iter().filter_map(|(resource, after)| {
+        let each = (after - reads.get(&resource).unwrap_or(&0.0)) / count as f64;
+        (each >= 0.05).then(|| format!("{resource} {each:.1}"))
+    });
+    table.remark(format!(
+        "all clients' reads per machine: {}",
+        reads.collect::<Vec<_>>().join(", ")
     ));
     count_writes(rig, first, count, table).await;
     Deletion { machines: machines.as_secs_f64(), addresses: freed.as_secs_f64(), never_freed: left }
@@ -135,9 +145,11 @@ async fn delete(rig: &mut Rig, count: usize, table: &Table) -> Deletion {
 async fn count_writes(rig: &mut Rig, first: usize, machines: usize, table: &Table) -> f64 {
     sleep(QUIET).await;
     rig.audit.mark();
-    let own = || rig.audit.entries()[first..].iter().filter(|it| it.is_the_providers());
-    let each = own().count() as f64 / machines as f64;
-    table.remark(format!("{each:.1} writes per machine: {}", audit::summary(own(), machines)));
+    let (own, others): (Vec<_>, Vec<_>) =
+        rig.audit.entries()[first..].iter().partition(|it| it.is_the_providers());
+    let each = own.len() as f64 / machines as f64;
+    table.remark(format!("{each:.1} writes per machine: {}", audit::summary(own, machines)));
+    table.remark(format!("the others': {}", audit::summary(others, machines)));
     each
 }
 

@@ -1,6 +1,6 @@
 //! A sandbox for one run, and ways to handle thousands of objects in it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -107,12 +107,29 @@ impl Rig {
         self.metric("apiserver_storage_size_bytes").await / f64::from(1 << 20)
     }
 
+    /// How many single objects all clients have read, by resource. The audit log has only writes.
+    pub async fn reads(&self) -> BTreeMap<String, f64> {
+        let mut reads = BTreeMap::new();
+        for (labels, count) in self.series("apiserver_request_total").await {
+            let resource = labels.split(",resource=\"").nth(1).and_then(|it| it.split('"').next());
+            if labels.contains("verb=\"GET\"") {
+                *reads.entry(resource.unwrap().to_owned()).or_default() += count;
+            }
+        }
+        reads
+    }
+
     /// The sum over the series of one of the API server's metrics.
     async fn metric(&self, name: &str) -> f64 {
+        self.series(name).await.iter().map(|(_, value)| value).sum()
+    }
+
+    /// The labels and the value of each series of a metric.
+    async fn series(&self, name: &str) -> Vec<(String, f64)> {
         let request = http::Request::get("/metrics").body(Vec::new()).unwrap();
         let metrics = self.t.client.request_text(request).await.unwrap();
-        let series = metrics.lines().filter(|it| it.starts_with(name));
-        series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+        let series = metrics.lines().filter_map(|it| it.strip_prefix(name)?.rsplit_once(' '));
+        series.map(|(labels, value)| (labels.to_owned(), value.parse().unwrap())).collect()
     }
 
     /// Requires that the invariants hold in every namespace, and that no server has been restarted

@@ -7,6 +7,8 @@ use std::{collections::HashMap, hash::Hash, pin::pin, sync::Arc};
 
 use parking_lot::Mutex;
 
+use crate::fair::Lanes;
+
 /// The answer to the next read of an object, once there is one. `None` if it failed.
 type Next<V> = Arc<tokio::sync::OnceCell<Option<V>>>;
 
@@ -14,17 +16,18 @@ type Next<V> = Arc<tokio::sync::OnceCell<Option<V>>>;
 /// would be.
 pub(crate) struct SharedReads<K, V> {
     next: Mutex<HashMap<K, Next<V>>>,
+    reading: Lanes,
 }
 
 impl<K, V> Default for SharedReads<K, V> {
     fn default() -> Self {
-        Self { next: Mutex::default() }
+        Self { next: Mutex::default(), reading: Lanes::new(1) }
     }
 }
 
 impl<K: Clone + Eq + Hash, V: Clone> SharedReads<K, V> {
-    /// Callers gather while the first of them waits for its `turn`, and that one then reads. If it
-    /// is cancelled, another takes over. If it fails, each reads for itself.
+    /// Callers gather while the first of them waits for the read in flight and for its `turn`, and
+    /// that one then reads. If it is cancelled, another takes over. If it fails, each reads for itself.
     pub async fn read<T, E>(
         &self,
         key: K,
@@ -38,7 +41,10 @@ impl<K: Clone + Eq + Hash, V: Clone> SharedReads<K, V> {
             read.await
         });
         let mut failure = None;
-        let for_all = async { own.as_mut().await.map_err(|error| failure = Some(error)).ok() };
+        let for_all = async {
+            let _alone = self.reading.enter(&key).await;
+            own.as_mut().await.map_err(|error| failure = Some(error)).ok()
+        };
         match (next.get_or_init(|| for_all).await, failure) {
             (Some(answer), _) => Ok(answer.clone()),
             (None, Some(error)) => Err(error),
@@ -78,9 +84,11 @@ mod tests {
             };
             reads.read(key, async { sleep(step).await }, read).await
         };
-        let asked =
-            [(0, 'a', false), (5, 'a', false), (6, 'b', true), (7, 'b', false), (15, 'a', false)];
-        assert_eq!(join_all(asked.map(ask)).await, [Ok(10), Ok(10), Err(()), Ok(36), Ok(25)]);
+        let asked = [0, 5, 15, 28].map(|at| ask((at, 'a', false)));
+        let failing = [(6, 'b', true), (7, 'b', false)].map(ask);
+        let (answers, after_a_failure) = tokio::join!(join_all(asked), join_all(failing));
+        assert_eq!(answers, [Ok(10), Ok(10), Ok(30), Ok(30)]);
+        assert_eq!(after_a_failure, [Err(()), Ok(36)]);
         assert!(reads.next.lock().is_empty());
     }
 }

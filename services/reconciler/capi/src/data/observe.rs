@@ -71,7 +71,7 @@ impl Observed {
         let is_new =
             self.lifecycle == Lifecycle::Live && self.running.is_none() && !self.is_ready();
         let is_failing = self.data.status.as_ref().is_some_and(|it| it.error_message.is_some());
-        if is_new && !is_failing && !view.pass.due {
+        if is_new && !is_failing && !view.pass.due || self.awaits_deleted_claims() {
             return Ok(());
         }
         let reads =
@@ -81,6 +81,18 @@ impl Observed {
             slot.existing = secret;
         }
         Ok(())
+    }
+
+    /// Whether the data's deletion is waiting for IP claims to go. Its Secrets are looked for past the
+    /// cache when it deletes those, and again before it ends, but not in the passes between.
+    pub fn awaits_deleted_claims(&self) -> bool {
+        let is_awaited =
+            |claim: &Claim| claim.is_deleting() && !ip_claims::is_anothers(self, claim);
+        self.lifecycle == Lifecycle::Deleting
+            && self.holder().is_none()
+            && self.left_on.is_empty()
+            && !self.claims.is_empty()
+            && self.claims.iter().all(is_awaited)
     }
 
     pub fn inputs(&self, view: View<'_>) -> Result<Inputs, Stop> {

@@ -214,3 +214,19 @@ fn a_claim_that_outlives_its_data_is_released_only_once_its_machines_host_is_idl
         assert_eq!(!plan.is_empty(), is_released, "{objects:?}");
     }
 }
+
+#[test]
+fn a_deletion_looks_for_its_secrets_before_it_deletes_the_claims_and_before_it_ends() {
+    let let_go = data(&[&deleting(), &finalizers(&[finalizer::DATA])]);
+    let (live, deleted) = (ip_claim(&[]), ip_claim(&[&deleting()]));
+    for (objects, is_skipped) in [
+        (vec![let_go.clone(), live], false),
+        (vec![let_go.clone(), deleted.clone()], true),
+        (vec![let_go.clone(), ip_claim(&[&deleting(), &made_for("other")])], false),
+        (vec![let_go.clone(), deleted.clone(), running("m")], false),
+        (vec![data(&[]), deleted], false),
+        (vec![let_go], false),
+    ] {
+        assert_eq!(observing(objects, |_, observed| observed.awaits_deleted_claims()), is_skipped);
+    }
+}
