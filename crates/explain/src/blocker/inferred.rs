@@ -51,7 +51,9 @@ pub(crate) fn wait(chain: &Chain) -> Option<Inferred> {
     } else if let Some(host) = host {
         let is_rendered = chain.data().and_then(|it| it.status.as_ref()).is_some_and(|it| it.ready);
         if metal3.spec.data_template.is_some() && !is_rendered {
-            wait(Stage::Data, reason::WAITING_FOR_METAL3_DATA, "its data and addresses".into())
+            // True even if the data is rendered: `ferrule status` does not read it.
+            let awaited = format!("its data and addresses to reach host {}", host.name());
+            wait(Stage::Data, reason::WAITING_FOR_METAL3_DATA, awaited)
         } else {
             let awaited = format!("host {} to get its image", host.name());
             wait(Stage::Provisioning, reason::WAITING_FOR_HOST_PROVISIONING, awaited)
