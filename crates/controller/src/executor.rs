@@ -114,3 +114,6 @@ impl Executor<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;

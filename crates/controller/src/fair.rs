@@ -14,8 +14,8 @@ pub(crate) struct Lanes {
     open: Mutex<HashMap<u64, Arc<Semaphore>>>,
 }
 
-/// A caller's place in a lane, or in the queue for it. The last to leave removes the lane.
-pub(crate) struct Place<'a> {
+/// Held by a caller in a lane, or in the queue for it. The last to leave removes the lane.
+pub(crate) struct Ticket<'a> {
     lanes: &'a Lanes,
     lane: u64,
     permit: Option<OwnedSemaphorePermit>,
@@ -26,16 +26,16 @@ impl Lanes {
         Self { width, open: Mutex::default() }
     }
 
-    pub async fn enter(&self, lane: impl Hash) -> Place<'_> {
-        let mut place = Place { lanes: self, lane: hash(lane), permit: None };
+    pub async fn enter(&self, lane: impl Hash) -> Ticket<'_> {
+        let mut ticket = Ticket { lanes: self, lane: hash(lane), permit: None };
         let new = || Arc::new(Semaphore::new(self.width));
-        let semaphore = self.open.lock().entry(place.lane).or_insert_with(new).clone();
-        place.permit = semaphore.acquire_owned().await.ok();
-        place
+        let semaphore = self.open.lock().entry(ticket.lane).or_insert_with(new).clone();
+        ticket.permit = semaphore.acquire_owned().await.ok();
+        ticket
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for Ticket<'_> {
     fn drop(&mut self) {
         self.permit = None;
         let mut open = self.lanes.open.lock();

@@ -11,11 +11,10 @@ use crate::{
     executor::Executor,
     key::Key,
     metadata::Meta,
-    queue::Queue,
+    queue::{Mode, Queue},
     requeue::Requeue,
     scope::Scope,
     store::{Cached, Index},
-    throttle::Mode,
     writer::Writer,
 };
 
@@ -23,7 +22,7 @@ use crate::{
 pub trait Controller: Send + Sync + 'static {
     /// Its name in logs and in the `controller` label of metrics.
     const NAME: &'static str;
-    /// Whether a pass reconciles one object or many.
+    /// How its passes are scheduled.
     const MODE: Mode = Mode::Single;
 
     /// The trace that a pass for `key` belongs in, if any.

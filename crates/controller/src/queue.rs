@@ -32,7 +32,7 @@ use crate::{
     scope::Scope,
     status_delay::StatusDelay,
     subscriptions::Pass,
-    throttle::{Mode, Throttle, metered},
+    throttle::{Throttle, metered},
     unchanged_inputs::UnchangedInputs,
     writer::{CALLER, Caller},
 };
@@ -40,9 +40,7 @@ use crate::{
 /// How many passes of one controller run at a time. More would only queue up to write, each with a
 /// plan that takes memory and grows stale.
 const SLOTS: usize = 64;
-/// A key that has queued for as long as a report may be postponed gets a *glance*: a pass out of
-/// turn that may write only a status. So it can say what it waits for, however long the queue is.
-/// This many run at a time.
+/// How many [glances](Mode::Glancing) of one controller run at a time.
 const GLANCES: usize = 4;
 /// A pass that is waiting for a service or a workload cluster after this long gives up its slot
 /// and its [`StatusDelay`] turn, so that other passes can run.
@@ -55,6 +53,20 @@ type Handler = dyn Fn(Arc<Pass>) -> BoxFuture<'static, Requeue> + Send + Sync;
 /// A place in the queue for a slot.
 type Place<'a> = BoxFuture<'a, Option<SemaphorePermit<'a>>>;
 type FindScope = dyn Fn(&Key) -> Option<Scope> + Send + Sync;
+
+/// How a controller's passes are scheduled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// A pass reconciles one object, and the next may follow at once.
+    Single,
+    /// Like `Single`, and a key that has queued for [`LONGEST_DELAY`] gets a *glance*: a pass out of
+    /// turn that may write only a status. So it can say what it waits for, however long the queue is.
+    /// A pass must change nothing except through its [`Executor`](crate::Executor).
+    Glancing,
+    /// A pass reconciles many objects. A pause in proportion to its work follows, so that changes
+    /// collect into batches and one large key cannot take a whole core.
+    Batch,
+}
 
 /// The work queue of one controller. Each active key has its own task.
 pub struct Queue {
@@ -89,7 +101,7 @@ impl Queue {
             mode,
             status_delay,
             slots: FairSemaphore::new(SLOTS),
-            glances: FairSemaphore::new(GLANCES),
+            glances: FairSemaphore::new(if mode == Mode::Glancing { GLANCES } else { 0 }),
             handler: Box::new(handler),
             find_scope: OnceLock::new(),
             wakers: Mutex::default(),
@@ -143,6 +155,7 @@ impl Queue {
             let started = Instant::now();
             // Drop any earlier wake-up: this pass will see the change that caused it.
             waker.notified().now_or_never();
+            // A due pass may read past the cache, so none is due for a report that cannot be written.
             let may_report =
                 self.mode == Mode::Batch || turn.is_some() || !self.status_delay.is_busy(scope);
             let due = timers.take_due(started, may_report);
@@ -182,7 +195,7 @@ impl Queue {
             if !is_unfinished {
                 self.depth.dec();
             }
-            match (timer, timers.deadline().filter(|_| self.mode == Mode::Single)) {
+            match (timer, timers.deadline().filter(|_| self.mode != Mode::Batch)) {
                 (Some(at), Some(deadline)) => {
                     turn = self.postpone(scope, at..deadline, waker).await
                 }

@@ -7,8 +7,8 @@ use tracing::warn;
 
 /// How long the report of a wait is postponed at least. Most waits end sooner, and cost no write.
 const SHORTEST_DELAY: Duration = Duration::from_millis(300);
-/// How long it is postponed at most, in a burst.
-pub(crate) const LONGEST_DELAY: Duration = Duration::from_secs(10);
+/// How long the report of a wait is postponed at most, in a burst.
+pub const LONGEST_DELAY: Duration = Duration::from_secs(10);
 
 /// When the next pass should run, unless a change triggers it sooner.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,9 +20,9 @@ pub enum Requeue {
     /// With [`Pass::due`](crate::Pass::due) set, this long after the first pass that asked. It
     /// gathers the changes to a summary.
     DelayStatus(Duration),
-    /// To report the wait with this hash, unless it ends in a moment. In
-    /// [`Mode::Single`](crate::Mode::Single), a burst in the object's cluster postpones that further,
-    /// until the wait has lasted 10 s.
+    /// To report the wait with this hash, unless it ends in a moment. A burst in the object's
+    /// cluster postpones that further, until the wait has lasted [`LONGEST_DELAY`]. A
+    /// [batch](crate::Mode::Batch) has many waits, and must keep that bound itself.
     Postponed(u64),
     /// After a backoff, without logging: the cache was stale, or no watch will report the change.
     Retry,

@@ -93,7 +93,24 @@ impl Drop for Pending<'_> {
                 load.last_busy = Some(Instant::now());
             }
             load.pending -= 1;
+            if load.pending == 0 && load.last_busy.is_none() {
+                loads.remove(&scope);
+            } else if load.pending == 0 {
+                // A burst's entry outlives its writes, so the end of a later one removes it.
+                loads.retain(|_, load| load.pending > 0 || load.busy_until().is_some());
+            }
         }
-        loads.retain(|_, load| load.pending > 0 || load.busy_until().is_some());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scope_is_forgotten_when_its_writes_and_their_aftermath_are_over() {
+    let delay = StatusDelay::default();
+    for (namespace, writes, kept) in [("a", BUSY, 0), ("b", BUSY + 1, 2), ("c", BUSY + 1, 2)] {
+        let scope = Scope::new(namespace, Some("cluster"));
+        drop((0..writes).map(|_| delay.add(scope)).collect::<Vec<_>>());
+        assert_eq!((delay.is_busy(scope), delay.loads.lock().len()), (writes > BUSY, kept));
+        tokio::time::sleep(AFTERMATH).await;
+        assert!(!delay.is_busy(scope));
     }
 }

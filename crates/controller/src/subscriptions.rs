@@ -100,9 +100,9 @@ impl Pass {
         }
     }
 
-    /// For a pass that is about to do more than write a status. If this is true, the pass runs out of
+    /// For a pass that is about to write more than a status. If this is true, the pass runs out of
     /// turn and must stop: another follows.
-    pub fn must_wait_its_turn(&self) -> bool {
+    pub(crate) fn must_wait_its_turn(&self) -> bool {
         self.is_held_back.store(self.is_glance, Ordering::Relaxed);
         self.is_glance
     }

@@ -4,16 +4,6 @@ use std::{future::poll_fn, pin::pin, time::Duration};
 
 use tokio::time::Instant;
 
-/// Whether a controller's keys are throttled.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
-    /// A pass reconciles one object, and the next may follow at once.
-    Single,
-    /// A pass reconciles many objects. A pause in proportion to its work follows, so that changes
-    /// collect into batches and one large key cannot take a whole core.
-    Batch,
-}
-
 /// A key that changes constantly gets about `1 / SHARE` of one core.
 const SHARE: u32 = 10;
 /// How much idle time counts as credit, so that the few passes for a single machine run

@@ -96,8 +96,6 @@ impl Controller for Driver {
         match task {
             Task::Rest => report(&host, None).await,
             Task::Refuse(cause) => report(&host, Some(Fault::Other(cause))).await,
-            // What is done to a server has to be recorded, which a pass out of turn cannot.
-            _ if view.pass.must_wait_its_turn() => Requeue::Retry,
             task => {
                 let _turn = self.turns.acquire().await;
                 let Self { robot, settings, .. } = self;

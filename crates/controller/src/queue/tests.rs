@@ -181,7 +181,7 @@ async fn a_postponed_report_counts_in_the_depth() {
 async fn another_cluster_and_a_report_overtake_a_burst_and_a_glance_costs_no_place() {
     let (begun, start) = (Arc::new(Mutex::new(Vec::new())), Instant::now());
     let record = begun.clone();
-    let queue = Queue::new("test", Mode::Single, Arc::default(), move |pass| {
+    let queue = Queue::new("test", Mode::Glancing, Arc::default(), move |pass| {
         let name = &*pass.key.name;
         if name == "stuck" && pass.overdue.is_none() {
             return ready(Requeue::Postponed(0)).boxed();
@@ -211,7 +211,7 @@ async fn another_cluster_and_a_report_overtake_a_burst_and_a_glance_costs_no_pla
 async fn a_slow_glance_blocks_nobody_and_the_pass_after_one_is_still_due() {
     let (begun, start) = (Arc::new(Mutex::new(Vec::new())), Instant::now());
     let record = begun.clone();
-    let queue = Queue::new("test", Mode::Single, Arc::default(), move |pass| {
+    let queue = Queue::new("test", Mode::Glancing, Arc::default(), move |pass| {
         let seconds = match (&*pass.key.name, pass.is_glance) {
             ("next", false) if start.elapsed().is_zero() => return ready(Requeue::Retry).boxed(),
             ("slow", true) => 60,
@@ -235,4 +235,20 @@ async fn a_slow_glance_blocks_nobody_and_the_pass_after_one_is_still_due() {
     queue.wake(Key::new("ns", "slow"));
     sleep(Duration::from_mins(2)).await;
     assert_eq!(*begun.lock(), ["next 12 true", "slow 70 false"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_controller_that_asks_for_glances_runs_out_of_turn() {
+    for (mode, expected) in [(Mode::Glancing, 1), (Mode::Single, 0), (Mode::Batch, 0)] {
+        let glances = Arc::new(Mutex::new(0));
+        let count = glances.clone();
+        let queue = Queue::new("test", mode, Arc::default(), move |pass| {
+            *count.lock() += usize::from(pass.is_glance);
+            std::mem::forget(pass.begin_request());
+            std::future::pending().boxed()
+        });
+        (0..=SLOTS).for_each(|number| queue.wake(Key::new("ns", &number.to_string())));
+        sleep(Duration::from_hours(1)).await;
+        assert_eq!(*glances.lock(), expected);
+    }
 }

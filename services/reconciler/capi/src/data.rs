@@ -21,7 +21,7 @@ use ferrule_common::{
     ClusterPause, ClusterState, ConditionValue, Lifecycle, Pause, ServiceError, WatchFilter, event,
 };
 use ferrule_controller::{
-    Cache, Controller, Edit, Executor, Key, Meta, Plan, Requeue, View, Write,
+    Cache, Controller, Edit, Executor, Key, Meta, Mode, Plan, Requeue, View, Write,
 };
 use ferrule_pools::Claim;
 use ferrule_proto::renderer::v1::{LeasedItem, render_result, requirements_result};
@@ -62,6 +62,7 @@ pub struct DataController {
 
 impl Controller for DataController {
     const NAME: &'static str = "data";
+    const MODE: Mode = Mode::Glancing;
 
     fn trace(cache: &Cache, key: &Key) -> Option<Parent> {
         telemetry::of_data(cache, key)

@@ -32,7 +32,7 @@ use ferrule_api::{
 };
 use ferrule_common::{Lifecycle, Pause, WatchFilter};
 use ferrule_controller::{
-    ApiError, Cache, Controller, Edit, Executor, Key, Meta, Plan, Requeue, View,
+    ApiError, Cache, Controller, Edit, Executor, Key, Meta, Mode, Plan, Requeue, View,
 };
 use ferrule_hosts::{
     DeprovisionLocks, pause,
@@ -63,6 +63,7 @@ pub struct MachineController {
 
 impl Controller for MachineController {
     const NAME: &'static str = "machine";
+    const MODE: Mode = Mode::Glancing;
 
     fn trace(cache: &Cache, key: &Key) -> Option<Parent> {
         telemetry::of_machine(cache, key)

@@ -2,8 +2,8 @@
 //! addresses.
 
 use ferrule_api::names::annotation;
-use ferrule_controller::{ApiError, Key, Kind, Meta, MetadataOnly, View, Writer};
-use jiff::{SignedDuration, Timestamp};
+use ferrule_controller::{ApiError, Key, Kind, LONGEST_DELAY, Meta, MetadataOnly, View, Writer};
+use jiff::Timestamp;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{Resource, core::ObjectMeta};
 use serde::Deserialize;
@@ -48,7 +48,7 @@ impl Lifecycle {
 /// Whether the object's deletion is so new that a batch may postpone saying what it waits for.
 pub fn is_newly_deleted(object: &impl Meta, now: Timestamp) -> bool {
     let deleted = object.object_meta().deletion_timestamp.as_ref();
-    deleted.is_some_and(|at| now.duration_since(at.0) < SignedDuration::from_secs(10))
+    deleted.is_some_and(|at| now.duration_since(at.0).unsigned_abs() < LONGEST_DELAY)
 }
 
 /// Whether the CRD of `K` is being deleted, or is gone.
@@ -75,4 +75,17 @@ pub async fn crd(
     view.cache.store::<CrdMeta>().get(view.pass, &key);
     let crd = writer.fetch_metadata(&Kind::of::<CrdMeta>(), &key).await?;
     Ok(crd.and_then(|crd| ObjectMeta::deserialize(&crd["metadata"]).ok()))
+}
+
+/// The API server's clock may be ahead of this one, and must not postpone a report for longer.
+#[test]
+fn a_deletion_is_new_for_ten_seconds_either_way() {
+    use ferrule_api::ipam::IPClaim;
+    use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+    let (at, mut claim) = (|second| Timestamp::from_second(second).unwrap(), IPClaim::default());
+    assert!(!is_newly_deleted(&claim, at(100)));
+    claim.metadata.deletion_timestamp = Some(Time(at(100)));
+    let is_new = [90, 91, 100, 109, 110].map(|now| is_newly_deleted(&claim, at(now)));
+    assert_eq!(is_new, [false, true, true, true, false]);
 }

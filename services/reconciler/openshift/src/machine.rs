@@ -20,7 +20,7 @@ use ferrule_api::{
 };
 use ferrule_common::{event, trace::OpenTraces};
 use ferrule_controller::{
-    ApiError, Cache, Controller, Edit, Executor, Key, Meta, Plan, Requeue, View, Write,
+    ApiError, Cache, Controller, Edit, Executor, Key, Meta, Mode, Plan, Requeue, View, Write,
 };
 use ferrule_hosts::{
     BindingState, ChosenBy, DeprovisionLocks, LimitUse,
@@ -48,6 +48,7 @@ pub struct MachineController {
 
 impl Controller for MachineController {
     const NAME: &'static str = "machine";
+    const MODE: Mode = Mode::Glancing;
 
     fn trace(cache: &Cache, key: &Key) -> Option<Parent> {
         telemetry::of_machine(cache, key)

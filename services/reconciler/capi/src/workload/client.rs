@@ -4,6 +4,9 @@
 
 use std::time::Duration;
 
+use http::Response;
+use http_body_util::BodyExt;
+use hyper::body::{Bytes, Incoming};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::{self, connect::HttpConnector},
@@ -51,6 +54,12 @@ pub fn new(config: Config) -> Result<Client, BoxError> {
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)
+        .map_response(|reply: Response<_>| reply.map(copied))
         .service(pool);
     Ok(Client::new(service, config.default_namespace))
+}
+
+/// A watch keeps its last chunk. If that is part of hyper's buffer, hyper allocates a second one.
+fn copied(body: Incoming) -> impl hyper::body::Body<Data = Bytes, Error = hyper::Error> {
+    body.map_frame(|frame| frame.map_data(|chunk| Bytes::copy_from_slice(&chunk)))
 }
