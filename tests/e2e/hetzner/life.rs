@@ -105,10 +105,9 @@ async fn a_server_goes_from_its_import_to_a_node_and_back(t: &T) {
 
     let before = site.resets().len();
     t.apply(remediation(&t.get(MACHINE, "m").await)).await;
-    t.wait(HOST, FIRST, |it| {
-        it.annotation("ferrule.io/rebooted-for").is_some() && it.annotation(REBOOT).is_none()
-    })
-    .await;
+    // The host's own annotations come and go too quickly to wait for.
+    t.wait_eq(REMEDIATION, "m", "/status/phase", "Waiting").await;
+    t.wait(HOST, FIRST, |it| it.annotation(REBOOT).is_none()).await;
     assert_eq!(site.resets()[before..], ["101 type=hw 200"]);
     t.remove(REMEDIATION, "m").await;
     let asked = (site.requests("").len(), site.read("commands"));
