@@ -332,8 +332,10 @@ impl Address {
 
     /// Like [`Self::pool_name`], but `None` if that pool is of another kind than IPPool.
     pub fn ip_pool(&self) -> Option<&str> {
-        let is_foreign = matches!(self, Self::Capi(it) if !it.spec.pool_ref.is_ip_pool());
-        (!is_foreign).then(|| self.pool_name())
+        match self {
+            Self::Metal3(address) => Some(&address.spec.pool.name),
+            Self::Capi(address) => crate::ip_pool(&address.spec.pool_ref),
+        }
     }
 
     /// Whether an ownerRef has `owner`'s UID. An earlier object of the same name does not count.
