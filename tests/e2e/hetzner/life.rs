@@ -108,6 +108,8 @@ async fn a_server_goes_from_its_import_to_a_node_and_back(t: &T) {
     // The host's own annotations come and go too quickly to wait for.
     t.wait_eq(REMEDIATION, "m", "/status/phase", "Waiting").await;
     t.wait(HOST, FIRST, |it| it.annotation(REBOOT).is_none()).await;
+    let writes = t.writes_to(HOST, FIRST);
+    assert!(writes.iter().any(|it| it.body.annotation("ferrule.io/rebooted-for").is_some()));
     assert_eq!(site.resets()[before..], ["101 type=hw 200"]);
     t.remove(REMEDIATION, "m").await;
     let asked = (site.requests("").len(), site.read("commands"));
